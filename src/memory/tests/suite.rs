@@ -1,0 +1,127 @@
+//! What both databases must do alike. Each function gets a new, empty one.
+
+use futures_util::future::join_all;
+
+use super::{Embedded, Location, Store, StoreError, recalled, run_sql, toy};
+
+fn refusal<T: std::fmt::Debug>(outcome: Result<T, StoreError>) -> String {
+    match outcome {
+        Err(StoreError::Refused(reason)) => reason,
+        other => panic!("not refused: {other:?}"),
+    }
+}
+
+pub async fn lessons_are_ranked_by_cosine(location: Location) {
+    let store = Store::new(location);
+    assert!(recalled(&store, "a", &[1.0, 0.0], 3).await.is_empty());
+    let lessons = [("long", [300.0, 400.0]), ("opposite", [-1.0, 0.0]), ("same", [0.1, 0.0]), ("zero", [0.0, 0.0])];
+    for (lesson, vector) in lessons {
+        store.add("a", lesson, &toy(&vector)).await.unwrap();
+    }
+    let hits = store.recall("a", &toy(&[5.0, 0.0]), usize::MAX).await.unwrap();
+    let ranked: Vec<_> = hits.iter().map(|hit| (&*hit.lesson, (hit.score * 1000.0).round())).collect();
+    assert_eq!(ranked, [("same", 1000.0), ("long", 600.0), ("zero", 0.0), ("opposite", -1000.0)]);
+    assert_eq!(recalled(&store, "a", &[0.0, 1.0], 1).await, ["long"]);
+    assert!(recalled(&store, "a", &[0.0, 1.0], 0).await.is_empty());
+}
+
+pub async fn namespaces_are_kept_apart(location: Location) {
+    let store = Store::new(location);
+    let id = store.add("a", "bc", &toy(&[1.0])).await.unwrap();
+    assert_ne!(store.add("ab", "c", &toy(&[1.0])).await.unwrap(), id);
+    assert_eq!(recalled(&store, "a", &[1.0], 3).await, ["bc"]);
+    assert!(store.is_empty("A").await.unwrap() && !store.is_empty("a").await.unwrap());
+    assert!(!store.forget("ab", &id).await.unwrap());
+    assert!(store.forget("a", &id).await.unwrap());
+    assert!(!store.forget("a", &id).await.unwrap());
+    assert!(store.is_empty("a").await.unwrap() && !store.is_empty("ab").await.unwrap());
+}
+
+pub async fn replicas_that_start_together_store_a_lesson_once(location: Location) {
+    let add = async || Store::new(location.clone()).add("a", "once", &toy(&[1.0, 2.0])).await.unwrap();
+    let ids = join_all((0..8).map(|_| add())).await;
+    assert!(ids.iter().all(|id| *id == ids[0]));
+    assert!(Store::new(location).check("toy").await.unwrap().ends_with("format 1, 1 lesson of 2 dimensions"));
+}
+
+pub async fn a_replica_sees_what_another_adds_and_forgets(location: Location) {
+    let (writer, reader) = (Store::new(location.clone()), Store::new(location));
+    let east = [1.0, 0.0];
+    let near = writer.add("a", "near", &toy(&east)).await.unwrap();
+    assert_eq!(recalled(&reader, "a", &east, 2).await, ["near"]);
+    writer.add("a", "far", &toy(&[0.0, 1.0])).await.unwrap();
+    let middle = writer.add("a", "middle", &toy(&[1.0, 1.0])).await.unwrap();
+    assert_eq!(recalled(&reader, "a", &east, 2).await, ["near", "middle"]);
+    writer.forget("a", &near).await.unwrap();
+    assert_eq!(recalled(&reader, "a", &east, 2).await, ["middle", "far"]);
+    reader.forget("a", &middle).await.unwrap();
+    writer.add("a", "near", &toy(&east)).await.unwrap();
+    assert_eq!(recalled(&reader, "a", &east, 9).await, ["near", "far"]);
+}
+
+pub async fn any_text_comes_back_unchanged(location: Location) {
+    let store = Store::new(location);
+    for text in ["'); DROP TABLE lessons;--", "nul\0one", "nul\0two", "\\x00 $1 ? %", "été 🚆", "007", ""] {
+        let lesson = text.repeat(5000);
+        let id = store.add(text, &lesson, &toy(&[1.0])).await.unwrap();
+        assert_eq!(recalled(&store, text, &[1.0], 3).await, [lesson]);
+        assert!(!store.forget(text, text).await.unwrap());
+        assert!(!store.forget(text, &format!("{id}\0")).await.unwrap());
+    }
+}
+
+pub async fn another_embedder_is_refused_and_nothing_is_lost(location: Location) {
+    Store::new(location.clone()).add("a", "kept", &toy(&[1.0, 0.0])).await.unwrap();
+    let store = Store::new(location);
+    for other in [Embedded { embedder: "other".into(), vector: vec![1.0, 0.0] }, toy(&[1.0, 0.0, 0.0])] {
+        assert!(refusal(store.add("b", "new", &other).await).contains("from toy (2 dimensions)"));
+        assert!(refusal(store.recall("a", &other, 3).await).contains("THINKTWICE_EMBEDDING_MODEL"));
+    }
+    assert!(refusal(store.check("other").await).contains("those of other"));
+    assert_eq!(recalled(&store, "a", &[1.0, 0.0], 3).await, ["kept"]);
+    assert!(store.is_empty("b").await.unwrap());
+}
+
+pub async fn only_one_of_two_racing_embedders_is_adopted(location: Location) {
+    let store = Store::new(location);
+    let (narrow, wide) = (toy(&[1.0]), toy(&[1.0, 0.0]));
+    let (first, second) = tokio::join!(store.add("a", "narrow", &narrow), store.add("a", "wide", &wide));
+    refusal(if first.is_ok() { second } else { first });
+    assert!(store.check("toy").await.unwrap().contains("1 lesson of"));
+}
+
+pub async fn a_newer_format_is_refused_and_nothing_is_lost(location: Location) {
+    let set_format = match location {
+        Location::Sqlite(_) => "PRAGMA user_version =",
+        Location::Postgres(_) => "UPDATE thinktwice_format SET version =",
+    };
+    let running = Store::new(location.clone());
+    let id = running.add("a", "kept", &toy(&[1.0])).await.unwrap();
+    run_sql(&location, &format!("{set_format} 99")).await;
+    let starting = Store::new(location.clone());
+    for store in [&running, &starting] {
+        assert!(refusal(store.forget("a", &id).await).contains("upgrade thinktwice"));
+    }
+    run_sql(&location, &format!("{set_format} 1")).await;
+    assert_eq!(recalled(&starting, "a", &[1.0], 3).await, ["kept"]);
+}
+
+pub async fn bad_input_is_refused(location: Location) {
+    let store = Store::new(location);
+    for vector in [vec![], vec![f32::NAN], vec![f32::INFINITY], vec![1.0; 16_001]] {
+        assert!(refusal(store.add("a", "b", &toy(&vector)).await).contains("finite numbers"));
+    }
+    assert!(refusal(store.add(&"n".repeat(1025), "b", &toy(&[1.0])).await).contains("1024 bytes"));
+    assert!(store.check("any").await.unwrap().ends_with("no lessons yet"));
+}
+
+pub async fn vectors_too_wide_for_an_index_still_work(location: Location) {
+    let store = Store::new(location);
+    let mut random = fastrand::Rng::with_seed(1);
+    let vectors: Vec<Vec<f32>> = (0..3).map(|_| (0..4099).map(|_| random.f32() - 0.5).collect()).collect();
+    for (number, vector) in vectors.iter().enumerate() {
+        store.add("a", &number.to_string(), &toy(vector)).await.unwrap();
+    }
+    let hits = store.recall("a", &toy(&vectors[1]), 1).await.unwrap();
+    assert!(hits[0].lesson == "1" && hits[0].score > 0.9999, "{hits:?}");
+}
