@@ -1,0 +1,224 @@
+"""Runs the reply and then the tests in one module, and reports to the server.
+
+It is already confined when it starts: nothing here is a security boundary. A pass is reported only when the tests
+reached their end, every test that they define ran, and none failed.
+"""
+
+from __future__ import annotations
+
+import ast
+import builtins
+import os
+import signal
+import sys
+from collections.abc import Callable
+from types import CoroutineType, FrameType, GeneratorType, ModuleType
+
+import rewrite
+from ledger import TESTS, Check, Ledger, shorten
+
+NOTHING_RAN = "No check ran: the tests must call the code and assert something about it."
+
+
+class Unusable(Exception):
+    """The run cannot go on, for a reason that is safe to show."""
+
+
+class Run:
+    def __init__(self) -> None:
+        self.ledger = Ledger()
+        # Not `__main__` while the reply runs, so that its demonstration does not.
+        self.module = sys.modules["solution"] = ModuleType("solution")
+        self.names = vars(self.module)
+        self.entry_point: str | None = None
+
+    def execute(self, statements: list[ast.stmt], file: str) -> None:
+        exec(compile(ast.Module(statements, []), file, "exec", dont_inherit=True), self.names)
+
+    def load_reply(self, blocks: tuple[str, ...], solution: int) -> None:
+        files = [f"<reply {index}>" for index in range(len(blocks))]
+        self.ledger.sources = {file: block.split("\n") for file, block in zip(files, blocks)}
+        try:
+            tree = ast.parse(blocks[solution])
+            code = compile(tree, files[solution], "exec", dont_inherit=True)
+        except SyntaxError as error:
+            place = self.ledger.place([(files[solution], error.lineno or 0)])
+            raise Unusable(f"{type(error).__name__}: {shorten(error.msg)}{place}") from None
+        self.entry_point = rewrite.entry_point(tree)
+        defined = {node.name for node in tree.body if isinstance(node, rewrite.DEFINITIONS)}
+        for index, block in enumerate(blocks):
+            if index == solution:
+                exec(code, self.names)
+            else:
+                self.borrow(block, files[index], defined)
+
+    def borrow(self, block: str, file: str, defined: set[str]) -> None:
+        """A draft or an example may be broken without harm: whatever the solution lacks, the tests will find."""
+        try:
+            statements = rewrite.lent_statements(ast.parse(block), defined, set(self.names))
+        except SyntaxError:
+            return
+        for statement in statements:
+            try:
+                self.execute([statement], file)
+            except Exception:
+                continue
+
+    def run_tests(self, source: str) -> None:
+        try:
+            tree = ast.parse(source)
+        except SyntaxError as error:
+            raise Unusable(f"The tests are not valid Python: {type(error).__name__} on line {error.lineno}.") from None
+        functions, idle = rewrite.uncalled_candidates(tree), rewrite.only_defines(tree)
+        rewrite.assert_final_exit(tree.body)
+        rewrite.Instrument(tree, self.ledger).visit(tree)
+        self.names.update({"__name__": "__main__", rewrite.LEDGER: self.ledger})
+        sys.modules["__main__"] = self.module
+        if "unittest" in source:
+            import unittest
+
+            # It would exit, and would run the reply's own test cases too. The tests' cases are run below.
+            vars(unittest)["main"] = lambda *arguments, **keywords: None
+
+        self.execute(tree.body, TESTS)
+        for name in functions:
+            if name not in self.ledger.entered:
+                self.run_function(name)
+        for value in list(self.names.values()):
+            if isinstance(value, type) and value.__module__ == "__main__":
+                self.run_class(value)
+
+        checks = self.ledger.checks
+        if (idle or checks) and not any(check.passes or check.failures for check in checks) and not self.ledger.faults:
+            raise Unusable(NOTHING_RAN)
+
+    def run_function(self, name: str) -> None:
+        import inspect
+
+        function = self.names[name]
+        parameters = inspect.signature(function).parameters.values()
+        required = [each.name for each in parameters if each.default is each.empty and "*" not in str(each)]
+        if not required:
+            self.run_case(function)
+        elif self.entry_point and (required == ["candidate"] or (name == "check" and len(required) == 1)):
+            candidate = self.names[self.entry_point]
+            self.run_case(lambda: function(candidate))
+        elif rewrite.is_test_name(name):
+            self.ledger.note(f"The tests define {name}, which takes arguments, and never call it.")
+
+    def run_case(self, case: Callable[[], object]) -> None:
+        """Counts the case as one check, unless its own assertions did the counting."""
+        before = self.tally()
+        check = Check(self.ledger)
+        with check:
+            finish(case())
+        if check.failures or self.tally() == before:
+            self.ledger.checks.append(check)
+
+    def tally(self) -> int:
+        return sum(check.passes + check.failures for check in self.ledger.checks)
+
+    def run_class(self, suite: type) -> None:
+        unittest = sys.modules.get("unittest")
+        if unittest and issubclass(suite, unittest.TestCase):
+            self.run_unittest(suite)
+        elif suite.__name__.startswith("Test"):
+            for name in dir(suite):
+                if name.startswith("test") and callable(getattr(suite, name)):
+                    self.run_case(lambda name=name: run_method(suite(), name))  # type: ignore[misc]
+
+    def run_unittest(self, suite: type) -> None:
+        import unittest
+
+        ledger = self.ledger
+
+        class Result(unittest.TestResult):
+            def addSuccess(self, test: object, *details: object) -> None:
+                with ledger.new_check():
+                    pass
+
+            def addError(self, test: object, error: tuple[object, ...]) -> None:
+                cause = error[1]
+                ledger.new_check().fail(cause if isinstance(cause, BaseException) else AssertionError())
+
+            def addSubTest(self, test: object, subtest: object, error: tuple[object, ...] | None) -> None:
+                if error:
+                    self.addError(test, error)
+
+            def addUnexpectedSuccess(self, test: object) -> None:
+                ledger.new_check().fail(AssertionError())
+
+            def addSkip(self, test: object, reason: str) -> None:
+                # Never reached, so that tests which are all skipped do not pass.
+                ledger.new_check()
+
+            def addFailure(self, test: object, error: tuple[object, ...]) -> None:
+                self.addError(test, error)
+
+            def addExpectedFailure(self, test: object, error: object) -> None:
+                self.addSuccess(test)
+
+        unittest.defaultTestLoader.loadTestsFromTestCase(suite).run(Result())
+
+
+def run_method(instance: object, name: str) -> None:
+    """Runs one test of a class in pytest's style."""
+    for step in ("setup_method", name, "teardown_method"):
+        method = getattr(instance, step, None)
+        if method:
+            finish(method(getattr(instance, name)) if step != name and method.__code__.co_argcount > 1 else method())
+
+
+def finish(result: object) -> None:
+    """Calling a coroutine or a generator function runs none of it."""
+    if isinstance(result, CoroutineType):
+        import asyncio
+
+        asyncio.run(result)
+    elif isinstance(result, GeneratorType):
+        for _ in result:
+            pass
+
+
+def isolate(packages: str) -> None:
+    """Gives the code no input, no environment and nowhere to print."""
+    nowhere = os.open(os.devnull, os.O_RDWR)
+    for stream in range(3):
+        os.dup2(nowhere, stream)
+    os.environ.clear()
+    # On a large machine, NumPy's threads alone would pass the memory limit.
+    os.putenv("OPENBLAS_NUM_THREADS", "1")
+    sys.path += packages.splitlines()
+    vars(builtins).update(exit=sys.exit, quit=sys.exit)
+
+
+def main(token: str, seconds: str, packages: str, tests: str, solution: str, *blocks: str) -> None:
+    server = os.dup(1)
+    isolate(packages)
+    run = Run()
+    ledger = run.ledger
+    # Held here, in case the tests mock them.
+    write, leave = os.write, os._exit
+
+    def report() -> None:
+        verdict = f"{token} {'failed' if ledger.faults else 'passed'} {ledger.score()}\n{ledger.feedback()}"
+        write(server, verdict.encode(errors="replace"))
+        # At once: threads and exit handlers of the reply have no say.
+        leave(0)
+
+    def time_out(number: int, frame: FrameType | None) -> None:
+        sys.setrecursionlimit(sys.getrecursionlimit() + 100)
+        ledger.note(ledger.explain_timeout(float(seconds), frame))
+        report()
+
+    signal.signal(signal.SIGALRM, time_out)
+    write(server, f"{token} started\n".encode())
+    signal.setitimer(signal.ITIMER_REAL, float(seconds))
+    try:
+        run.load_reply(blocks, int(solution))
+        run.run_tests(tests)
+    except Unusable as reason:
+        ledger.note(str(reason))
+    except BaseException as error:
+        ledger.new_check().fail(error)
+    report()
