@@ -6,6 +6,8 @@ use super::value::Value;
 
 const LEAD_INS: [&str; 9] = ["option", "choice", "letter", "choix", "lettre", "l'option", "la", "le", "the"];
 
+const DENIALS: [&str; 7] = ["not", "incorrect", "wrong", "false", "pas", "faux", "fausse"];
+
 fn answer(letter: char) -> Answer {
     let letter = letter.to_ascii_uppercase();
     Answer::new(letter, Value::Choice(letter))
@@ -42,7 +44,9 @@ pub fn leading(text: &str, expected: bool) -> Option<Answer> {
         'a'..='j' => (expected || introduced) && (closed || ends),
         _ => false,
     };
-    (is_option && !hedges(after)).then(|| answer(letter))
+    let verdict = after.strip_prefix(" is ").or_else(|| after.strip_prefix(" est "));
+    let is_denied = verdict.is_some_and(|verdict| DENIALS.iter().any(|denial| verdict.starts_with(denial)));
+    (is_option && !is_denied && !hedges(after)).then(|| answer(letter))
 }
 
 fn is_lead_in(word: &str) -> bool {
@@ -69,13 +73,14 @@ pub fn named_in(sentence: &str) -> Option<Answer> {
     let (mut found, mut previous) = (None, "");
     for word in sentence.split_whitespace() {
         let bare = word.trim_matches(|c| is_decoration(c) || c == ',');
-        if matches!(bare, "not" | "incorrect" | "wrong" | "false" | "pas" | "faux" | "fausse") {
+        if DENIALS.contains(&bare) {
             return None;
         }
         let marked =
             word.contains([')', '*']) || is_lead_in(previous) || matches!(previous, "is" | "be" | "est" | "c'est");
         if let [letter @ b'A'..=b'J'] = bare.as_bytes() {
-            if found.is_some_and(|known| known != *letter) && *letter != b'I' {
+            let is_alternative = matches!(previous, "or" | "and" | "ou" | "et");
+            if (is_alternative || found.is_some_and(|known| known != *letter)) && *letter != b'I' {
                 return None;
             }
             found = found.or(Some(*letter).filter(|letter| marked || !matches!(letter, b'A' | b'I') && word != bare));

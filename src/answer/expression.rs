@@ -7,7 +7,8 @@ use num_bigint::BigInt;
 use num_rational::BigRational;
 use num_traits::{Signed, ToPrimitive};
 
-use super::literal::{Comma, Literal, power_of_ten, split_digits};
+use super::function::{FUNCTIONS, apply};
+use super::literal::{Comma, Literal, power_of_ten, proper_fraction, repeating_digits, scientific_exponent};
 use super::notation::braced;
 use super::scalar::{Complex, Scalar};
 
@@ -16,14 +17,6 @@ const MAX_DEPTH: usize = 40;
 /// The total size of the exact values that one formula may work through.
 const MAX_WORK_BITS: u64 = 1 << 16;
 const MAX_FACTORIAL: u32 = 500;
-const FUNCTIONS: [&str; 17] = [
-    "arcsin", "arccos", "arctan", "sinh", "cosh", "tanh", "sin", "cos", "tan", "cot", "sec", "csc", "exp", "log", "ln",
-    "sqrt", "abs",
-];
-
-pub fn is_function(word: &str) -> bool {
-    word == "pi" || FUNCTIONS.contains(&word)
-}
 
 pub struct Parser<'a> {
     pub rest: &'a str,
@@ -182,8 +175,9 @@ impl<'a> Parser<'a> {
         if self.eat("π") || self.eat("pi") {
             return Some(Scalar::constant(PI, 0.0));
         }
-        // More letters in a row are a word, not a product.
-        if self.rest.chars().take(4).take_while(|c| c.is_alphabetic()).count() > 3 {
+        // Three letters out of alphabetical order, or more, are a word and not a product.
+        let letters = self.rest.bytes().take(4).take_while(u8::is_ascii_alphabetic);
+        if matches!((letters.clone().count(), letters.is_sorted()), (3, false) | (4, _)) {
             return None;
         }
         let letter = self.peek()?;
@@ -249,36 +243,6 @@ impl<'a> Parser<'a> {
     }
 }
 
-fn apply(name: &str, x: &Scalar, base: Option<Scalar>) -> Option<Scalar> {
-    let real = |function: fn(f64) -> f64| {
-        x.map(|Complex(x, imaginary)| {
-            let y = if imaginary == 0.0 { function(x) } else { f64::NAN };
-            // sin(pi) is zero, not 1e-16.
-            Complex(if y.abs() < 1e-15 * x.abs() && x.abs() < 100.0 { 0.0 } else { y }, 0.0)
-        })
-    };
-    match name {
-        "sqrt" => x.pow(&Scalar::integer(1).over(&Scalar::integer(2))?),
-        "abs" => x.map(Complex::abs),
-        "exp" => Scalar::constant(E, 0.0).pow(x),
-        "ln" => x.map(Complex::ln),
-        "log" => x.map(Complex::ln)?.over(&base.unwrap_or(Scalar::integer(10)).map(Complex::ln)?),
-        "sin" => real(f64::sin),
-        "cos" => real(f64::cos),
-        "tan" => real(f64::sin)?.over(&real(f64::cos)?),
-        "cot" => real(f64::cos)?.over(&real(f64::sin)?),
-        "sec" => Scalar::integer(1).over(&real(f64::cos)?),
-        "csc" => Scalar::integer(1).over(&real(f64::sin)?),
-        "sinh" => real(f64::sinh),
-        "cosh" => real(f64::cosh),
-        "tanh" => real(f64::tanh),
-        "arcsin" => real(f64::asin),
-        "arccos" => real(f64::acos),
-        "arctan" => real(f64::atan),
-        _ => None,
-    }
-}
-
 fn small(value: &Scalar) -> Option<u32> {
     value.exact().filter(|number| number.is_integer())?.to_u32().filter(|n| *n <= MAX_FACTORIAL)
 }
@@ -287,34 +251,4 @@ fn small(value: &Scalar) -> Option<u32> {
 fn falling(n: &BigRational, count: u32) -> Option<BigRational> {
     let n = i64::from(n.is_integer().then(|| n.to_i32())??);
     Some((0..i64::from(count)).map(|step| BigInt::from(n - step)).product::<BigInt>().into())
-}
-
-/// The `3` of `0.\overline{3}` or `0.1\overline{3}`.
-fn repeating_digits(text: &str, places: usize) -> Option<(&str, &str)> {
-    let text = if places == 0 { text.strip_prefix('.')? } else { text }.strip_prefix("\\overline")?.trim_start();
-    let (period, rest) = braced(text).or_else(|| text.split_at_checked(1))?;
-    (split_digits(period).0 == period).then_some((period, rest))
-}
-
-/// The `-3` of `1.5e-3`.
-fn scientific_exponent(text: &str) -> Option<(i32, &str)> {
-    let text = text.strip_prefix(['e', 'E'])?;
-    let rest = split_digits(text.strip_prefix(['+', '-']).unwrap_or(text)).1;
-    Some((text[..text.len() - rest.len()].parse().ok()?, rest))
-}
-
-/// The fraction of a mixed number: `1 4/5`, `1\frac{4}{5}` or `1\frac45`.
-fn proper_fraction(text: &str) -> Option<([u32; 2], &str)> {
-    fn argument(text: &str) -> Option<(&str, &str)> {
-        braced(text.trim_start()).or_else(|| text.trim_start().split_at_checked(1))
-    }
-    let (above, (below, rest)) = match text.trim_start().strip_prefix("\\frac") {
-        Some(arguments) => argument(arguments).and_then(|(above, rest)| Some((above, argument(rest)?)))?,
-        None => {
-            let (above, rest) = split_digits(text.strip_prefix(' ')?);
-            (above, split_digits(rest.strip_prefix('/')?))
-        }
-    };
-    let (above, below) = (above.trim().parse().ok()?, below.trim().parse().ok()?);
-    (above < below).then_some(([above, below], rest))
 }

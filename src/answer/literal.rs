@@ -4,8 +4,10 @@ use num_bigint::BigInt;
 use num_rational::BigRational;
 use num_traits::{One, Signed, Zero};
 
+use super::notation::braced;
+
 /// Arithmetic on longer numbers is slow; they are compared digit by digit.
-const MAX_DIGITS: usize = 1200;
+pub const MAX_DIGITS: usize = 1200;
 const MAX_SHOWN_PLACES: u64 = 40;
 const GROUP_SEPARATORS: [&str; 7] = [",", " ", "\u{a0}", "\u{202f}", "\u{2009}", "'", "’"];
 
@@ -51,7 +53,10 @@ impl Literal {
     }
 
     pub fn value(&self) -> Option<BigRational> {
-        let digits: BigInt = (self.digits.len() <= MAX_DIGITS).then(|| self.digits.parse().ok())??;
+        let digits: BigInt = match self.digits.parse::<u64>() {
+            Ok(small) => small.into(),
+            Err(_) => (self.digits.len() <= MAX_DIGITS).then(|| self.digits.parse().ok())??,
+        };
         Some(if self.places == 0 { digits.into() } else { BigRational::new(digits, power_of_ten(self.places)) })
     }
 }
@@ -118,4 +123,34 @@ pub fn spelt(word: &str) -> Option<usize> {
         let (first, second) = word.split_once('-')?;
         Some(tens(first)? + position(SMALL, second).filter(|ones| (1..10).contains(ones))?)
     })
+}
+
+/// The `3` of `0.\overline{3}` or `0.1\overline{3}`.
+pub fn repeating_digits(text: &str, places: usize) -> Option<(&str, &str)> {
+    let text = if places == 0 { text.strip_prefix('.')? } else { text }.strip_prefix("\\overline")?.trim_start();
+    let (period, rest) = braced(text).or_else(|| text.split_at_checked(1))?;
+    (split_digits(period).0 == period).then_some((period, rest))
+}
+
+/// The `-3` of `1.5e-3`.
+pub fn scientific_exponent(text: &str) -> Option<(i32, &str)> {
+    let text = text.strip_prefix(['e', 'E'])?;
+    let rest = split_digits(text.strip_prefix(['+', '-']).unwrap_or(text)).1;
+    Some((text[..text.len() - rest.len()].parse().ok()?, rest))
+}
+
+/// The fraction of a mixed number: `1 4/5`, `1\frac{4}{5}` or `1\frac45`.
+pub fn proper_fraction(text: &str) -> Option<([u32; 2], &str)> {
+    fn argument(text: &str) -> Option<(&str, &str)> {
+        braced(text.trim_start()).or_else(|| text.trim_start().split_at_checked(1))
+    }
+    let (above, (below, rest)) = match text.trim_start().strip_prefix("\\frac") {
+        Some(arguments) => argument(arguments).and_then(|(above, rest)| Some((above, argument(rest)?)))?,
+        None => {
+            let (above, rest) = split_digits(text.strip_prefix(' ')?);
+            (above, split_digits(rest.strip_prefix('/')?))
+        }
+    };
+    let (above, below) = (above.trim().parse().ok()?, below.trim().parse().ok()?);
+    (above < below).then_some(([above, below], rest))
 }

@@ -7,13 +7,11 @@ use regex::Regex;
 
 use super::literal::Comma;
 use super::notation::{braced, plain};
-use super::prose::{self, Quantity, Role, is_any};
-use super::{Answer, Kind, choice, json, phrase};
+use super::sentence::{self, clause, emphasised, is_refusal};
+use super::{Answer, Kind, choice, json, phrase, prose, unmarked};
 
 const MAX_MARKS: usize = 8;
-const MAX_SENTENCES: usize = 6;
-/// The longest unannounced text that is taken for an answer in itself, and the longest announced one.
-const BARE_WORDS: usize = 4;
+/// The longest announced text that is taken for an answer.
 const ANNOUNCED_WORDS: usize = 8;
 
 static KEYWORD: LazyLock<Option<Regex>> =
@@ -37,11 +35,13 @@ pub fn marks(reply: &str) -> impl Iterator<Item = Mark<'_>> {
 }
 
 fn mark(reply: &str, start: usize, end: usize) -> Option<Mark<'_>> {
+    // Whatever this cuts short is too long to be read anyway.
+    let reply = &reply[..reply.floor_char_boundary(end + 2 * sentence::MAX_BYTES)];
     let (before, after) = (&reply[..start], &reply[end..]);
     let announced = |rest: &str| {
         let rest = &reply[reply.len() - rest.trim_start_matches(|c: char| c.is_whitespace() || c == ':').len()..];
         let rest = rest.strip_prefix("**").filter(|rest| rest.starts_with([' ', '\n'])).map_or(rest, str::trim_start);
-        Some(Mark::Announced(prose::first_sentence(rest), reply.len() - rest.len()))
+        Some(Mark::Announced(sentence::first(rest), reply.len() - rest.len()))
     };
     match &reply[start..end] {
         "boxed" | "\\fbox" => {
@@ -102,25 +102,30 @@ pub fn final_answer(reply: &str, kind: Kind) -> Option<Answer> {
             Mark::Enclosed(inside, [mut start, _]) => {
                 let mut parts = vec![inside];
                 while let Some(Mark::Enclosed(earlier, span)) = marks.next_if(|mark| adjoins(reply, mark, start)) {
-                    parts.extend(Some(earlier).filter(|earlier| !parts.contains(earlier)));
+                    let read = |text: &str| enclosed(text, kind);
+                    let repeats = |part: &&str| read(part).zip(read(earlier)).is_some_and(|(a, b)| a.same(&b));
+                    if !parts.iter().any(repeats) {
+                        parts.push(earlier);
+                    }
                     start = span[0];
                 }
                 parts.reverse();
                 return enclosed(&parts.join(", "), kind);
             }
+            Mark::Announced(text, _) if text.len() > sentence::MAX_BYTES => return None,
             Mark::Announced(_, at) if kind == Kind::Auto && reply[..at].matches("```").count() % 2 == 1 => {}
             Mark::Announced(text, at) => {
                 if let Some(answer) = direct(text, kind) {
                     return Some(answer);
                 }
                 let stands_out =
-                    !reply[at..].trim_end().contains('\n') || !reply[..at].trim_end().contains(['.', '\n']);
+                    !reply[at..].trim_end().contains('\n') || !reply[..at].trim_end().contains(['.', '?', '\n']);
                 declined |= wordy.is_none() && (is_refusal(text) || text.starts_with("not "));
                 wordy = wordy.or_else(|| in_sentence(text, kind, stands_out).filter(|_| !declined));
             }
         }
     }
-    wordy.or_else(|| unmarked(reply, kind).filter(|_| !declined))
+    wordy.or_else(|| unmarked::answer(reply, kind).filter(|_| !declined))
 }
 
 /// Whether an earlier box is listed with the one at `start`, as in "\boxed{1} and \boxed{2}".
@@ -131,7 +136,7 @@ fn adjoins(reply: &str, earlier: &Mark, start: usize) -> bool {
 }
 
 fn enclosed(text: &str, kind: Kind) -> Option<Answer> {
-    if !matches!(kind, Kind::Auto | Kind::Math) {
+    if !matches!(kind, Kind::Auto | Kind::Math) || text.len() > sentence::MAX_BYTES {
         return phrase::isolated(text, kind);
     }
     let comma = if kind == Kind::Math { Comma::Group } else { Comma::GroupOrDecimal };
@@ -144,15 +149,25 @@ fn direct(text: &str, kind: Kind) -> Option<Answer> {
         Kind::Choice => choice::leading(plain(text).trim(), true).or_else(|| choice::alone(text)),
         Kind::Text | Kind::Json => None,
         Kind::Auto | Kind::Math | Kind::Number => {
-            let opening = || prose::quantity(text).filter(|found| found.leads).map(|found| found.answer);
-            phrase::of_kind(phrase::recognised(text, Comma::GroupOrDecimal).or_else(opening)?, kind)
+            let leading = |text| prose::quantity(text, "").filter(|found| found.leads).map(|found| found.answer);
+            let opening = || leading(text).or_else(|| leading(before_remark(text)?));
+            let is_latex = kind == Kind::Math && text.starts_with(['$', '\\']);
+            let comma = if is_latex { Comma::Group } else { Comma::GroupOrDecimal };
+            phrase::of_kind(phrase::recognised(text, comma).or_else(opening)?, kind)
         }
     }
 }
 
+/// The `42 crates` of "42 crates, which is 3 more", unless what follows is a list or a calculation.
+fn before_remark(text: &str) -> Option<&str> {
+    let (opening, remark) = text.split_once(", ")?;
+    let lists = ["or ", "and ", "ou ", "et "].iter().any(|joint| remark.starts_with(joint));
+    (remark.starts_with(char::is_alphabetic) && !lists && !remark.contains('=')).then_some(opening)
+}
+
 /// The answer within a sentence that was announced as one.
 fn in_sentence(text: &str, kind: Kind, stands_out: bool) -> Option<Answer> {
-    let quantity = || prose::quantity(text).and_then(|found| phrase::of_kind(found.answer, kind));
+    let quantity = || prose::quantity(text, "").and_then(|found| phrase::of_kind(found.answer, kind));
     let length = text.split_whitespace().take(64).count();
     match kind {
         Kind::Choice => choice::named_in(text),
@@ -171,149 +186,4 @@ fn in_sentence(text: &str, kind: Kind, stands_out: bool) -> Option<Answer> {
                 .or_else(|| phrase::words(short).filter(|_| text_like && is_short))
         }
     }
-}
-
-fn emphasised(text: &str) -> Option<&str> {
-    let mut pieces = text.split("**");
-    pieces.nth(1).filter(|_| pieces.next().is_some() && pieces.next().is_none())
-}
-
-/// The text up to its explanation.
-fn clause(text: &str) -> &str {
-    let joints = [" because ", ", since ", ", as ", ", which ", " car ", " parce que "];
-    &text[..joints.iter().filter_map(|joint| text.find(joint)).min().unwrap_or(text.len())]
-}
-
-fn is_refusal(text: &str) -> bool {
-    const SIGNS: [&str; 12] = [
-        "sorry",
-        "cannot",
-        "can't",
-        "can’t",
-        "unable",
-        "don't",
-        "don’t",
-        "unsure",
-        "désolé",
-        "désolée",
-        "pardon",
-        "sais",
-    ];
-    let opening = text.split([' ', ',', '.', '!']).take(12);
-    opening.clone().any(|word| is_any(word, &SIGNS))
-        || is_any(phrase::bare(text), &["no idea", "not sure", "unknown", "n/a"])
-}
-
-/// A reply that never says "answer": either it is nothing but one, or it ends on one.
-fn unmarked(reply: &str, kind: Kind) -> Option<Answer> {
-    let mut sentences = prose::sentences_backwards(reply).take(MAX_SENTENCES);
-    let one_line = !reply.contains('\n');
-    match kind {
-        Kind::Choice => {
-            let opening =
-                || choice::leading(reply, one_line).filter(|_| !reply.contains("\nB") || !reply.starts_with('A'));
-            let closing = |sentence: &str| choice::alone(sentence).or_else(|| choice::named_in(sentence));
-            choice::alone(reply).or_else(|| sentences.next().and_then(closing)).or_else(opening)
-        }
-        Kind::Text | Kind::Json => {
-            let last = sentences.next().filter(|last| !is_refusal(last))?;
-            let predicate = [" is ", " est "].iter().find_map(|copula| last.rsplit_once(copula)).map(|(_, tail)| tail);
-            let is_bare = one_line && reply.split_whitespace().nth(BARE_WORDS).is_none();
-            phrase::words(emphasised(last).or(predicate.filter(|_| !is_bare)).unwrap_or(if one_line {
-                reply
-            } else {
-                last
-            }))
-        }
-        Kind::Number | Kind::Math => {
-            let whole = if is_bare(reply) { phrase::recognised(reply, Comma::GroupOrDecimal) } else { None };
-            let mut last = || sentences.find(|sentence| sentence.contains(char::is_numeric)).and_then(prose::quantity);
-            let words = || short_text(reply).filter(|_| kind == Kind::Math);
-            phrase::of_kind(whole.or_else(|| last().map(|found| found.answer)).or_else(words)?, kind)
-        }
-        Kind::Auto => {
-            let whole = if is_bare(reply) { phrase::recognised(reply, Comma::GroupOrDecimal) } else { None };
-            let document = || json::document(reply).map(|value| Answer::from_json(&value));
-            whole.or_else(document).or_else(|| conclusion(reply)).or_else(|| short_text(reply))
-        }
-    }
-}
-
-/// Whether the reply is one sentence or one formula.
-fn is_bare(reply: &str) -> bool {
-    let option_with_text = reply.get(1..3) == Some(". ") && !reply.contains('\n');
-    option_with_text || prose::first_sentence(reply).len() == reply.len()
-}
-
-fn short_text(reply: &str) -> Option<Answer> {
-    let is_short = reply.split_whitespace().nth(BARE_WORDS).is_none() && is_bare(reply);
-    let is_code = reply.contains(['(', '{', ';', '=', '<']) && !reply.contains('\\');
-    (is_short
-        && !is_code
-        && !is_refusal(reply)
-        && !reply.ends_with(['?', ':'])
-        && reply.contains(char::is_alphanumeric))
-    .then(|| phrase::words(reply))?
-}
-
-/// The number that a worked solution ends on. Prose that merely mentions numbers has none.
-fn conclusion(reply: &str) -> Option<Answer> {
-    const CONCLUDING: [&str; 14] = [
-        "so",
-        "therefore",
-        "thus",
-        "hence",
-        "total",
-        "altogether",
-        "result",
-        "donc",
-        "ainsi",
-        "alors",
-        "résultat",
-        "reste",
-        "conséquent",
-        "finalement",
-    ];
-    const COURTESIES: [&str; 7] = ["hope", "let", "feel", "questions", "j'espère", "n'hésitez", "voilà"];
-    fn words(sentence: &str) -> impl Iterator<Item = &str> {
-        sentence.split([' ', ',', ':', '*', '!', '.'])
-    }
-    let is_code = |line: &str| {
-        line.trim_end().ends_with([';', '{'])
-            || ["def ", "return ", "import ", "print("].iter().any(|word| line.trim_start().starts_with(word))
-    };
-    if reply.contains("```") || reply.lines().any(is_code) {
-        return None;
-    }
-    let is_courtesy =
-        |sentence: &&str| !sentence.contains(char::is_numeric) && words(sentence).any(|word| is_any(word, &COURTESIES));
-    let mut sentences = prose::sentences_backwards(reply).take(MAX_SENTENCES).skip_while(is_courtesy);
-    let last = sentences.next().filter(|last| !last.ends_with('?') && !is_refusal(last))?;
-    let concludes = words(last).any(|word| is_any(word, &CONCLUDING));
-    let Some(Quantity { answer, role, written, alone, .. }) = prose::quantity(last) else {
-        return choice::named_in(last)
-            .filter(|_| words(last).any(|word| is_any(word, &["option", "choice", "l'option", "choix"])));
-    };
-    let is_year = matches!(answer.canonical.as_bytes(), [b'1', b'0'..=b'9', _, _] | [b'2', b'0', _, _])
-        && phrase::bare(written).len() == 4;
-    let is_whole_reply = sentences.next().is_none() && last.split_whitespace().nth(20).is_none();
-    let is_name = is_whole_reply
-        && last.split_whitespace().nth(2).is_none()
-        && role == Role::Plain
-        && last.starts_with(char::is_alphabetic);
-    let calculates = || {
-        reply
-            .match_indices('=')
-            .any(|(at, _)| reply[at + 1..].trim_start_matches([' ', '$', '\\', '*', '-']).starts_with(char::is_numeric))
-    };
-    let stands_alone = phrase::bare(last) == phrase::bare(written);
-    let asserted = match role {
-        _ if stands_alone => true,
-        Role::Result => true,
-        Role::Bold => !is_year || is_whole_reply,
-        Role::Predicate => is_whole_reply || concludes && !is_year,
-        Role::Plain => (concludes || is_whole_reply && alone && !is_name) && !is_year,
-        Role::Circumstance | Role::Aside => false,
-    };
-    (asserted || calculates()).then_some(answer)
 }

@@ -6,6 +6,7 @@
 mod arithmetic;
 mod choice;
 mod expression;
+mod function;
 mod json;
 mod literal;
 mod locate;
@@ -14,8 +15,10 @@ mod phrase;
 mod prose;
 mod reasoning;
 mod scalar;
+mod sentence;
 mod structure;
 mod unit;
+mod unmarked;
 mod value;
 
 #[cfg(test)]

@@ -8,6 +8,11 @@ pub fn plain(text: &str) -> String {
     // Whether each open brace belongs to a font or text command, and so goes with it.
     let mut braces = Vec::new();
     while let Some(c) = rest.chars().next() {
+        if c.is_ascii_alphanumeric() || c == ' ' {
+            out.push(c);
+            rest = &rest[1..];
+            continue;
+        }
         if let Some((written, meant)) = idiom(rest, &out) {
             out.push_str(meant);
             rest = &rest[written..];

@@ -9,7 +9,7 @@ use super::notation::{braced, plain};
 use super::scalar::Scalar;
 use super::unit::{self, CURRENCIES, Suffix};
 use super::value::Value;
-use super::{Answer, Kind, choice, json, prose, structure};
+use super::{Answer, Kind, choice, json, prose, sentence, structure};
 
 const MAX_TEXT_BYTES: usize = 2000;
 
@@ -18,23 +18,30 @@ pub fn isolated(text: &str, kind: Kind) -> Option<Answer> {
     let comma = if kind == Kind::Math { Comma::Group } else { Comma::GroupOrDecimal };
     match kind {
         Kind::Json => json::json_in(text).ok().map(|value| Answer::from_json(&value)),
+        _ if text.len() > sentence::MAX_BYTES => None,
         Kind::Text => words(text),
         Kind::Choice => {
             let text = plain(text);
             choice::alone(&text).or_else(|| choice::leading(&text, true)).or_else(|| choice::named_in(&text))
         }
-        Kind::Number => match mathematics(text, comma) {
+        Kind::Number => match mathematics(hour(text).unwrap_or(text), comma) {
             Some(answer) => of_kind(answer, kind),
-            None => prose::quantity(text).and_then(|found| of_kind(found.answer, kind)),
+            None => prose::quantity(text, "").and_then(|found| of_kind(found.answer, kind)),
         },
         Kind::Math | Kind::Auto => recognised(text, comma).or_else(|| words(text)),
     }
 }
 
+/// Where a number is wanted, a time on the hour gives it: `3:00 pm` is 3.
+fn hour(text: &str) -> Option<&str> {
+    let (hour, period) = bare(text).split_once(":00")?;
+    sentence::is_any(period.trim(), &["am", "pm", "a.m", "p.m"]).then_some(hour)
+}
+
 /// An option, a formula or a JSON document that takes up the whole text.
 pub fn recognised(text: &str, comma: Comma) -> Option<Answer> {
     let starts_with_digit = text.starts_with(|c: char| c.is_ascii_digit());
-    let option = || choice::leading(plain(text).trim(), false);
+    let option = || choice::leading(plain(bare(text)).trim(), false);
     (!starts_with_digit && text.len() <= MAX_TEXT_BYTES)
         .then(option)
         .flatten()
@@ -64,6 +71,9 @@ pub fn bare(text: &str) -> &str {
         text = text
             .trim_start_matches(is_wrapping)
             .trim_end_matches(|c| is_wrapping(c) || matches!(c, '.' | ',' | ';' | ':'));
+        if !text.starts_with(['$', '\\', '_']) {
+            break;
+        }
         let delimited =
             [("$", "$"), ("\\(", "\\)"), ("\\[", "\\]"), ("__", "__")].into_iter().find_map(|(open, close)| {
                 text.strip_prefix(open)?.strip_suffix(close).filter(|inner| !inner.trim_matches('$').contains(close))
@@ -73,14 +83,19 @@ pub fn bare(text: &str) -> &str {
             body.filter(|(_, after)| after.is_empty()).map(|(inner, _)| inner)
         };
         let Some(inner) = delimited.or_else(wrapped) else { break };
-        text = inner;
+        text = if inner.starts_with('$') && inner.ends_with('$') { inner.trim_matches('$') } else { inner };
     }
     text
 }
 
 /// A formula, with any currency, unit or percent sign.
 pub fn mathematics(text: &str, comma: Comma) -> Option<Answer> {
-    let text = bare(text);
+    let mut text = bare(text);
+    // The left of 45 + 5 = 50 need not be worked out.
+    let is_arithmetic = |byte: u8| byte.is_ascii_digit() || b" +-*/().=$".contains(&byte);
+    if let Some((_, result)) = text.rsplit_once('=').filter(|(left, _)| left.bytes().all(is_arithmetic)) {
+        text = bare(result);
+    }
     if let Some(answer) = plain_number(text, comma) {
         return Some(answer);
     }
@@ -93,7 +108,8 @@ pub fn mathematics(text: &str, comma: Comma) -> Option<Answer> {
         // A left side that is not mathematics only labels the result: "Total cost = 50".
         let (label, result) = text.rsplit_once(['=', '≈']).or_else(|| text.rsplit_once("\\approx"))?;
         let result = bare(result);
-        let relates = label.ends_with(['<', '>', '!']) || label.contains('=') && label.contains([',', ';']);
+        let relates =
+            label.ends_with(['<', '>', '!']) || label.contains('=') && (label.contains(", ") || label.contains(" or "));
         quantity(result, plain(result).trim(), comma).filter(|answer| !relates && answer.value.kind() == Kind::Number)
     })
 }
@@ -123,7 +139,7 @@ fn lettered(text: &str, notation: &str) -> Option<Answer> {
         word.chars().count() <= 2 && word.chars().is_sorted() && word != "no" && !word.contains(char::is_uppercase)
     };
     let is_symbol =
-        |word: &str| word.chars().count() <= 1 || super::expression::is_function(word.trim_start_matches('\\'));
+        |word: &str| word.chars().count() <= 1 || super::function::is_function(word.trim_start_matches('\\'));
     let all_symbols =
         notation.split([' ', '-', ',']).all(|word| is_symbol(word) || is_product(word) || word.contains('π'));
     all_symbols.then(|| quantity(text, notation, Comma::Group))?
@@ -172,6 +188,7 @@ fn shown(value: &Value) -> Option<String> {
         Value::Percent { points, .. } => Some(literal::show(points.exact()?) + "%"),
         value => Some(literal::show(value.scalar()?.exact()?)),
     }
+    .filter(|shown| shown.len() <= literal::MAX_DIGITS || !shown.contains(['/', '.', '%']))
 }
 
 /// Short text. Case, spacing and a leading article do not count in words; only spacing does not count in a formula.

@@ -2,12 +2,12 @@
 
 use std::ops::Range;
 
-use super::expression::{MAX_FORMULA_BYTES, is_function};
+use super::function::is_function;
 use super::literal::{self, Comma};
+use super::sentence::{MAX_WORDS, is_any, word_ranges};
 use super::unit::{self, Suffix};
 use super::{Answer, phrase};
 
-const MAX_WORDS: usize = 400;
 const OPERATORS: [char; 16] = ['+', '-', '−', '–', '*', '×', '·', '/', '÷', '^', '=', '≈', '<', '>', '≤', '≥'];
 
 /// How a sentence presents a quantity, from the weakest claim to be its point to the strongest.
@@ -20,6 +20,8 @@ pub enum Role {
     Plain,
     /// After "is" or the like.
     Predicate,
+    /// The result of the last calculation before the sentence.
+    Computed,
     /// After an equals sign.
     Result,
     Bold,
@@ -35,11 +37,19 @@ pub struct Quantity<'a> {
     pub alone: bool,
 }
 
-/// The quantity that a sentence asserts; `None` if it denies it or offers another.
-pub fn quantity(sentence: &str) -> Option<Quantity<'_>> {
+/// The quantity that a sentence asserts, given the text `before` it; `None` if it denies it or offers another.
+pub fn quantity<'a>(sentence: &'a str, before: &str) -> Option<Quantity<'a>> {
+    let (opening, sentence) = main_clause(sentence);
     let ranges = word_ranges(sentence)?;
     let words: Vec<&str> = ranges.iter().map(|range| &sentence[range.clone()]).collect();
-    let mentions = mentions(&words);
+    let mut mentions = mentions(&words);
+    if let Some((_, result)) = before.rsplit_once('=').filter(|_| mentions.len() > 1) {
+        let result = result.split_whitespace().next().map(figures);
+        let repeats = |span: &Range<usize>| span.len() == 1 && Some(figures(words[span.start])) == result;
+        for (_, role) in mentions.iter_mut().filter(|(span, role)| *role > Role::Aside && repeats(span)) {
+            *role = Role::Computed.max(*role);
+        }
+    }
     // A calculation ends with its result, while a statement makes its point before its details.
     let rank = |(span, role): &&(Range<usize>, Role)| {
         (*role, if *role >= Role::Predicate || *role == Role::Aside { span.start } else { MAX_WORDS - span.start })
@@ -49,44 +59,41 @@ pub fn quantity(sentence: &str) -> Option<Quantity<'_>> {
         return None;
     }
     let describes = |word: &&&str| unit::suffix(phrase::bare(word)).is_some() && !words[span.end - 1].ends_with(',');
-    let half =
-        words[span.end..].iter().take(4).position(|word| matches!(phrase::bare(word), "half" | "demi" | "demie"));
-    let end = span.end + half.map_or(usize::from(words.get(span.end).filter(describes).is_some()), |at| at + 1);
+    let end = span.end + usize::from(words.get(span.end).filter(describes).is_some());
     let written = &sentence[ranges[span.start].start..ranges[end - 1].end];
-    let cleaned = written.replace("**", "");
+    let cleaned = if written.contains('*') { &written.replace("**", "") } else { written };
     let cleaned = unbracketed(phrase::bare(cleaned.trim_end_matches(['?', '!'])));
-    let answer = phrase::mathematics(cleaned, Comma::GroupOrDecimal)?;
-    Some(Quantity { answer, role: *role, written, leads: span.start == 0, alone: mentions.len() == 1 })
+    // Outside LaTeX, the letter of 42g is a unit and not a variable.
+    let amount = cleaned.trim_end_matches(char::is_alphabetic);
+    let has_unit = !written.contains(['$', '\\'])
+        && amount.ends_with(char::is_numeric)
+        && unit::suffix(&cleaned[amount.len()..]).is_some();
+    let answer = phrase::mathematics(
+        &[amount, &cleaned[amount.len()..]].join(if has_unit { " " } else { "" }),
+        Comma::GroupOrDecimal,
+    )?;
+    Some(Quantity {
+        answer,
+        role: *role,
+        written,
+        leads: opening.is_empty() && span.start == 0,
+        alone: mentions.len() == 1 && !opening.contains(char::is_numeric),
+    })
 }
 
-/// Splits at spaces, keeping delimited mathematics in one piece.
-fn word_ranges(sentence: &str) -> Option<Vec<Range<usize>>> {
-    let mut ranges: Vec<Range<usize>> = Vec::with_capacity(24);
-    let mut rest = sentence.trim_start();
-    while !rest.is_empty() {
-        let start = sentence.len() - rest.len();
-        let after_number = sentence[..start].trim_end().ends_with(|c: char| c.is_ascii_digit());
-        let maths = if after_number && rest.starts_with("$ ") { 0 } else { delimited_length(rest).unwrap_or(0) };
-        let length = rest[maths..].find(char::is_whitespace).map_or(rest.len(), |at| maths + at);
-        ranges.push(start..start + length);
-        rest = rest[length..].trim_start();
-        if ranges.len() > MAX_WORDS {
-            return None;
-        }
-    }
-    Some(ranges)
+/// Splits off a heading in bold, or the premise before ", so".
+fn main_clause(sentence: &str) -> (&str, &str) {
+    let joints = sentence.rmatch_indices([',', ':']).filter_map(|(at, _)| {
+        [":**", ", so ", ", donc "]
+            .iter()
+            .find(|joint| sentence[at..].starts_with(**joint))
+            .map(|joint| at + joint.len())
+    });
+    sentence.split_at(joints.take(2).find(|at| has_value(&sentence[*at..])).unwrap_or(0))
 }
 
-/// The length of the `$...$`, `\(...\)` or `\[...\]` that opens `text`. The dollars of two prices are not a pair.
-pub fn delimited_length(text: &str) -> Option<usize> {
-    let opened = text.trim_start_matches('*');
-    let pairs = [("$$", "$$"), ("$", "$"), ("\\(", "\\)"), ("\\[", "\\]")];
-    let (body, close) = pairs.into_iter().find_map(|(open, close)| Some((opened.strip_prefix(open)?, close)))?;
-    let (inside, _) = body[..body.floor_char_boundary(MAX_FORMULA_BYTES)].split_once(close)?;
-    let after = &body[inside.len() + close.len()..];
-    let is_digit = |c: char| c.is_ascii_digit();
-    let prices = close == "$" && (after.starts_with(is_digit) || inside.starts_with(is_digit) && inside.ends_with(' '));
-    (!prices).then_some(text.len() - after.len())
+fn figures(word: &str) -> &str {
+    word.trim_matches(|c: char| !c.is_ascii_digit())
 }
 
 fn is_operator(word: &str) -> bool {
@@ -96,8 +103,7 @@ fn is_operator(word: &str) -> bool {
 
 fn has_value(word: &str) -> bool {
     word.contains(|c: char| c.is_numeric() || matches!(c, 'π' | '∞'))
-        || word.contains("\\pi")
-        || word.contains("\\infty")
+        || word.split('\\').skip(1).any(|command| command.starts_with("pi") || command.starts_with("infty"))
 }
 
 /// "3rd", "#4", "7-day" and "CO2" hold digits but state no quantity.
@@ -114,45 +120,77 @@ fn is_label(word: &str) -> bool {
 /// Each run of words that forms one quantity, with its role.
 fn mentions(words: &[&str]) -> Vec<(Range<usize>, Role)> {
     let mut mentions = Vec::new();
-    let (mut at, mut brackets, mut bold, mut subordinate) = (0, 0_usize, false, false);
-    while at < words.len() {
+    let mut context = Context::default();
+    let mut at = 0;
+    while let Some(word) = words.get(at) {
         let start = at;
-        let opens = has_value(words[at]) && !is_label(words[at])
-            || matches!(words[at], "=" | "≈")
-            || words[at].len() == 1 && words.get(at + 1).is_some_and(|next| is_operator(next) && *next != "x");
         at += 1;
+        if word.len() > 1 && word.bytes().all(|byte| byte.is_ascii_alphabetic()) {
+            context.subordinate |= opens_clause(&words[start..], start == 0, !mentions.is_empty());
+            continue;
+        }
+        let opens = has_value(word) && !is_label(word)
+            || matches!(*word, "=" | "≈")
+            || word.len() == 1 && words.get(at).is_some_and(|next| is_operator(next) && *next != "x");
         while opens && at < words.len() && joins(&words[start..at], words[at]) {
             at += 1;
         }
         let run = &words[start..at];
-        let before = start.checked_sub(1).map_or("", |previous| words[previous]);
-        if opens && run.iter().any(|word| has_value(word)) {
-            let role = if (bold || run.iter().any(|word| word.contains("**")))
-                && !is_any(before.trim_matches('*'), &["step", "étape"])
-            {
-                Role::Bold
-            } else if brackets > 0 || subordinate && !mentions.is_empty() {
-                Role::Aside
-            } else if run.iter().any(|word| word.contains(['=', '≈'])) {
-                Role::Result
-            } else {
-                role_after(&words[..start])
-            };
-            mentions.push((start..at, role));
+        let outer = context;
+        run.iter().for_each(|word| context.pass(word));
+        if !opens || !run.iter().any(|word| has_value(word)) {
+            continue;
         }
-        for word in run {
-            bold ^= word.contains("**") && word.matches("**").count() == 1;
-            for byte in word.bytes() {
-                brackets = (brackets + usize::from(byte == b'(')).saturating_sub(usize::from(byte == b')'));
-            }
-            subordinate = is_any(word, &SUBORDINATORS) || subordinate && !word.ends_with(',');
-        }
+        let is_step = words[..start].last().is_some_and(|word| is_any(word.trim_matches('*'), &["step", "étape"]));
+        let in_brackets = word.starts_with('(') && (context.brackets > 0 || phrase::bare(words[at - 1]).ends_with(')'));
+        let calculates = run.iter().any(|word| word.contains(['=', '≈']));
+        let role = if (outer.bold || word.starts_with("**") || words[at - 1].starts_with("**")) && !is_step {
+            Role::Bold
+        } else if outer.brackets > 0 || outer.subordinate && !calculates || in_brackets && !mentions.is_empty() {
+            Role::Aside
+        } else if calculates {
+            Role::Result
+        } else {
+            role_after(&words[..start])
+        };
+        mentions.push((start..at, role));
     }
     mentions
 }
 
-const SUBORDINATORS: [&str; 10] =
-    ["if", "since", "because", "when", "assuming", "given", "si", "car", "puisque", "lorsque"];
+/// What surrounds a word.
+#[derive(Clone, Copy, Default)]
+struct Context {
+    brackets: usize,
+    bold: bool,
+    subordinate: bool,
+}
+
+impl Context {
+    fn pass(&mut self, word: &str) {
+        self.bold ^= word.as_bytes().windows(2).filter(|pair| pair == b"**").count() == 1;
+        for byte in word.bytes() {
+            self.brackets = (self.brackets + usize::from(byte == b'(')).saturating_sub(usize::from(byte == b')'));
+        }
+        self.subordinate &= !word.ends_with([',', ':', ';']);
+    }
+}
+
+/// Whether the first word opens a clause of condition, cause or purpose.
+fn opens_clause(words: &[&str], opens_sentence: bool, after_quantity: bool) -> bool {
+    match words {
+        ["if" | "since" | "because" | "assuming" | "si" | "puisque" | "lorsque", ..] => true,
+        ["after" | "when", ..] => after_quantity,
+        ["to", verb, ..] => {
+            after_quantity && !matches!(*verb, "get" | "give" | "obtain" | "find" | "be") && !has_value(verb)
+        }
+        [first, ..] => {
+            opens_sentence
+                && is_any(first, &["if", "since", "because", "when", "after", "given", "si", "puisque", "comme"])
+        }
+        [] => false,
+    }
+}
 
 fn joins(run: &[&str], next: &str) -> bool {
     let last = run[run.len() - 1];
@@ -173,10 +211,6 @@ fn joins(run: &[&str], next: &str) -> bool {
         || is_function(phrase::bare(next))
 }
 
-pub fn is_any(word: &str, list: &[&str]) -> bool {
-    list.iter().any(|known| known.eq_ignore_ascii_case(word))
-}
-
 fn role_after(before: &[&str]) -> Role {
     const HEDGES: [&str; 9] =
         ["approximately", "about", "roughly", "around", "exactly", "only", "just", "environ", "exactement"];
@@ -188,9 +222,15 @@ fn role_after(before: &[&str]) -> Role {
     ];
     let mut words = before.iter().rev().filter(|word| !is_any(word, &HEDGES));
     let (last, earlier) = (words.next().map_or("", |word| word), words.next().map_or("", |word| word));
-    let completes =
-        is_any(last, &["of", "de", "to", "à"]) && is_any(earlier, &["total", "equal", "égal", "égale", "est", "sera"]);
-    if is_any(last, &COPULAS) || last.ends_with(':') || completes {
+    let yields = is_any(last, &["get", "gives", "totals", "leaves", "leaving", "obtient", "donne", "fait"])
+        || is_any(earlier, &["gives", "results", "resulting"]) && is_any(last, &["us", "in"])
+        || last == "with" && before.iter().rev().take(4).any(|word| matches!(*word, "leaving" | "leaves" | "left"));
+    let completes = is_any(last, &["of", "de", "to", "à"])
+        && is_any(
+            earlier,
+            &["total", "average", "comes", "amounts", "simplifies", "equal", "égal", "égale", "est", "sera"],
+        );
+    if is_any(last, &COPULAS) || last.ends_with(':') || completes || yields {
         Role::Predicate
     } else if is_any(last, &PREPOSITIONS) {
         Role::Circumstance
@@ -201,18 +241,26 @@ fn role_after(before: &[&str]) -> Role {
 
 /// "Not 5", "5 or 6", and "2 hours 30 minutes", of which neither number is the value.
 fn is_doubtful(words: &[&str], span: &Range<usize>, mentions: &[(Range<usize>, Role)]) -> bool {
-    let denied = words[..span.start].iter().rev().take(2).any(|word| is_any(word, &["not", "isn't", "cannot", "pas"]));
+    let previous = words[..span.start].iter().rev().find(|word| !matches!(**word, "be" | "equal" | "to" | "exactly"));
+    let denied = previous.is_some_and(|word| is_any(word, &["not", "isn't", "cannot", "pas"]));
     let is_unit = |word: &str| matches!(unit::suffix(phrase::bare(word)), Some(Suffix::Unit(_)));
     let paired = |first: &Range<usize>, second: &Range<usize>| {
         let next_is_unit = words.get(second.end).is_some_and(|word| is_unit(word));
         match words[first.end..second.start] {
-            ["or" | "ou"] => true,
+            _ if words[second.start].starts_with(OPERATORS) => false,
+            ["or" | "ou"] => !words[first.end - 1].ends_with(',') && !words[second.end - 1].contains('%'),
             [noun, "or" | "ou"] => words.get(second.end).is_some_and(|word| phrase::bare(word) == noun),
-            [unit] | [unit, "and" | "et"] => is_unit(unit) && !unit.ends_with(',') && next_is_unit,
+            [unit] | [unit, "and" | "et"] => {
+                is_unit(unit) && !unit.ends_with(',') && next_is_unit && !words[second.start].starts_with('(')
+            }
             _ => false,
         }
     };
+    let mut following = words[span.end..].windows(2).take(3).filter(|pair| pair[0].len() <= 2);
+    let and_a_half =
+        following.any(|pair| matches!((pair[0], phrase::bare(pair[1])), ("a", "half") | ("et", "demi" | "demie")));
     denied
+        || and_a_half
         || mentions.windows(2).any(|pair| (pair[0].0 == *span || pair[1].0 == *span) && paired(&pair[0].0, &pair[1].0))
 }
 
@@ -223,40 +271,4 @@ fn unbracketed(text: &str) -> &str {
         std::cmp::Ordering::Less => text.strip_suffix(')').unwrap_or(text),
         std::cmp::Ordering::Equal => text,
     }
-}
-
-/// Whether the byte at `at` ends a sentence.
-fn ends_sentence(text: &str, at: usize) -> bool {
-    match text.as_bytes()[at] {
-        b'\n' => true,
-        mark @ (b'.' | b'!' | b'?') => {
-            let after = text.as_bytes()[at + 1..].iter().take(4).find(|byte| !matches!(byte, b'*' | b'$' | b'"'));
-            let word = &text[at - text[..at].bytes().rev().take(8).take_while(u8::is_ascii_alphabetic).count()..at];
-            let factorial = mark == b'!' && text[..at].ends_with(|c: char| c.is_ascii_digit());
-            let abbreviation =
-                matches!(word, "Mr" | "Mrs" | "Ms" | "Dr" | "St" | "M" | "Rs" | "approx" | "vs" | "right");
-            after.is_none_or(u8::is_ascii_whitespace) && !factorial && !(abbreviation && mark == b'.')
-        }
-        _ => false,
-    }
-}
-
-/// Where the sentence whose last mark is at `at` stops, closing emphasis included.
-fn sentence_end(text: &str, at: usize) -> usize {
-    let closing = text[at + 1..].bytes().take_while(|byte| matches!(byte, b'*' | b'$' | b'"')).count();
-    at + 1 + if text.as_bytes()[at] == b'\n' { 0 } else { closing }
-}
-
-pub fn first_sentence(text: &str) -> &str {
-    let start = delimited_length(text).unwrap_or(0);
-    let end = (start..text.len()).find(|at| ends_sentence(text, *at));
-    text[..end.map_or(text.len(), |at| sentence_end(text, at))].trim()
-}
-
-/// The sentences that say something, last first.
-pub fn sentences_backwards(text: &str) -> impl Iterator<Item = &str> {
-    let starts =
-        (0..text.len()).rev().filter(|at| ends_sentence(text, *at)).map(|at| sentence_end(text, at)).chain([0]);
-    let sentences = starts.scan(text.len(), |end, start| Some(text.get(start..std::mem::replace(end, start))?.trim()));
-    sentences.filter(|sentence| sentence.contains(char::is_alphanumeric))
 }

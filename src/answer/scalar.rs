@@ -207,7 +207,11 @@ impl Scalar {
         let tolerance = if constants { CONSTANT_TOLERANCE } else { VARIABLE_TOLERANCE };
         // Beyond this size a float cannot tell an integer from its neighbour.
         let blurred = (self.exact().is_some() || other.exact().is_some()) && a[0].norm().max(b[0].norm()) > 1e11;
-        !blurred && a.iter().zip(b).all(|(a, b)| a.distance(b) <= tolerance * a.norm().max(b.norm()))
+        // Near a root the rounding error dwarfs the value, so the other points set a floor under its size.
+        let sizes: [f64; POINTS] = from_fn(|i| a[i].norm().max(b[i].norm()));
+        let mut sorted = sizes;
+        sorted.sort_unstable_by(f64::total_cmp);
+        !blurred && (0..POINTS).all(|i| a[i].distance(b[i]) <= tolerance * sizes[i].max(sorted[POINTS / 2].min(100.0)))
     }
 
     /// Whether one is a constant multiple of the other, as the two forms of one equation are.

@@ -106,7 +106,9 @@ impl Parser<'_> {
                 interval(*a, low, &Value::Infinity { negative: false }, '<')
             }
             ([(written, left), .., (_, right)], _) if operators.iter().all(|operator| *operator == '=') => {
-                equation(written, left, right)
+                // A chain is a calculation, whatever it starts from.
+                let calculated = sides.len() > 2 && right.scalar().is_some_and(Scalar::is_constant);
+                if calculated { Some(right.clone()) } else { equation(written, left, right) }
             }
             ([(_, left), (_, right)], [operator]) => relation(*operator, left, right),
             _ => None,

@@ -1,6 +1,6 @@
 //! The words and signs around a quantity. Units are set aside, never converted.
 
-use super::expression::is_function;
+use super::function::is_function;
 
 pub const CURRENCIES: [char; 5] = ['$', '€', '£', '¥', '₹'];
 
@@ -42,7 +42,7 @@ pub fn suffix(word: &str) -> Option<Suffix> {
         "mi" | "mph" | "mile" => "mi",
         "mg" | "milligram" | "milligramme" => "mg",
         "g" | "gram" | "gramme" => "g",
-        "kg" | "kilo" | "kilogram" | "kilogramme" => "kg",
+        "kg" | "kgs" | "kilo" | "kilogram" | "kilogramme" => "kg",
         "oz" | "ounce" => "oz",
         "lb" | "lbs" | "pound" | "£" => "pound",
         "ml" | "mL" | "milliliter" | "millilitre" => "ml",
@@ -78,10 +78,15 @@ pub fn split(text: &str) -> (&str, impl Iterator<Item = Suffix>) {
         if word.is_empty() || stem.trim().is_empty() || stem.ends_with('\\') || is_function(word) {
             break;
         }
+        if word == "°" && stem.split(|c: char| !c.is_alphabetic()).any(is_function) {
+            break; // the angle of cos 60°
+        }
         let (spaced, letters) = (stem.ends_with(' '), word.chars().count());
         let known = suffix(word).is_some() && (spaced || letters > 1 || word.starts_with(is_sign));
         let follows_operator = stem.trim_end().ends_with(['+', '-', '*', '/', '=', ',', '^', '√']);
-        if (known || spaced && letters > 2) && !follows_operator {
+        if stem.ends_with('/') && (letters > 3 || letters > 1 && known) {
+            cut = stem.len() - 1; // a rate, as in 10/day
+        } else if (known || spaced && letters > 2) && !follows_operator {
             cut = stem.len();
         }
         end = stem.len();
