@@ -17,7 +17,7 @@ use tokio::sync::{OwnedSemaphorePermit, oneshot};
 use super::prompt::Prompter;
 use super::reply::Reply;
 use super::transformer::{Cache, PAGE, Transformer};
-use super::{Fallible, Generated, LocalError};
+use super::{Fallible, Generated, LocalError, brief};
 
 const MAX_BATCH: usize = 8;
 /// How long an idle model waits for the other samples of a prompt. They can also join while it is being read.
@@ -41,7 +41,7 @@ pub fn serve(model: &Transformer, prompter: &Prompter, arrivals: Receiver<Job>) 
         let mut batch = Batch { model, prompter, prompt, pending: VecDeque::from([first]), running: Vec::new() };
         let cause = match catch_unwind(AssertUnwindSafe(|| batch.run(&mut queue))) {
             Ok(Ok(())) => continue,
-            Ok(Err(cause)) => cause.to_string(),
+            Ok(Err(cause)) => brief(cause),
             Err(_) => "it panicked; the log has the details".to_owned(),
         };
         for job in batch.pending.into_iter().chain(batch.running.into_iter().map(|sequence| sequence.job)) {

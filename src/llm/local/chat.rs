@@ -14,7 +14,7 @@ use super::source::Source;
 use super::transformer::{Cache, Transformer};
 use super::vocabulary::Vocabulary;
 use super::weights::{Gguf, Weights};
-use super::{Fallible, Hub, LocalError, quantise};
+use super::{Fallible, Hub, LocalError, brief, quantise};
 
 /// Requests that may be waiting or running at once.
 pub const QUEUE: usize = 2048;
@@ -139,7 +139,7 @@ fn start(weights: Weights, prompter: Prompter) -> Fallible<Engine> {
     let model = Transformer::new(weights)?;
     // The first pass checks every shape and has candle pack the weights, which no request should wait for.
     let first_pass = model.forward(&[0], &mut [&mut Cache::default()]);
-    first_pass.map_err(|cause| format!("its weights do not fit its settings ({cause}): fetch it again"))?;
+    first_pass.map_err(|cause| format!("its weights do not fit its settings ({}): fetch it again", brief(cause)))?;
     let (jobs, arrivals) = mpsc::channel();
     let engine = Engine { prompter: Arc::new(prompter), context: model.context, jobs };
     let prompter = engine.prompter.clone();

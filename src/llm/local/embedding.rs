@@ -1,9 +1,10 @@
 //! The embedded embedding model: a BERT encoder, mean-pooled and truncated as sentence-transformers does it.
 
+use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use candle_core::{DType, Device, Tensor};
+use candle_core::{DType, Device, Tensor, safetensors};
 use candle_nn::VarBuilder;
 use candle_transformers::models::bert::{BertModel, Config};
 use tokenizers::{Tokenizer, TruncationParams};
@@ -12,7 +13,7 @@ use tokio::sync::Mutex;
 use super::loader::{Loader, Progress, on_thread};
 use super::source::{Source, damaged};
 use super::vocabulary::read_tokenizer;
-use super::{Fallible, Hub, LocalError};
+use super::{Fallible, Hub, LocalError, brief};
 
 /// Text past this many bytes for each token that the model reads is not even tokenised.
 const MAX_BYTES_PER_TOKEN: usize = 64;
@@ -51,7 +52,7 @@ impl EmbeddingModel {
             encoder.embed(&text)
         });
         let vector = vector.await.unwrap_or_else(|panic| Err(panic.into()));
-        vector.map_err(|cause| LocalError::Unavailable(format!("the embedding model failed: {cause}")))
+        vector.map_err(|cause| LocalError::Unavailable(format!("the embedding model failed: {}", brief(cause))))
     }
 }
 
@@ -77,9 +78,9 @@ impl Encoder {
     fn new(config: &Config, tokenizer: &Path, shards: &[PathBuf], max_tokens: usize) -> Fallible<Self> {
         let mut tokenizer = read_tokenizer(tokenizer)?;
         tokenizer.with_truncation(Some(TruncationParams { max_length: max_tokens, ..Default::default() }))?;
-        let mut tensors = std::collections::HashMap::new();
+        let mut tensors = HashMap::new();
         for shard in shards {
-            tensors.extend(candle_core::safetensors::load(shard, &Device::Cpu).map_err(|cause| damaged(shard, cause))?);
+            tensors.extend(safetensors::load(shard, &Device::Cpu).map_err(|cause| damaged(shard, cause))?);
         }
         let model = BertModel::load(VarBuilder::from_tensors(tensors, DType::F32, &Device::Cpu), config)?;
         Ok(Self { tokenizer, model, max_tokens })

@@ -9,7 +9,7 @@ use futures_util::FutureExt;
 use futures_util::future::{BoxFuture, Shared};
 use tokio::sync::oneshot;
 
-use super::{Fallible, LocalError};
+use super::{Fallible, LocalError, brief};
 
 /// How far a model is from answering.
 #[derive(Clone, Debug, Default)]
@@ -72,7 +72,7 @@ impl<T: Send + Sync + 'static> Loader<T> {
         progress.report("looking for its files");
         let attempt = async move {
             let loaded = AssertUnwindSafe(load).catch_unwind().await.unwrap_or_else(|_| Err(PANICKED.into()));
-            let loaded = loaded.map_err(|cause| format!("cannot load the model {name}: {cause}"));
+            let loaded = loaded.map_err(|cause| format!("cannot load the model {name}: {}", brief(cause)));
             *lock(&progress.0) = loaded.as_ref().map_or_else(|why| State::Failed(why.clone()), |_| State::Ready);
             loaded.map(Arc::new).map_err(LocalError::Unavailable)
         };

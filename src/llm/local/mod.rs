@@ -9,6 +9,7 @@ mod download;
 mod embedding;
 mod hub;
 mod loader;
+mod projection;
 mod prompt;
 mod quantise;
 mod reply;
@@ -43,3 +44,8 @@ pub enum LocalError {
 
 /// Inside this module an error is only ever read by a person, so its type does not matter.
 type Fallible<T> = Result<T, Box<dyn std::error::Error + Send + Sync>>;
+
+/// An error's own words, without the backtrace that candle appends when `RUST_BACKTRACE` is set.
+fn brief(error: impl std::fmt::Display) -> String {
+    error.to_string().lines().next().unwrap_or_default().to_owned()
+}

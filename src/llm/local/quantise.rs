@@ -1,11 +1,13 @@
-//! Turns safetensors weights into 8-bit ones, and keeps the result as a GGUF file.
+//! Turns safetensors weights into 8-bit or 6-bit ones, and keeps the result as a GGUF file.
 //!
 //! The kept file is used only while its sources are unchanged and its checksum holds; otherwise it is made again.
 
 use std::collections::{BTreeMap, HashMap};
 use std::fs::{self, File};
 use std::io::BufWriter;
+use std::panic::resume_unwind;
 use std::path::{Path, PathBuf};
+use std::sync::atomic::{AtomicUsize, Ordering};
 
 use candle_core::quantized::gguf_file::{self, Value};
 use candle_core::quantized::{GgmlDType, QTensor};
@@ -18,8 +20,12 @@ use super::Fallible;
 use super::download::hex;
 use super::loader::Progress;
 use super::source::damaged;
-use super::weights::{Gguf, Weights, text, unsupported};
+use super::weights::{Gguf, Weights, check_architecture, text, unsupported};
 
+/// candle's batched kernels need rows of a multiple of this length, so shorter ones are padded with zeros.
+const ROW_MULTIPLE: usize = 256;
+/// Each holds one tensor at full precision.
+const MAX_THREADS: usize = 8;
 const SOURCES: &str = "thinktwice.sources";
 const CHECKSUM: &str = "thinktwice.checksum";
 
@@ -44,7 +50,8 @@ const NAMES: [(&str, &str); 15] = [
 
 /// The quantised form of `shards`, from `folder` if it was made before.
 pub fn quantised(config: &Json, shards: &[PathBuf], folder: &Path, progress: &Progress) -> Fallible<Weights> {
-    let path = folder.join(format!("{}.gguf", &hex(&Sha256::digest(format!("{shards:?}")))[..16]));
+    let key = hex(&Sha256::digest(format!("{shards:?}"))[..8]);
+    let path = folder.join(format!("{key}-{:?}.gguf", best_kind()));
     let mut sources = config.to_string();
     for shard in shards {
         let file = fs::metadata(shard)?;
@@ -60,9 +67,8 @@ pub fn quantised(config: &Json, shards: &[PathBuf], folder: &Path, progress: &Pr
             Err(cause) => tracing::warn!("making {} again: {cause}", path.display()),
         }
     }
-    progress.report("quantising");
     tracing::info!("quantising the model, which is done once");
-    let mut weights = convert(config, shards)?;
+    let mut weights = convert(config, shards, progress)?;
     weights.metadata.insert(SOURCES.into(), Value::String(sources));
     weights.metadata.insert(CHECKSUM.into(), Value::String(checksum(&weights)?));
     if let Err(cause) = lock.map_err(Into::into).and_then(|_held| write(&weights, &path)) {
@@ -103,26 +109,58 @@ fn checksum(weights: &Weights) -> Fallible<String> {
     Ok(crc.sum().to_string())
 }
 
-fn convert(config: &Json, shards: &[PathBuf]) -> Fallible<Weights> {
+/// Q8_0 is the most exact and the quickest to make, but on x86 candle only runs it fast with VNNI instructions.
+fn best_kind() -> GgmlDType {
+    #[cfg(target_arch = "x86_64")]
+    if !is_x86_feature_detected!("avx512vnni") && !is_x86_feature_detected!("avxvnni") {
+        return GgmlDType::Q6K;
+    }
+    GgmlDType::Q8_0
+}
+
+fn convert(config: &Json, shards: &[PathBuf], progress: &Progress) -> Fallible<Weights> {
     let mut weights = settings(config)?;
-    let head_size = weights.count("attention.key_length")?;
+    let mut stored = Vec::new();
     for shard in shards {
-        // SAFETY: the map is only read, and a model's files are not rewritten in place while it loads.
-        let open = || unsafe { MmapedSafetensors::new(shard) }.map_err(|cause| damaged(shard, cause));
-        let names: Vec<String> = open()?.tensors().into_iter().map(|(name, _)| name).collect();
-        for name in names.iter().filter(|name| !name.ends_with("inv_freq")) {
-            // Mapping the file anew for each tensor keeps all the others out of memory.
-            let mut tensor = open()?.load(name, &Device::Cpu)?;
-            if weights.architecture() == "llama" && (name.contains(".q_proj.") || name.contains(".k_proj.")) {
-                tensor = interleave(&tensor, head_size)?;
-            }
-            let fits_blocks = matches!(tensor.dims(), [_, columns] if columns % GgmlDType::Q8_0.block_size() == 0);
-            let kind = if fits_blocks { GgmlDType::Q8_0 } else { GgmlDType::F32 };
-            let name = NAMES.iter().fold(name.clone(), |name, (theirs, ours)| name.replace(theirs, ours));
-            weights.tensors.insert(name, QTensor::quantize(&tensor, kind)?);
+        stored.extend(open(shard)?.tensors().into_iter().map(|(name, _)| (shard, name)));
+    }
+    stored.retain(|(_, name)| !name.ends_with("inv_freq"));
+    let next = AtomicUsize::new(0);
+    let work = || -> Fallible<Vec<(String, QTensor)>> {
+        let mut done = Vec::new();
+        loop {
+            let index = next.fetch_add(1, Ordering::Relaxed);
+            let Some((shard, name)) = stored.get(index) else { return Ok(done) };
+            progress.report(format!("quantising: {}%", index * 100 / stored.len()));
+            let gguf_name = NAMES.iter().fold(name.clone(), |name, (theirs, ours)| name.replace(theirs, ours));
+            done.push((gguf_name, quantise(shard, name, &weights)?));
         }
+    };
+    let threads = std::thread::available_parallelism().map_or(1, usize::from).min(MAX_THREADS);
+    let parts: Vec<_> = std::thread::scope(|scope| {
+        let workers: Vec<_> = (0..threads).map(|_| scope.spawn(work)).collect();
+        workers.into_iter().map(|worker| worker.join().unwrap_or_else(|panic| resume_unwind(panic))).collect()
+    });
+    for part in parts {
+        weights.tensors.extend(part?);
     }
     Ok(weights)
+}
+
+fn quantise(shard: &Path, name: &str, model: &Weights) -> Fallible<QTensor> {
+    // Mapping the file anew for each tensor keeps all the others out of memory.
+    let mut tensor = open(shard)?.load(name, &Device::Cpu)?;
+    if model.architecture() == "llama" && (name.contains(".q_proj.") || name.contains(".k_proj.")) {
+        tensor = interleave(&tensor, model.count("attention.key_length")?)?;
+    }
+    let &[_, columns] = tensor.dims() else { return Ok(QTensor::quantize(&tensor, GgmlDType::F32)?) };
+    let padded = tensor.pad_with_zeros(1, 0, columns.next_multiple_of(ROW_MULTIPLE) - columns)?;
+    Ok(QTensor::quantize(&padded, best_kind())?)
+}
+
+fn open(shard: &Path) -> Fallible<MmapedSafetensors> {
+    // SAFETY: the map is only read, and a model's files are not rewritten in place while it loads.
+    unsafe { MmapedSafetensors::new(shard) }.map_err(|cause| damaged(shard, cause))
 }
 
 /// A Llama in GGUF rotates neighbouring values, where transformers rotates the two halves of a head.
@@ -134,7 +172,7 @@ fn interleave(tensor: &Tensor, head_size: usize) -> candle_core::Result<Tensor> 
 /// What `config.json` says, as weights that have no layers yet. Fails for a model that cannot run here.
 pub fn settings(config: &Json) -> Fallible<Weights> {
     let architecture = config["model_type"].as_str().unwrap_or("unnamed");
-    super::weights::check_architecture(architecture)?;
+    check_architecture(architecture)?;
     if !config["quantization_config"].is_null() {
         return Err(unsupported("a safetensors model that is quantised already").into());
     }
@@ -146,6 +184,7 @@ pub fn settings(config: &Json) -> Fallible<Weights> {
     let base = config["rope_theta"].as_f64().or(rope["rope_theta"].as_f64()).unwrap_or(10_000.0);
     let settings = [
         ("block_count", Value::U64(count("num_hidden_layers")?)),
+        ("embedding_length", Value::U64(count("hidden_size")?)),
         ("context_length", Value::U64(count("max_position_embeddings")?)),
         ("attention.key_length", Value::U64(head_size)),
         ("attention.layer_norm_rms_epsilon", Value::F32(config["rms_norm_eps"].as_f64().unwrap_or(1e-6) as f32)),

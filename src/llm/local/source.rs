@@ -5,9 +5,9 @@ use std::path::{Path, PathBuf};
 
 use serde_json::Value;
 
-use super::Fallible;
 use super::hub::{Hub, Repository, is_plain_name};
 use super::loader::Progress;
+use super::{Fallible, brief};
 
 const WEIGHTS: &str = "model.safetensors";
 const SHARD_INDEX: &str = "model.safetensors.index.json";
@@ -83,7 +83,7 @@ fn missing(name: &str) -> Box<dyn std::error::Error + Send + Sync> {
 /// Names the real file, not the hub cache's link to it, so that the cure works.
 pub fn damaged(path: &Path, cause: impl std::fmt::Display) -> Box<dyn std::error::Error + Send + Sync> {
     let file = std::fs::canonicalize(path).unwrap_or_else(|_| path.to_owned());
-    let file = file.display();
+    let (file, cause) = (file.display(), brief(cause));
     format!("cannot read {file} ({cause}): replace it or, if it is in the hub's cache, delete it to fetch it again")
         .into()
 }

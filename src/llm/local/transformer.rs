@@ -6,7 +6,7 @@
 
 use std::sync::Arc;
 
-use candle_core::quantized::{QMatMul, QTensor};
+use candle_core::quantized::QTensor;
 use candle_core::{D, Device, IndexOp, Module, Result, Tensor};
 use candle_nn::ops::softmax_last_dim;
 use candle_nn::rotary_emb::{rope, rope_i};
@@ -14,6 +14,7 @@ use candle_transformers::quantized_nn::RmsNorm;
 use candle_transformers::utils::build_causal_mask;
 
 use super::Fallible;
+use super::projection::Projection;
 use super::weights::{Weights, text, unsupported};
 
 /// Tokens in a full page of the cache, which is also how many are read between checks for cancellation.
@@ -39,9 +40,10 @@ pub struct Transformer {
     /// The most tokens that a prompt and its reply may have together.
     pub context: usize,
     embedding: Arc<QTensor>,
+    width: usize,
     layers: Vec<Layer>,
     norm: RmsNorm,
-    output: QMatMul,
+    output: Projection,
     frequencies: Tensor,
 }
 
@@ -58,11 +60,6 @@ struct Layer {
     gate: Projection,
     up: Projection,
     down: Projection,
-}
-
-struct Projection {
-    weight: QMatMul,
-    bias: Option<Tensor>,
 }
 
 impl Transformer {
@@ -87,7 +84,8 @@ impl Transformer {
             layers: layers.collect::<Fallible<_>>()?,
             context: weights.count("context_length")?.min(MAX_CONTEXT),
             norm: norm(&mut weights, "output_norm")?,
-            output: QMatMul::from_arc(weights.take("output.weight").map_or(embedding.clone(), Arc::new))?,
+            output: Projection::new(weights.take("output.weight").map_or(embedding.clone(), Arc::new), None)?,
+            width: weights.count("embedding_length")?,
             embedding,
             frequencies,
         })
@@ -104,13 +102,15 @@ impl Transformer {
             cache.layers.resize(self.layers.len(), Vec::new());
             cache.tokens += length;
         }
-        let mut x = self.embedding.embedding(&Tensor::from_slice(tokens, (batch, length), &Device::Cpu)?)?;
+        let tokens = Tensor::new(tokens, &Device::Cpu)?;
+        let mut x = self.embedding.embedding(&tokens)?.narrow(1, 0, self.width)?.contiguous()?;
         for (index, layer) in self.layers.iter().enumerate() {
             let pages = caches.iter_mut().map(|cache| &mut cache.layers[index]);
             x = (layer.attention(&x, &cos, &sin, pages)? + x)?;
             x = (layer.feed_forward(&x)? + x)?;
         }
-        self.output.forward(&self.norm.forward(&x.i((.., length - 1))?.contiguous()?)?)
+        let last = x.reshape((batch, length, ()))?.i((.., length - 1))?.contiguous()?;
+        self.output.forward(&self.norm.forward(&last)?)
     }
 }
 
@@ -119,17 +119,17 @@ impl Layer {
         let name = |part: &str| format!("blk.{index}.{part}");
         Ok(Self {
             attention_norm: norm(weights, &name("attn_norm"))?,
-            query: Projection::new(weights, &name("attn_q"))?,
-            key: Projection::new(weights, &name("attn_k"))?,
-            value: Projection::new(weights, &name("attn_v"))?,
-            merge: Projection::new(weights, &name("attn_output"))?,
+            query: Projection::take(weights, &name("attn_q"))?,
+            key: Projection::take(weights, &name("attn_k"))?,
+            value: Projection::take(weights, &name("attn_v"))?,
+            merge: Projection::take(weights, &name("attn_output"))?,
             head_norms: norm(weights, &name("attn_q_norm")).ok().zip(norm(weights, &name("attn_k_norm")).ok()),
             head_size,
             rotate: if weights.architecture() == "llama" { rope_i } else { rope },
             feed_norm: norm(weights, &name("ffn_norm"))?,
-            gate: Projection::new(weights, &name("ffn_gate"))?,
-            up: Projection::new(weights, &name("ffn_up"))?,
-            down: Projection::new(weights, &name("ffn_down"))?,
+            gate: Projection::take(weights, &name("ffn_gate"))?,
+            up: Projection::take(weights, &name("ffn_up"))?,
+            down: Projection::take(weights, &name("ffn_down"))?,
         })
     }
 
@@ -140,7 +140,7 @@ impl Layer {
         sin: &Tensor,
         caches: impl Iterator<Item = &'a mut Vec<Page>>,
     ) -> Result<Tensor> {
-        let (batch, length, _) = x.dims3()?;
+        let (batch, length, _) = cos.dims3()?;
         let x = self.attention_norm.forward(x)?;
         let heads = |projection: &Projection| {
             projection.forward(&x)?.reshape((batch, length, (), self.head_size))?.transpose(1, 2)?.contiguous()
@@ -156,7 +156,7 @@ impl Layer {
             attend(&queries.get(row)?, pages)
         });
         let attended = Tensor::stack(&rows.collect::<Result<Vec<_>>>()?, 0)?;
-        self.merge.forward(&attended.transpose(1, 2)?.reshape((batch, length, ()))?)
+        self.merge.forward(&attended.transpose(1, 2)?.reshape((batch * length, ()))?)
     }
 
     fn feed_forward(&self, x: &Tensor) -> Result<Tensor> {
@@ -198,19 +198,6 @@ fn attend(queries: &Tensor, pages: &[Page]) -> Result<Tensor> {
         start += tokens;
     }
     sum.reshape(queries.shape())
-}
-
-impl Projection {
-    fn new(weights: &mut Weights, name: &str) -> Fallible<Self> {
-        let weight = QMatMul::from_qtensor(weights.take(&format!("{name}.weight"))?)?;
-        let bias = weights.take(&format!("{name}.bias")).ok().map(|bias| bias.dequantize(&Device::Cpu));
-        Ok(Self { weight, bias: bias.transpose()? })
-    }
-
-    fn forward(&self, x: &Tensor) -> Result<Tensor> {
-        let y = self.weight.forward(x)?;
-        self.bias.as_ref().map_or(Ok(y.clone()), |bias| y.broadcast_add(bias))
-    }
 }
 
 fn norm(weights: &mut Weights, name: &str) -> Fallible<RmsNorm> {

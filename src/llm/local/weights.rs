@@ -9,7 +9,7 @@ use candle_core::Device;
 use candle_core::quantized::QTensor;
 use candle_core::quantized::gguf_file::{Content, Value};
 
-use super::Fallible;
+use super::{Fallible, brief};
 
 const ARCHITECTURES: [&str; 3] = ["llama", "qwen2", "qwen3"];
 
@@ -43,7 +43,7 @@ impl Gguf {
 }
 
 fn unreadable(cause: candle_core::Error) -> String {
-    format!("it is not a whole GGUF file of a supported kind ({cause}): download a Q8_0 or Q4_K_M file again")
+    format!("it is not a whole GGUF file of a supported kind ({}): download a Q6_K or Q8_0 file", brief(cause))
 }
 
 impl Weights {
