@@ -8,7 +8,7 @@ def start() -> None:
     names = ["ledger", "rewrite", "runner"]
     for name in names:
         module = sys.modules[name] = type(sys)(name)
-        exec(compile(fields.pop(0), "<runner>", "exec"), vars(module))
+        exec(compile(fields.pop(0), "<runner>", "exec"), vars(module))  # noqa: S102
     # Leave these names free for the code under test.
     modules = [sys.modules.pop(name) for name in names]
     modules[-1].main(*fields)

@@ -35,7 +35,7 @@ class Brief(reprlib.Repr):
     def of(self, value: object) -> str:
         try:
             return shorten(self.repr(value))
-        except Exception:
+        except Exception:  # noqa: BLE001
             return f"<{type(value).__name__}>"
 
 
@@ -75,9 +75,12 @@ class Check:
         if error is None:
             self.passes += 1
             self.ledger.call = None
-        elif isinstance(error, Exception):
+        elif isinstance(error, Exception) and not isinstance(error, MemoryError):
             self.fail(error)
-        return isinstance(error, Exception)
+            return True
+        else:
+            self.ledger.spare_memory = b""
+        return False
 
     def fail(self, error: BaseException) -> None:
         self.failures += 1
@@ -93,6 +96,8 @@ class Ledger:
         self.raising_lines: set[int] = set()
         self.calls = 0
         self.call: Call | None = None
+        # Given up when the run ends in an error, so that a lack of memory can still be reported.
+        self.spare_memory = bytes(4 << 20)
 
     def new_check(self) -> Check:
         self.checks.append(Check(self))
@@ -105,7 +110,7 @@ class Ledger:
             return function
 
         def watched(*arguments: object, **keywords: object) -> object:
-            call = self.call = Call(code.co_name, arguments, keywords)
+            call = self.call = Call(getattr(code, "co_qualname", code.co_name), arguments, keywords)
             self.calls += 1
             if self.calls <= DESCRIBED_CALLS:
                 call.describe()
@@ -187,6 +192,6 @@ def frames_of(trace: TracebackType | None) -> list[tuple[str, int]]:
 def summary(error: BaseException) -> str:
     try:
         message = shorten(str(error))
-    except Exception:
+    except Exception:  # noqa: BLE001
         message = ""
     return f"{type(error).__name__}: {message}" if message else type(error).__name__

@@ -15,7 +15,7 @@ GUARDS = (ast.Try, ast.With, ast.AsyncWith, getattr(ast, "TryStar", ast.Try))
 LEDGER = "__ledger__"
 
 
-def holds(node: ast.AST, kind: type[ast.AST]) -> bool:
+def holds(node: ast.AST, kind: type | tuple[type, ...]) -> bool:
     return any(isinstance(inner, kind) for inner in ast.walk(node))
 
 
@@ -106,26 +106,28 @@ def assert_final_exit(body: list[ast.stmt]) -> None:
     if isinstance(last, ast.If):
         assert_final_exit(last.body)
         assert_final_exit(last.orelse)
-    elif isinstance(last, ast.Expr) and isinstance(last.value, ast.Call):
-        if ast.unparse(last.value.func) in ("sys.exit", "exit"):
-            status = last.value.args[0] if last.value.args else ast.Constant(0)
-            # A fixed status is no check: the branch that leads to it is.
-            if isinstance(status, ast.Constant):
-                verdict = ast.Assert(ast.Constant(False)) if status.value else ast.Pass()
-            else:
-                verdict = ast.Assert(ast.UnaryOp(ast.Not(), status))
-            body[-1] = ast.fix_missing_locations(ast.copy_location(verdict, last))
+    call = last.value if isinstance(last, ast.Expr) else None
+    if isinstance(call, ast.Call) and ast.unparse(call.func) in ("sys.exit", "exit"):
+        status = call.args[0] if call.args else ast.Constant(0)
+        # A fixed status is no check: the branch that leads to it is.
+        if isinstance(status, ast.Constant):
+            verdict = ast.Assert(ast.Constant(False)) if status.value else ast.Pass()
+        else:
+            verdict = ast.Assert(ast.UnaryOp(ast.Not(), status))
+        body[-1] = ast.fix_missing_locations(ast.copy_location(verdict, call))
 
 
 def uncalled_candidates(tree: ast.Module) -> list[str]:
-    """The functions that are tests even if nothing calls them: by their name, or because they assert and are unused."""
+    """The functions to run if nothing calls them: those with two of a test's name, a way to fail, and no user."""
     used = names_in(tree)
     functions = [node for node in tree.body if isinstance(node, FUNCTIONS)]
+    checking = {node.name for node in functions if holds(node, (ast.Assert, ast.Raise))}
+    while callers := {node.name for node in functions if names_in(node) & checking} - checking:
+        checking |= callers
     return [
         node.name
         for node in functions
-        if (holds(node, ast.Assert) and (is_test_name(node.name) or node.name not in used))
-        or (is_test_name(node.name) and node.name not in used)
+        if (node.name in checking) + is_test_name(node.name) + (node.name not in used) >= 2
     ]
 
 

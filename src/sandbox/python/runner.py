@@ -4,6 +4,9 @@ It is already confined when it starts: nothing here is a security boundary. A pa
 reached their end, every test that they define ran, and none failed.
 """
 
+# Running unknown code, and surviving whatever it raises, is the purpose of this file.
+# ruff: noqa: S102, S112, BLE001
+
 from __future__ import annotations
 
 import ast
@@ -220,5 +223,6 @@ def main(token: str, seconds: str, packages: str, tests: str, solution: str, *bl
     except Unusable as reason:
         ledger.note(str(reason))
     except BaseException as error:
+        ledger.spare_memory = b""
         ledger.new_check().fail(error)
     report()

@@ -154,6 +154,16 @@ async fn memory_threads_and_disk_are_bounded() {
 }
 
 #[tokio::test]
+async fn memory_used_up_in_small_pieces_is_still_reported() {
+    let sandbox = Sandbox::new(Settings { memory_bytes: 64 << 20, ..settings() });
+    let reply = "def f():\n    x = []\n    while True: x.append(str(len(x)))";
+    for tests in ["assert f()", "f()"] {
+        let report = sandbox.run_tests(reply, tests).await.unwrap();
+        assert!(report.feedback.contains("MemoryError"), "{report:?}");
+    }
+}
+
+#[tokio::test]
 async fn time_is_bounded_even_for_code_that_ignores_the_alarm() {
     let sandbox = Sandbox::new(Settings { timeout: Duration::from_secs(2), ..settings() });
     let (looping, deaf) = tokio::join!(

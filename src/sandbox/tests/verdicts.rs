@@ -66,6 +66,7 @@ async fn every_style_of_test_really_runs_and_keeps_its_expected_value() {
         "if double(21) != 42:\n    assert False".into(),
         "import sys\nsys.exit(0 if double(21) == 42 else 1)".into(),
         "if double(21) == 42:\n    exit(0)\nelse:\n    exit(1)".into(),
+        "def same(a, b):\n    assert a == b\ndef main():\n    same(double(21), 42)\nprint('ready')".into(),
         "def unused(a, b):\n    assert a == b\nexpected = 42\nassert expected == double(21)".into(),
         format!("{case}        self.assertEqual(double(21), 42)"),
         format!("{case}        self.assertEqual(double(21), 42)\nunittest.main()"),
