@@ -145,10 +145,12 @@ impl Search<'_> {
 }
 
 async fn migrate(connection: &mut PgConnection) -> Result<(), StoreError> {
-    // A lock of the session, taken first, so that the transaction sees the tables of whoever held it before.
-    query("SELECT pg_advisory_lock($1)").bind(MIGRATION_LOCK).execute(&mut *connection).await?;
-    let mut transaction = connection.begin().await?;
-    let exists = query_scalar("SELECT to_regclass('thinktwice_format') IS NOT NULL");
+    let mut transaction = connection.begin_with("BEGIN ISOLATION LEVEL READ COMMITTED").await?;
+    query("SELECT pg_advisory_xact_lock($1)").bind(MIGRATION_LOCK).execute(&mut *transaction).await?;
+    // Read from the catalogue itself, which shows what the last holder of the lock created. Its cache may not.
+    let exists = query_scalar(
+        "SELECT EXISTS (SELECT FROM pg_class WHERE relname = 'thinktwice_format' AND pg_table_is_visible(oid))",
+    );
     let applied = if exists.fetch_one(&mut *transaction).await? {
         known_format(query_scalar("SELECT version FROM thinktwice_format").fetch_one(&mut *transaction).await?)?
     } else {
