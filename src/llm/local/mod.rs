@@ -14,6 +14,8 @@ mod prompt;
 mod quantise;
 mod reply;
 mod source;
+#[cfg(test)]
+mod tests;
 mod transformer;
 mod vocabulary;
 mod weights;
