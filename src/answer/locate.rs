@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
-use super::literal::Comma;
+use super::literal::{self, Comma};
 use super::notation::{braced, plain};
 use super::sentence::{self, clause, emphasised, is_refusal};
 use super::{Answer, Kind, choice, json, phrase, prose, unmarked};
@@ -41,6 +41,8 @@ fn mark(reply: &str, start: usize, end: usize) -> Option<Mark<'_>> {
     let announced = |rest: &str| {
         let rest = &reply[reply.len() - rest.trim_start_matches(|c: char| c.is_whitespace() || c == ':').len()..];
         let rest = rest.strip_prefix("**").filter(|rest| rest.starts_with([' ', '\n'])).map_or(rest, str::trim_start);
+        let on_new_line = reply[..reply.len() - rest.len()].ends_with('\n');
+        let rest = rest.strip_prefix("- ").filter(|_| on_new_line).unwrap_or(rest); // a bullet, not a minus sign
         Some(Mark::Announced(sentence::first(rest), reply.len() - rest.len()))
     };
     match &reply[start..end] {
@@ -48,7 +50,7 @@ fn mark(reply: &str, start: usize, end: usize) -> Option<Mark<'_>> {
             let unbraced = || after.strip_prefix(' ')?.split_once(['$', '\n']);
             let (inside, rest) =
                 braced(after.trim_start()).or_else(|| unbraced().filter(|_| before.ends_with('\\')))?;
-            return Some(Mark::Enclosed(inside, [start, reply.len() - rest.len()]));
+            return (!inside.trim().is_empty()).then_some(Mark::Enclosed(inside, [start, reply.len() - rest.len()]));
         }
         // GSM8K ends with "#### 50"; anywhere else this is a heading.
         "####" => return announced(after).filter(|_| !after.contains(char::is_alphabetic)),
@@ -120,7 +122,10 @@ pub fn final_answer(reply: &str, kind: Kind) -> Option<Answer> {
                 }
                 let stands_out =
                     !reply[at..].trim_end().contains('\n') || !reply[..at].trim_end().contains(['.', '?', '\n']);
-                declined |= wordy.is_none() && (is_refusal(text) || text.starts_with("not "));
+                declined |= wordy.is_none()
+                    && (is_refusal(text)
+                        || text.starts_with("not ")
+                        || kind == Kind::Number && phrase::mathematics(text, Comma::GroupOrDecimal).is_some());
                 wordy = wordy.or_else(|| in_sentence(text, kind, stands_out).filter(|_| !declined));
             }
         }
@@ -153,9 +158,19 @@ fn direct(text: &str, kind: Kind) -> Option<Answer> {
             let opening = || leading(text).or_else(|| leading(before_remark(text)?));
             let is_latex = kind == Kind::Math && text.starts_with(['$', '\\']);
             let comma = if is_latex { Comma::Group } else { Comma::GroupOrDecimal };
-            phrase::of_kind(phrase::recognised(text, comma).or_else(opening)?, kind)
+            let answer =
+                phrase::recognised(sentence::statement(text), comma).or_else(opening).or_else(|| spelt_count(text));
+            phrase::of_kind(answer?, kind)
         }
     }
+}
+
+/// "Fifty passengers". "One" and "un" are too often no count.
+fn spelt_count(text: &str) -> Option<Answer> {
+    let (count, noun) = phrase::bare(text).split_once(' ')?;
+    let is_noun = noun.chars().all(char::is_lowercase) && literal::spelt(noun).is_none();
+    let count = literal::spelt(count).filter(|count| *count != 1 && is_noun)?;
+    phrase::mathematics(&format!("{count} {noun}"), Comma::Group)
 }
 
 /// The `42 crates` of "42 crates, which is 3 more", unless what follows is a list or a calculation.
@@ -167,11 +182,11 @@ fn before_remark(text: &str) -> Option<&str> {
 
 /// The answer within a sentence that was announced as one.
 fn in_sentence(text: &str, kind: Kind, stands_out: bool) -> Option<Answer> {
-    let quantity = || prose::quantity(text, "").and_then(|found| phrase::of_kind(found.answer, kind));
+    let quantity = || prose::quantity(clause(text), "").and_then(|found| phrase::of_kind(found.answer, kind));
     let length = text.split_whitespace().take(64).count();
     match kind {
         Kind::Choice => choice::named_in(text),
-        Kind::Number => phrase::mathematics(text, Comma::GroupOrDecimal).is_none().then(quantity)?,
+        Kind::Number => quantity(),
         Kind::Text | Kind::Json => phrase::words(emphasised(text).unwrap_or(clause(text))),
         Kind::Auto | Kind::Math => {
             let text_like = stands_out && !is_refusal(text) && !text.ends_with(':');

@@ -10,6 +10,7 @@ mod function;
 mod json;
 mod literal;
 mod locate;
+mod mention;
 mod notation;
 mod phrase;
 mod prose;

@@ -9,7 +9,10 @@ pub fn plain(text: &str) -> String {
     let mut braces = Vec::new();
     while let Some(c) = rest.chars().next() {
         if c.is_ascii_alphanumeric() || c == ' ' {
-            out.push(c);
+            let is_times = c == 'x'
+                && out.trim_end().ends_with(char::is_numeric)
+                && rest[1..].trim_start().starts_with(char::is_numeric);
+            out.push(if is_times { '*' } else { c });
             rest = &rest[1..];
             continue;
         }

@@ -99,6 +99,10 @@ pub fn mathematics(text: &str, comma: Comma) -> Option<Answer> {
     if let Some(answer) = plain_number(text, comma) {
         return Some(answer);
     }
+    // 10-15 and 2024-01-15 are a range and a date, not subtractions.
+    if text.split(['-', '–']).nth(1).is_some() && text.split(['-', '–']).all(|part| part.parse::<u64>().is_ok()) {
+        return None;
+    }
     let notation = (text.len() <= MAX_FORMULA_BYTES).then(|| plain(text))?;
     let notation = notation.trim();
     if !notation.contains(|c: char| !c.is_alphabetic() && !matches!(c, ' ' | '-' | '\'' | ',' | '!')) {

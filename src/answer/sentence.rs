@@ -88,6 +88,15 @@ pub fn emphasised(text: &str) -> Option<&str> {
     pieces.nth(1).filter(|_| pieces.next().is_some() && pieces.next().is_none())
 }
 
+/// Outside LaTeX, "50!" is an exclamation and the brackets of "50 (45 + 5)" hold a remark, not a factor.
+pub fn statement(text: &str) -> &str {
+    let is_amount = |text: &str| text.ends_with(|c: char| c.is_ascii_digit()) && !text.contains(['\\', '+', '/', '=']);
+    let remarked = text
+        .split_once(" (")
+        .filter(|(_, remark)| remark.trim_end_matches('.').ends_with(')') && remark.matches('(').next().is_none());
+    remarked.map(|(amount, _)| amount).or(text.strip_suffix('!')).filter(|amount| is_amount(amount)).unwrap_or(text)
+}
+
 /// The text up to its explanation.
 pub fn clause(text: &str) -> &str {
     let joints = [" because ", ", since ", ", as ", ", which ", " car ", " parce que "];

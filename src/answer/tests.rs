@@ -49,7 +49,11 @@ fn an_announced_number_is_found_among_others() {
         ("{\"steps\": \"a \"quoted\" 7\n\\( x \\)\", \"answer\": \"$42\", \"tries\": 2}", "42"),
         ("{'final_answer': 42}", "42"),
         ("Réponse finale : 42 caisses, soit 3 de plus.", "42"),
-        ("The answer is forty-two.", "42"),
+        ("The answer is forty-two crates.", "42"),
+        ("The answer is 42!", "42"),
+        ("The answer is 42 (6 * 7).", "42"),
+        ("Answer:\n- 42 crates", "42"),
+        ("The answer is 4.2 x 10^1 kg.", "42"),
         ("The answer is $n = 42$.", "42"),
     ];
     assert_reads(Kind::Auto, &cases);
@@ -70,6 +74,8 @@ fn a_worked_solution_is_read_from_its_conclusion() {
         ("Therefore, it takes 42 hours to dig 30 holes.", "42"),
         ("Putting it together:\n\\[\n6 \\times 7 = 42\n\\]", "42"),
         ("The bag weighs 42g.", "42"),
+        ("There are 42 left. This is because 8 got off.", "42"),
+        ("There are **42** left. 8 got off.", "42"),
     ];
     assert_reads(Kind::Auto, &cases);
     assert_reads(Kind::Number, &cases);
@@ -86,6 +92,7 @@ fn numbers_have_one_canonical_form() {
             ("La réponse est 0,125.", "0.125"),
             ("The result is \u{2212}8.", "-8"),
             ("-$8", "-8"),
+            ("The answer is negative 8.", "-8"),
             ("2/6", "1/3"),
             ("2 1/2", "2.5"),
             ("2½", "2.5"),
@@ -131,6 +138,7 @@ fn free_text_has_no_answer() {
             "```python\ndef f():\n    answer: int = 5\n    return answer\n```",
             "total = 0\nfor x in xs:\n    total += 1\nprint(total)",
             "Why do we dream? The answer is complicated.\n\nSome say memory. Others say noise.",
+            "In Python, x = 5 assigns a value. Lists can hold 3 kinds of things.",
             "Water boils when its vapour pressure reaches that of the air around it.",
         ],
     );
@@ -144,6 +152,11 @@ fn a_hedge_a_denial_or_a_cut_off_reply_is_no_number() {
             "The answer is 5 or 6.",
             "The answer is 5 cats or 6 cats.",
             "The answer is not 5.",
+            "The answer is 5, 6.",
+            "The answer is 5-6.",
+            "The answer is between 5 and 6.",
+            "The answer is less than 5.",
+            "Step 1: add.\nStep 2: subtract.",
             "The answer is 2 hours 30 minutes.",
             "The answer is 2 and a half.",
             "\\boxed{x + 1}",
@@ -182,7 +195,10 @@ fn short_text_ignores_case_and_decoration_only() {
     for (expected, reply) in [("Lisbon", "The answer is not Lisbon."), ("east", "seat"), ("no", "on"), ("C++", "C#")] {
         assert!(!passes(Kind::Auto, expected, reply), "{reply}");
     }
-    assert_reads(Kind::Auto, &[("Lisbon.", "Lisbon"), ("Apollo 11", "Apollo 11"), ("Yes", "Yes")]);
+    assert_reads(
+        Kind::Auto,
+        &[("Lisbon.", "Lisbon"), ("Apollo 11", "Apollo 11"), ("Answer: Yes, because 3 is odd.", "Yes")],
+    );
 }
 
 #[test]

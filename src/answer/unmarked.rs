@@ -2,7 +2,8 @@
 //! With no kind to go by, an essay, a poem or code has no answer, however many numbers it mentions.
 
 use super::literal::Comma;
-use super::prose::{self, Quantity, Role};
+use super::mention::Role;
+use super::prose::{self, Quantity};
 use super::sentence::{self, emphasised, is_any, is_refusal};
 use super::{Answer, Kind, choice, json, phrase};
 
@@ -13,6 +14,9 @@ const BARE_WORDS: usize = 4;
 pub fn answer(reply: &str, kind: Kind) -> Option<Answer> {
     if reply.len() > sentence::MAX_BYTES && sentence::backwards(reply).next()?.len() > sentence::MAX_BYTES {
         return document(reply).filter(|_| kind == Kind::Auto);
+    }
+    if let Some(answer) = opening_answer(reply).and_then(|opening| answer(opening, kind)) {
+        return Some(answer);
     }
     let mut sentences = sentence::backwards(reply).take(MAX_SENTENCES);
     let one_line = !reply.contains('\n');
@@ -34,22 +38,43 @@ pub fn answer(reply: &str, kind: Kind) -> Option<Answer> {
             }))
         }
         Kind::Number | Kind::Math => {
-            let whole = if is_bare(reply) { phrase::recognised(reply, Comma::GroupOrDecimal) } else { None };
             let mut last = || {
                 sentences.find(|sentence| sentence.contains(char::is_numeric)).and_then(|last| asserted(reply, last))
             };
             let words = || short_text(reply).filter(|_| kind == Kind::Math);
-            phrase::of_kind(whole.or_else(|| last().map(|found| found.answer)).or_else(words)?, kind)
+            phrase::of_kind(whole(reply).or_else(|| last().map(|found| found.answer)).or_else(words)?, kind)
         }
         Kind::Auto => {
-            let whole = if is_bare(reply) { phrase::recognised(reply, Comma::GroupOrDecimal) } else { None };
-            whole.or_else(|| document(reply)).or_else(|| conclusion(reply)).or_else(|| short_text(reply))
+            whole(reply).or_else(|| document(reply)).or_else(|| conclusion(reply)).or_else(|| short_text(reply))
         }
     }
 }
 
+/// The first sentence, when it gives the answer and the rest only explains it.
+fn opening_answer(reply: &str) -> Option<&str> {
+    const EXPLAINING: [&str; 7] =
+        ["This is because", "That's because", "Because", "Explanation", "Explication", "En effet", "C'est parce"];
+    let first = sentence::first(reply);
+    let rest = reply.strip_prefix(first)?.trim_start();
+    let explains = EXPLAINING.iter().any(|opening| rest.trim_start_matches(['*', '#', ' ']).starts_with(opening));
+    let is_figure = |bold: &str| bold.trim_start_matches(['$', '-']).starts_with(char::is_numeric) && !is_year(bold);
+    let only_bold = || emphasised(first).is_some_and(is_figure) && !rest.contains(['*', '=']) && rest.len() < 200;
+    (!rest.is_empty() && (explains || only_bold())).then_some(first)
+}
+
+fn is_year(written: &str) -> bool {
+    matches!(
+        phrase::bare(written).as_bytes(),
+        [b'1', b'0'..=b'9', b'0'..=b'9', b'0'..=b'9'] | [b'2', b'0', b'0'..=b'9', b'0'..=b'9']
+    )
+}
+
 fn document(reply: &str) -> Option<Answer> {
     json::document(reply).map(|value| Answer::from_json(&value))
+}
+
+fn whole(reply: &str) -> Option<Answer> {
+    is_bare(reply).then(|| phrase::recognised(sentence::statement(reply), Comma::GroupOrDecimal))?
 }
 
 /// Whether the reply is one sentence or one formula.
@@ -93,7 +118,9 @@ fn conclusion(reply: &str) -> Option<Answer> {
     }
     let is_code = |line: &str| {
         line.trim_end().ends_with([';', '{'])
-            || ["def ", "return ", "import ", "print("].iter().any(|word| line.trim_start().starts_with(word))
+            || ["def ", "return ", "import ", "print(", "SELECT "]
+                .iter()
+                .any(|word| line.trim_start().starts_with(word))
     };
     if reply.contains("```") || reply.lines().any(is_code) {
         return None;
@@ -107,24 +134,24 @@ fn conclusion(reply: &str) -> Option<Answer> {
         return choice::named_in(last)
             .filter(|_| words(last).any(|word| is_any(word, &["option", "choice", "l'option", "choix"])));
     };
-    let is_year = matches!(answer.canonical.as_bytes(), [b'1', b'0'..=b'9', _, _] | [b'2', b'0', _, _])
-        && phrase::bare(written).len() == 4;
+    let is_year = is_year(written);
     let is_whole_reply = sentences.next().is_none() && last.split_whitespace().nth(20).is_none();
     let is_name = is_whole_reply
         && last.split_whitespace().nth(2).is_none()
         && role == Role::Plain
         && last.starts_with(char::is_alphabetic);
-    let calculates = || {
-        reply
-            .match_indices('=')
-            .any(|(at, _)| reply[at + 1..].trim_start_matches([' ', '$', '\\', '*', '-']).starts_with(char::is_numeric))
+    let is_calculation = |line: &str| {
+        let sides =
+            line.rsplit_once('=').map(|(left, right)| (left, right.trim_start_matches([' ', '$', '\\', '*', '-'])));
+        sides.is_some_and(|(left, right)| left.contains(char::is_numeric) && right.starts_with(char::is_numeric))
     };
+    let calculates = || reply.lines().any(|line| is_calculation(line) || line.matches('=').nth(1).is_some());
     let stands_alone = phrase::bare(last) == phrase::bare(written);
     let is_final = match role {
         _ if stands_alone => true,
         Role::Result | Role::Computed => true,
         Role::Bold => !is_year || is_whole_reply,
-        Role::Predicate => is_whole_reply || concludes && !is_year,
+        Role::Predicate => is_whole_reply || (concludes || last.split_whitespace().nth(2).is_none()) && !is_year,
         Role::Plain => (concludes || is_whole_reply && alone && !is_name) && !is_year,
         Role::Circumstance => is_whole_reply && alone && !is_year,
         Role::Aside => false,
