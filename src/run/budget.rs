@@ -1,0 +1,75 @@
+//! What a run may spend, and what it has spent.
+
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
+
+/// Limits on the whole run, with all that it invokes. Each is clamped to the server's own.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Budget {
+    /// The most chat requests to send, retries included.
+    #[schema(minimum = 0)]
+    pub max_calls: Option<u64>,
+    /// The most prompt and completion tokens together.
+    #[schema(minimum = 0)]
+    pub max_total_tokens: Option<u64>,
+    /// The most US dollars. Every model used needs a price in the server's settings.
+    #[schema(minimum = 0)]
+    pub max_cost_usd: Option<f64>,
+    /// The time allowed, in milliseconds.
+    #[schema(minimum = 1)]
+    pub timeout_ms: Option<u64>,
+}
+
+impl Budget {
+    /// The tighter of each pair of limits.
+    pub fn within(self, ceiling: Self) -> Self {
+        fn tighter<T: PartialOrd>(asked: Option<T>, ceiling: Option<T>) -> Option<T> {
+            match (asked, ceiling) {
+                (Some(asked), Some(ceiling)) => Some(if asked < ceiling { asked } else { ceiling }),
+                (asked, ceiling) => asked.or(ceiling),
+            }
+        }
+        Self {
+            max_calls: tighter(self.max_calls, ceiling.max_calls),
+            max_total_tokens: tighter(self.max_total_tokens, ceiling.max_total_tokens),
+            max_cost_usd: tighter(self.max_cost_usd, ceiling.max_cost_usd),
+            timeout_ms: tighter(self.timeout_ms, ceiling.timeout_ms),
+        }
+    }
+}
+
+/// What a run spent.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, ToSchema)]
+pub struct Usage {
+    /// Every chat request sent: samples, judges, critics, retries and cancelled ones.
+    pub calls: u64,
+    pub prompt_tokens: u64,
+    pub completion_tokens: u64,
+    /// The cost of the chat requests. Null unless the price of all of them is known.
+    #[schema(required)]
+    pub cost_usd: Option<f64>,
+    /// True when a token count is not the provider's own, as for a cancelled call.
+    pub estimated: bool,
+    /// Tokens sent to a provider's embedding model. They are outside the budget and `cost_usd`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub embedding_tokens: Option<u64>,
+}
+
+/// US dollars per million tokens.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Price {
+    pub input: f64,
+    pub output: f64,
+    pub cached_input: Option<f64>,
+}
+
+impl Price {
+    /// `cached` counts the prompt tokens that the provider read from its cache.
+    pub fn of(&self, prompt: u64, cached: u64, completion: u64) -> f64 {
+        let cached = cached.min(prompt);
+        let input = (prompt - cached) as f64 * self.input + cached as f64 * self.cached_input.unwrap_or(self.input);
+        (input + completion as f64 * self.output) / 1e6
+    }
+}
