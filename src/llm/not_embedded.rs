@@ -1,0 +1,33 @@
+//! Stands where the in-process models would be in a build without the `local` feature, and says so.
+
+use futures_util::future::BoxFuture;
+
+use super::{Backend, Call, Completion, Fault, HubSettings, Readiness};
+use crate::run::{ErrorKind, Result};
+
+const NO_CHAT_MODEL: &str = "this build has no embedded model: set THINKTWICE_MODEL to a provider's model";
+
+pub struct Embedded;
+
+impl Embedded {
+    pub const EMBEDDING_MODEL: &str = "none";
+
+    pub fn new(_: &HubSettings, _: reqwest::Client) -> Self {
+        Self
+    }
+
+    pub async fn embed(&self, _: &str) -> Result<Vec<f32>> {
+        Err(ErrorKind::Unavailable
+            .because("this build has no embedded model: set THINKTWICE_EMBEDDING_MODEL to a provider's model"))
+    }
+}
+
+impl Backend for Embedded {
+    fn send<'a>(&'a self, _: &'a Call) -> BoxFuture<'a, Result<Completion, Fault>> {
+        Box::pin(async { Err(ErrorKind::Unavailable.because(NO_CHAT_MODEL).into()) })
+    }
+
+    fn readiness(&self) -> Readiness {
+        Readiness::Failed(NO_CHAT_MODEL.into())
+    }
+}

@@ -1,0 +1,114 @@
+//! Which providers and models there are. One dialect with a few settings covers every vendor.
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+use std::time::Duration;
+
+use reqwest::Url;
+use reqwest::header::HeaderMap;
+use secrecy::SecretString;
+use serde::Deserialize;
+
+use crate::run::Price;
+
+#[derive(Clone, Default)]
+pub struct Settings {
+    pub providers: BTreeMap<String, ProviderSettings>,
+    pub default_provider: DefaultProvider,
+    pub models: BTreeMap<String, ModelSettings>,
+    pub default_model: Option<String>,
+    /// With no default model, ask the default provider whether it serves exactly one.
+    pub discovers_model: bool,
+    pub embedding_model: Option<String>,
+    pub hub: HubSettings,
+}
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub enum DefaultProvider {
+    #[default]
+    None,
+    Named(String),
+    /// The settings leave several, so a model's name alone does not say where it goes.
+    Ambiguous(Vec<String>),
+}
+
+#[derive(Clone)]
+pub struct ProviderSettings {
+    pub base_url: Url,
+    /// The path holds the model's name, as in Azure's deployment URLs.
+    pub has_deployments: bool,
+    pub key: Option<SecretString>,
+    pub auth: Auth,
+    pub headers: HeaderMap,
+    pub limit_field: LimitField,
+    /// Stream even when nobody watches: some providers stop billing a cancelled call only then.
+    pub always_streams: bool,
+    pub concurrency: usize,
+    pub retries: u32,
+    /// For one attempt. The run's deadline applies in any case.
+    pub timeout: Option<Duration>,
+}
+
+impl ProviderSettings {
+    pub fn new(base_url: Url) -> Self {
+        let host = base_url.host_str();
+        Self {
+            has_deployments: false,
+            key: None,
+            auth: Auth::Bearer,
+            headers: HeaderMap::new(),
+            // Other servers ignore the newer name silently, whereas a refusal of the older one can be learnt.
+            limit_field: match host {
+                Some("api.openai.com") => LimitField::MaxCompletionTokens,
+                _ => LimitField::MaxTokens,
+            },
+            always_streams: host == Some("openrouter.ai"),
+            concurrency: 256,
+            retries: 3,
+            timeout: None,
+            base_url,
+        }
+    }
+
+    /// The base URL without the parts that may hold a secret.
+    pub fn address(&self) -> String {
+        format!("{}{}", self.base_url.origin().ascii_serialization(), self.base_url.path().trim_end_matches('/'))
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Auth {
+    Bearer,
+    ApiKeyHeader,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum LimitField {
+    MaxTokens,
+    MaxCompletionTokens,
+}
+
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct ModelSettings {
+    pub provider: Option<String>,
+    /// The provider's name for the model, where it differs from ours.
+    pub name: Option<String>,
+    pub price: Option<Price>,
+    /// For calls that set none.
+    pub max_tokens: Option<u64>,
+    /// False for a model without native tool calling.
+    pub tools: Option<bool>,
+}
+
+/// Where the embedded models come from.
+#[derive(Clone, Default)]
+#[cfg_attr(not(feature = "local"), expect(dead_code, reason = "the settings are read in every build"))]
+pub struct HubSettings {
+    pub chat_model: Option<String>,
+    pub endpoint: String,
+    pub token: Option<SecretString>,
+    pub cache: PathBuf,
+    pub offline: bool,
+}
