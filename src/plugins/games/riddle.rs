@@ -1,0 +1,265 @@
+//! The rules of the game. The server referees: only it decides a win, and no host turn is sent before it is checked.
+
+use serde::{Deserialize, Serialize};
+use serde_json::json;
+use utoipa::ToSchema;
+
+use super::PLUGIN;
+use super::hints::hint;
+use super::script::{Cue, Language, Script};
+use super::secret::Secret;
+use crate::answer::visible;
+use crate::kernel::{Function, Info};
+use crate::llm::{Chat, Completion, Llm, Message, Model, Prompt, Sampling};
+use crate::run::{Ctx, Error, Result, Shortage, excerpt};
+use crate::strategy::{Dialogue, Seat};
+
+const MAX_TURN_CHARS: usize = 1000;
+/// How many of its own turns an agent remembers.
+const MEMORY: usize = 16;
+/// The host never hears a right guess, so these are always false.
+const PRAISE: [&str; 7] =
+    ["bravo", "congratulations", "félicitations", "you guessed", "you've guessed", "you win", "tu as trouvé"];
+
+pub struct Riddle(pub Llm);
+
+#[derive(Deserialize, ToSchema)]
+#[serde(default)]
+pub struct Input {
+    /// The secret word or phrase.
+    #[schema(min_length = 1, max_length = 100)]
+    word: String,
+    /// The language of the game.
+    #[schema(default = "fr")]
+    language: Language,
+    /// In `easy`, the server adds true hints and the guesser may ask open questions.
+    #[schema(default = "normal")]
+    difficulty: Difficulty,
+    /// The most turns, of both agents together.
+    #[schema(minimum = 1, maximum = 100)]
+    max_turns: usize,
+    /// The model of both agents.
+    #[schema(min_length = 1, max_length = 256)]
+    model: Option<String>,
+    /// The name of the agent who knows the secret.
+    #[schema(min_length = 1, max_length = 100)]
+    host_name: String,
+    /// Replaces the host's persona. The secret is given to it apart.
+    host_system: Option<String>,
+    /// The host's model, in place of `model`.
+    #[schema(min_length = 1, max_length = 256)]
+    host_model: Option<String>,
+    /// The name of the agent who guesses.
+    #[schema(min_length = 1, max_length = 100)]
+    guesser_name: String,
+    /// Replaces the guesser's persona.
+    guesser_system: Option<String>,
+    /// The guesser's model, in place of `model`.
+    #[schema(min_length = 1, max_length = 256)]
+    guesser_model: Option<String>,
+    /// Makes the game repeatable where the models allow.
+    seed: Option<i64>,
+}
+
+impl Default for Input {
+    fn default() -> Self {
+        Self {
+            word: "Anticonstitutionnellement".into(),
+            language: Language::Fr,
+            difficulty: Difficulty::Normal,
+            max_turns: 10,
+            model: None,
+            host_name: "Père Fouras".into(),
+            host_system: None,
+            host_model: None,
+            guesser_name: "Laurent Jalabert".into(),
+            guesser_system: None,
+            guesser_model: None,
+            seed: None,
+        }
+    }
+}
+
+#[derive(Clone, Copy, PartialEq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "lowercase")]
+enum Difficulty {
+    Normal,
+    Easy,
+}
+
+#[derive(Serialize, ToSchema)]
+pub struct Output {
+    won: bool,
+    word: String,
+    /// The turns of both agents.
+    turns: usize,
+    /// The guesser's turns.
+    guesses: usize,
+    /// 100 for a win at the first guess, 10 less for each further guess but at least 10; 0 for a loss.
+    score: usize,
+    stop: Ending,
+    transcript: Vec<Turn>,
+    /// Every degradation, in plain words.
+    warnings: Vec<String>,
+}
+
+/// Why the game ended.
+#[derive(Clone, Copy, PartialEq, Serialize, ToSchema)]
+#[serde(rename_all = "lowercase")]
+enum Ending {
+    Won,
+    Exhausted,
+    Budget,
+    Deadline,
+}
+
+#[derive(Serialize, ToSchema)]
+pub struct Turn {
+    /// From 1.
+    index: usize,
+    role: Role,
+    name: String,
+    text: String,
+}
+
+#[derive(Clone, Copy, PartialEq, Serialize, ToSchema)]
+#[serde(rename_all = "lowercase")]
+enum Role {
+    Host,
+    Guesser,
+}
+
+impl Function for Riddle {
+    const INFO: Info = Info::new(
+        PLUGIN,
+        "riddle",
+        "Plays a guessing game between two agents: a host speaks in riddles about a secret word, and a guesser tries \
+         to say it.",
+        r#"{"word": "elephant", "language": "en", "difficulty": "easy", "max_turns": 6}"#,
+    );
+    type Input = Input;
+    type Output = Output;
+
+    async fn call(&self, cx: &Ctx, input: Input) -> Result<Output> {
+        let mut game = Game::new(cx, &self.0, &input).await?;
+        let stop = loop {
+            let Some(seat) = game.dialogue.next_seat() else { break Ending::Exhausted };
+            match (game.play_turn(cx, seat).await, cx.shortage()) {
+                (Ok(true), _) => break Ending::Won,
+                (Ok(false), _) => {}
+                (Err(_), Some(Shortage::Budget)) if !game.transcript.is_empty() => break Ending::Budget,
+                (Err(_), Some(Shortage::Deadline)) if !game.transcript.is_empty() => break Ending::Deadline,
+                // A provider's error may quote the host's prompt.
+                (Err(error), _) => return Err(error.kind.because(game.secret.mask(&error.detail))),
+            }
+        };
+        let (won, transcript) = (stop == Ending::Won, game.transcript);
+        let (turns, guesses) = (transcript.len(), transcript.len() / 2);
+        let score = if won { 110usize.saturating_sub(10 * guesses).max(10) } else { 0 };
+        Ok(Output { won, word: input.word, turns, guesses, score, stop, transcript, warnings: cx.warnings() })
+    }
+}
+
+struct Game<'a> {
+    script: Script<'a>,
+    secret: Secret,
+    host: Agent,
+    guesser: Agent,
+    sampling: Sampling,
+    dialogue: Dialogue,
+    transcript: Vec<Turn>,
+}
+
+struct Agent {
+    model: Model,
+    opening: Vec<Message>,
+}
+
+impl<'a> Game<'a> {
+    async fn new(cx: &Ctx, llm: &Llm, input: &'a Input) -> Result<Self> {
+        let secret = Secret::new(&input.word).ok_or_else(|| Error::invalid("word: needs a letter or a digit"))?;
+        let script = Script {
+            language: input.language,
+            is_easy: input.difficulty == Difficulty::Easy,
+            word: input.word.trim(),
+            host: &input.host_name,
+            guesser: &input.guesser_name,
+        };
+        let persona =
+            |own: &Option<String>, cue| own.clone().map_or_else(|| script.say(cue, ""), Ok).map(Message::system);
+        let host = Agent {
+            opening: vec![persona(&input.host_system, Cue::HostPersona)?, Message::user(script.say(Cue::Opening, "")?)],
+            model: llm.model(cx, input.host_model.as_deref().or(input.model.as_deref())).await?,
+        };
+        let guesser = Agent {
+            opening: vec![persona(&input.guesser_system, Cue::GuesserPersona)?],
+            model: llm.model(cx, input.guesser_model.as_deref().or(input.model.as_deref())).await?,
+        };
+        let sampling = Sampling { seed: input.seed, ..Sampling::default() };
+        let dialogue = Dialogue::new(input.max_turns, MEMORY);
+        Ok(Self { script, secret, host, guesser, sampling, dialogue, transcript: Vec::new() })
+    }
+
+    /// Says whether the turn won the game.
+    async fn play_turn(&mut self, cx: &Ctx, seat: Seat) -> Result<bool> {
+        let (role, name, cue, said) = match seat {
+            Seat::Opener => (Role::Host, self.script.host, Cue::ToGuesser, self.host_turn(cx).await?),
+            Seat::Responder => (Role::Guesser, self.script.guesser, Cue::ToHost, self.draw(cx, seat, 0).await?),
+        };
+        let has_won = role == Role::Guesser && self.secret.is_guessed_in(&said);
+        let hint = (role == Role::Host && self.script.is_easy)
+            .then(|| hint(&self.secret, self.transcript.len() / 2, self.script.language));
+        // The host does not remember the hints as its own words, or it would start to invent them.
+        let spoken = hint.flatten().map_or_else(|| said.clone(), |hint| format!("{said} {hint}"));
+        // A near miss by the guesser, such as a plural, would give the secret to the audience too.
+        let text = if has_won { spoken.clone() } else { self.secret.mask(&spoken) };
+        self.dialogue.add(said, self.script.say(cue, if role == Role::Host { &text } else { &spoken })?);
+        let turn = Turn { index: self.transcript.len() + 1, role, name: name.into(), text };
+        cx.emit("turn", || json!(turn));
+        self.transcript.push(turn);
+        Ok(has_won)
+    }
+
+    /// A turn that leaks or praises is drawn again, once; what still leaks is masked.
+    async fn host_turn(&self, cx: &Ctx) -> Result<String> {
+        let is_foul = |text: &str| {
+            self.secret.is_leaked_in(text) || PRAISE.iter().any(|praise| text.to_lowercase().contains(praise))
+        };
+        let mut text = self.draw(cx, Seat::Opener, 0).await?;
+        if is_foul(&text) {
+            cx.warn("The host gave the secret away or praised a wrong guess, so its turn was drawn again or masked.");
+            text = self.draw(cx, Seat::Opener, 1).await.unwrap_or(text);
+        }
+        Ok(self.secret.mask(&text))
+    }
+
+    async fn draw(&self, cx: &Ctx, seat: Seat, attempt: usize) -> Result<String> {
+        let (agent, own_name, other_name) = match seat {
+            Seat::Opener => (&self.host, self.script.host, self.script.guesser),
+            Seat::Responder => (&self.guesser, self.script.guesser, self.script.host),
+        };
+        let prompt = Prompt::new([agent.opening.clone(), self.dialogue.view()].concat());
+        let reply =
+            agent.model.chat(cx, Chat::new(prompt, self.sampling.nth(2 * self.transcript.len() + attempt))).await?;
+        own_lines(&reply, own_name, other_name).ok_or_else(|| Error::upstream("the model reasoned and said nothing"))
+    }
+}
+
+/// An agent's reply up to where it starts to speak for someone else, without a name in front or a broken last sentence.
+fn own_lines(reply: &Completion, own_name: &str, other_name: &str) -> Option<String> {
+    fn after_label<'a>(line: &'a str, name: &str) -> Option<&'a str> {
+        let rest = line.trim_start_matches(['*', ' ']).strip_prefix(name)?.trim_start_matches(['*', ' ']);
+        let rest = rest.strip_prefix("says").or(rest.strip_prefix("dit")).unwrap_or(rest);
+        Some(rest.trim_start().strip_prefix(':')?.trim_start_matches(['*', ' ']))
+    }
+    let others =
+        |line: &'_ str| [other_name, "Referee", "Arbitre"].iter().any(|name| after_label(line, name).is_some());
+    let mut lines = visible(&reply.text).trim().lines();
+    let first = lines.next()?;
+    let first = after_label(first, own_name).or(after_label(first, other_name)).unwrap_or(first);
+    let whole = [first].into_iter().chain(lines.take_while(|line| !others(line))).collect::<Vec<_>>().join("\n");
+    let text = excerpt(whole.trim(), MAX_TURN_CHARS);
+    let is_broken = reply.cut_off || text.len() != whole.trim().len();
+    let end = text.rfind(['.', '!', '?']).filter(|_| is_broken).map_or(text.len(), |at| at + 1);
+    Some(if end == 0 { "…" } else { &text[..end] }.to_owned())
+}

@@ -1,0 +1,161 @@
+//! Lessons that outlast a run, found again by meaning.
+
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
+
+use crate::kernel::{Function, Info, Plugin};
+use crate::llm::Llm;
+use crate::memory::{Embedded, Recalled, Store, StoreError};
+use crate::run::{Ctx, Error, ErrorKind, Result, excerpt};
+
+const PLUGIN: Plugin = Plugin { name: "memory", description: "Lessons that last, ranked by meaning." };
+/// Only this much of a text is embedded, which keeps it within every provider's limit.
+const EMBEDDED_CHARS: usize = 2000;
+
+/// The store and the embedder that its vectors come from.
+#[derive(Clone)]
+pub struct Lessons {
+    pub store: Arc<Store>,
+    pub llm: Llm,
+}
+
+impl Lessons {
+    async fn embed(&self, cx: &Ctx, field: &str, text: &str) -> Result<Embedded> {
+        if text.trim().is_empty() {
+            return Err(Error::invalid("holds only white space").at(field));
+        }
+        let embedder = self.llm.embedder()?;
+        let vector = embedder.embed(cx, &excerpt(text, EMBEDDED_CHARS)).await?;
+        Ok(Embedded { embedder: embedder.id().into(), vector })
+    }
+}
+
+async fn stored<T>(cx: &Ctx, work: impl Future<Output = Result<T, StoreError>>) -> Result<T> {
+    cx.within_deadline(work).await?.map_err(|error| ErrorKind::Unavailable.because(error.to_string()))
+}
+
+pub fn default_namespace() -> String {
+    "default".into()
+}
+
+pub struct Add(pub Lessons);
+
+#[derive(Deserialize, ToSchema)]
+pub struct AddInput {
+    /// What to remember. Adding the same lesson twice stores it once.
+    #[schema(min_length = 1, max_length = 16384)]
+    pub lesson: String,
+    /// Lessons in different namespaces never meet.
+    #[serde(default = "default_namespace")]
+    #[schema(default = default_namespace, min_length = 1, max_length = 128)]
+    pub namespace: String,
+}
+
+#[derive(Serialize, ToSchema)]
+pub struct Added {
+    id: String,
+}
+
+impl Function for Add {
+    const INFO: Info = Info {
+        aliases: &["memoire/ajouter"],
+        writes: true,
+        ..Info::new(
+            PLUGIN,
+            "add",
+            "Stores a lesson.",
+            r#"{"lesson": "Add the passengers who get on, and subtract those who get off."}"#,
+        )
+    };
+    type Input = AddInput;
+    type Output = Added;
+
+    async fn call(&self, cx: &Ctx, AddInput { lesson, namespace }: AddInput) -> Result<Added> {
+        let embedded = self.0.embed(cx, "lesson", &lesson).await?;
+        Ok(Added { id: stored(cx, self.0.store.add(&namespace, &lesson, &embedded)).await? })
+    }
+}
+
+pub struct Recall(pub Lessons);
+
+#[derive(Deserialize, ToSchema)]
+pub struct RecallInput {
+    /// The problem that lessons are wanted for.
+    #[schema(min_length = 1)]
+    pub query: String,
+    /// The most lessons to return.
+    #[serde(default = "default_k")]
+    #[schema(default = default_k, minimum = 1, maximum = 32)]
+    pub k: usize,
+    /// Where to look.
+    #[serde(default = "default_namespace")]
+    #[schema(default = default_namespace, min_length = 1, max_length = 128)]
+    pub namespace: String,
+}
+
+pub fn default_k() -> usize {
+    3
+}
+
+#[derive(Serialize, ToSchema)]
+pub struct Found {
+    /// Nearest first.
+    pub lessons: Vec<Recalled>,
+}
+
+impl Function for Recall {
+    const INFO: Info = Info {
+        aliases: &["memoire/retroceder"],
+        ..Info::new(
+            PLUGIN,
+            "recall",
+            "Finds the stored lessons that are nearest in meaning to a query.",
+            r#"{"query": "How many people are left on the bus?"}"#,
+        )
+    };
+    type Input = RecallInput;
+    type Output = Found;
+
+    async fn call(&self, cx: &Ctx, RecallInput { query, k, namespace }: RecallInput) -> Result<Found> {
+        // An empty namespace is not worth an embedding, or the download of the model that makes one.
+        if stored(cx, self.0.store.is_empty(&namespace)).await? {
+            return Ok(Found { lessons: Vec::new() });
+        }
+        let embedded = self.0.embed(cx, "query", &query).await?;
+        Ok(Found { lessons: stored(cx, self.0.store.recall(&namespace, &embedded, k)).await? })
+    }
+}
+
+pub struct Forget(pub Lessons);
+
+#[derive(Deserialize, ToSchema)]
+pub struct ForgetInput {
+    /// The id that `add` or `recall` gave.
+    #[schema(max_length = 128)]
+    id: String,
+    /// Where the lesson is.
+    #[serde(default = "default_namespace")]
+    #[schema(default = default_namespace, min_length = 1, max_length = 128)]
+    namespace: String,
+}
+
+#[derive(Serialize, ToSchema)]
+pub struct Forgotten {
+    /// False when the namespace held no such lesson.
+    deleted: bool,
+}
+
+impl Function for Forget {
+    const INFO: Info = Info {
+        writes: true,
+        ..Info::new(PLUGIN, "forget", "Deletes a lesson.", r#"{"id": "an id from add or recall"}"#)
+    };
+    type Input = ForgetInput;
+    type Output = Forgotten;
+
+    async fn call(&self, cx: &Ctx, ForgetInput { id, namespace }: ForgetInput) -> Result<Forgotten> {
+        Ok(Forgotten { deleted: stored(cx, self.0.store.forget(&namespace, &id)).await? })
+    }
+}

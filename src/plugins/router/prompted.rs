@@ -1,0 +1,64 @@
+//! Tool calling for models that lack it: the tools are described in a system message, and calls are read from text.
+
+use minijinja::context;
+use minijinja::value::Serde;
+use serde_json::{Value, json};
+
+use super::toolbox::Toolbox;
+use crate::answer::visible;
+use crate::llm::{Message, render};
+use crate::run::Result;
+
+/// `messages` with the tools described after any system messages of their own.
+pub fn with_tools(messages: &[Message], toolbox: &Toolbox) -> Result<Vec<Message>> {
+    let tools: Vec<Value> = (toolbox.entries().iter())
+        .map(|tool| json!({"name": tool.tool_name, "description": tool.info.description, "example": tool.example}))
+        .collect();
+    let description = render(include_str!("tools.txt"), context! { tools => Serde(&tools) })?;
+    let mut messages = messages.to_vec();
+    messages
+        .insert(messages.iter().take_while(|message| message.is_instruction()).count(), Message::system(description));
+    Ok(messages)
+}
+
+pub fn results_message(results: Vec<String>) -> Result<Message> {
+    Ok(Message::user(render(include_str!("results.txt"), context! { results })?))
+}
+
+/// The name and arguments of each call in a reply. Broken JSON that names a tool is a call too, so that the model
+/// is told of its mistake and the wreck is not taken for an answer.
+pub fn calls_in(reply: &str, toolbox: &Toolbox) -> Vec<(String, String)> {
+    let text = visible(reply);
+    let mut calls = Vec::new();
+    let mut rest = text;
+    // Bounded, since each try may read to the end of the text.
+    for _ in 0..64 {
+        let Some(start) = rest.find('{') else { break };
+        let mut values = serde_json::Deserializer::from_str(&rest[start..]).into_iter::<Value>();
+        let length = match values.next() {
+            Some(Ok(value)) => {
+                calls.extend(as_call(&value, toolbox));
+                values.byte_offset()
+            }
+            _ => 1,
+        };
+        rest = &rest[start + length..];
+    }
+    let named = || toolbox.entries().iter().find(|tool| text.contains(&format!("\"{}\"", tool.tool_name)));
+    match calls.is_empty().then(named).flatten() {
+        Some(tool) => vec![(tool.tool_name.clone(), text.into())],
+        None => calls,
+    }
+}
+
+fn as_call(value: &Value, toolbox: &Toolbox) -> Option<(String, String)> {
+    let call = value.get("function").filter(|inner| inner.is_object()).unwrap_or(value);
+    let name = ["name", "tool", "function"].iter().find_map(|key| call[key].as_str())?;
+    let arguments = ["arguments", "parameters", "args"].iter().find_map(|key| call.get(key));
+    // An answer in JSON may well have a `name`.
+    if toolbox.find(name).is_none() && call.get("arguments").is_none() {
+        return None;
+    }
+    let written = |arguments: &Value| arguments.as_str().map_or_else(|| arguments.to_string(), String::from);
+    Some((name.into(), arguments.map(written).unwrap_or_default()))
+}

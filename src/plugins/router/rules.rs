@@ -1,0 +1,57 @@
+//! The router's judgements on a result. `router/solve` and the process `solve_and_learn` both go by them.
+
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
+
+use crate::strategy::Outcome;
+
+/// Below this cosine similarity a lesson is about something else, and would only distract.
+const MIN_RELEVANCE: f64 = 0.15;
+
+/// What any strategy returns.
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
+pub struct Attempt {
+    #[serde(flatten)]
+    pub outcome: Outcome,
+    /// From Reflexion: the reflection that led to a pass.
+    #[serde(default)]
+    #[schema(required)]
+    pub lesson: Option<String>,
+}
+
+impl From<Outcome> for Attempt {
+    fn from(outcome: Outcome) -> Self {
+        Self { outcome, lesson: None }
+    }
+}
+
+pub fn is_relevant(score: f64) -> bool {
+    score >= MIN_RELEVANCE
+}
+
+impl Attempt {
+    /// Whether a stronger model is worth paying.
+    pub fn is_doubtful(&self) -> bool {
+        match self.outcome.verified {
+            Some(verified) => !verified,
+            None => self.outcome.agreement.is_some_and(|agreement| agreement <= 0.5),
+        }
+    }
+
+    /// The stronger model's result, unless it lost the answer, with the candidates of both.
+    pub fn escalated(mut self, mut stronger: Self) -> Self {
+        let mut candidates = std::mem::take(&mut self.outcome.candidates);
+        candidates.append(&mut stronger.outcome.candidates);
+        let is_worse = stronger.outcome.verified != Some(true)
+            && stronger.outcome.answer.is_none()
+            && self.outcome.answer.is_some();
+        let (stop, warnings) = (stronger.outcome.stop, stronger.outcome.warnings.clone());
+        let best = if is_worse { self } else { stronger };
+        Self { outcome: Outcome { candidates, stop, warnings, ..best.outcome }, lesson: best.lesson }
+    }
+
+    /// Only a recovery that real verifiers confirmed teaches anything.
+    pub fn lesson_to_keep(&self) -> Option<&str> {
+        self.lesson.as_deref().filter(|_| self.outcome.verified == Some(true))
+    }
+}

@@ -1,0 +1,99 @@
+//! Verifiers as a caller writes them.
+
+use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value};
+use utoipa::ToSchema;
+use utoipa::openapi::RefOr;
+use utoipa::openapi::schema::{AnyOfBuilder, ObjectBuilder, Schema, Type};
+
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
+#[serde(tag = "type", rename_all = "snake_case")]
+pub enum Spec {
+    /// The final answer is equivalent to the expected one.
+    Answer {
+        /// The right answer. No model ever sees it.
+        expected: Literal,
+    },
+    /// The reply matches a regular expression.
+    Regex {
+        /// Matched anywhere in the reply. There is no look-around and no back-reference.
+        #[schema(max_length = 4096)]
+        pattern: String,
+    },
+    /// The reply's JSON, fenced or not, is valid.
+    JsonSchema {
+        /// A JSON Schema. References to other documents are not followed.
+        #[schema(value_type = Object)]
+        schema: Map<String, Value>,
+    },
+    /// The reply's final arithmetic expression has an exact value.
+    Expression {
+        /// The value to reach.
+        equals: Literal,
+        /// When given, the expression must use each of these exactly once.
+        #[schema(max_items = 64)]
+        #[serde(skip_serializing_if = "Option::is_none")]
+        numbers: Option<Vec<Literal>>,
+    },
+    /// A model judges the reply, at the cost of one call.
+    Judge {
+        /// What a passing reply is like.
+        #[schema(min_length = 1)]
+        rubric: String,
+        /// The judge's model. By default, the one that answers.
+        #[serde(skip_serializing_if = "Option::is_none")]
+        model: Option<String>,
+    },
+    /// The reply's code, then these tests, run to their end in a sandbox.
+    Tests {
+        #[serde(default)]
+        #[schema(default = "python")]
+        language: Language,
+        /// The tests: assertions, `test_` functions or `unittest` cases.
+        #[schema(min_length = 1)]
+        code: String,
+    },
+    /// An endpoint of the operator's decides.
+    Webhook {
+        /// Its name in the server's config file.
+        name: String,
+    },
+}
+
+/// The language of the code.
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum Language {
+    #[default]
+    Python,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(untagged)]
+pub enum Literal {
+    Text(String),
+    Number(serde_json::Number),
+}
+
+impl utoipa::PartialSchema for Literal {
+    fn schema() -> RefOr<Schema> {
+        let typed = |kind: Type| ObjectBuilder::new().schema_type(kind);
+        Schema::AnyOf(AnyOfBuilder::new().item(typed(Type::String)).item(typed(Type::Number)).build()).into()
+    }
+}
+
+impl ToSchema for Literal {}
+
+impl Literal {
+    pub(super) fn to_text(&self) -> Result<String, String> {
+        match self {
+            Self::Text(text) => Ok(text.clone()),
+            Self::Number(number) => match number.as_f64().filter(|_| number.is_f64()) {
+                // Digits of an integer this large were lost when the JSON was read.
+                Some(float) if float.abs() >= 2f64.powi(53) => Err("send a number this large as a string".into()),
+                Some(float) => Ok(float.to_string()),
+                None => Ok(number.to_string()),
+            },
+        }
+    }
+}
