@@ -1,1 +1,23 @@
+//! thinktwice gets better answers from any LLM by spending more calls on a question, inside a budget that the caller
+//! sets, and says what each answer cost.
+//!
+//! Its interfaces are HTTP, MCP and the command line. The crate's only public item is the program's entry point.
 
+mod answer;
+mod app;
+mod cli;
+mod config;
+mod http;
+mod kernel;
+mod llm;
+mod memory;
+mod plugins;
+mod run;
+mod sandbox;
+mod strategy;
+#[cfg(test)]
+mod testing;
+mod text;
+mod verify;
+
+pub use cli::main;
