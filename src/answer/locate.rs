@@ -198,7 +198,7 @@ fn in_sentence(text: &str, kind: Kind, stands_out: bool) -> Option<Answer> {
             (!is_name && !is_formula)
                 .then(quantity)
                 .flatten()
-                .or_else(|| phrase::words(short).filter(|_| text_like && is_short))
+                .or_else(|| (text_like && is_short).then(|| phrase::isolated(short, kind))?)
         }
     }
 }

@@ -93,7 +93,10 @@ pub fn mathematics(text: &str, comma: Comma) -> Option<Answer> {
     let mut text = bare(text);
     // The left of 45 + 5 = 50 need not be worked out.
     let is_arithmetic = |byte: u8| byte.is_ascii_digit() || b" +-*/().=$".contains(&byte);
-    if let Some((_, result)) = text.rsplit_once('=').filter(|(left, _)| left.bytes().all(is_arithmetic)) {
+    if let Some((_, result)) = text
+        .rsplit_once('=')
+        .filter(|(left, right)| left.bytes().all(is_arithmetic) && right.contains(char::is_numeric))
+    {
         text = bare(result);
     }
     if let Some(answer) = plain_number(text, comma) {
@@ -111,10 +114,9 @@ pub fn mathematics(text: &str, comma: Comma) -> Option<Answer> {
     quantity(text, notation, comma).or_else(|| {
         // A left side that is not mathematics only labels the result: "Total cost = 50".
         let (label, result) = text.rsplit_once(['=', '≈']).or_else(|| text.rsplit_once("\\approx"))?;
-        let result = bare(result);
         let relates =
             label.ends_with(['<', '>', '!']) || label.contains('=') && (label.contains(", ") || label.contains(" or "));
-        quantity(result, plain(result).trim(), comma).filter(|answer| !relates && answer.value.kind() == Kind::Number)
+        mathematics(result, comma).filter(|answer| !relates && answer.value.kind() == Kind::Number)
     })
 }
 

@@ -62,9 +62,15 @@ fn the_canonical_text_matches_the_reply_it_came_from() {
 
 #[test]
 fn the_canonical_text_of_what_fuzzing_found_matches_too() {
-    for (kind, reply) in
-        [(Kind::Number, "3^{2500}/7^{1400}"), (Kind::Math, "**A_"), (Kind::Text, "$$$$$$$B$$$$$$$$$$$")]
-    {
+    for (kind, reply) in [
+        (Kind::Number, "3^{2500}/7^{1400}"),
+        (Kind::Auto, "\\boxed{=A,\\!}"),
+        (Kind::Math, "<answer>C(10,10) = 1, since it is\nwhat it is</answer>"),
+        (Kind::Auto, "4-99!"),
+        (Kind::Auto, "\\boxed{1 = B$}"),
+        (Kind::Math, "**A_"),
+        (Kind::Text, "$$$$$$$B$$$$$$$$$$$"),
+    ] {
         let reader = Reader::new(kind, None).unwrap();
         let answer = reader.read(reply).unwrap();
         assert!(Expected::new(answer.canonical(), kind).unwrap().check(&reader, reply).0, "{reply}");

@@ -219,7 +219,8 @@ fn equation(written: &str, left: &Value, right: &Value) -> Option<Value> {
     let mut after_letter = written.chars();
     after_letter.next();
     let rest = after_letter.as_str();
-    let is_call = written.starts_with(['f', 'g', 'h', 'p', 'P']) && rest.starts_with('(') && rest.ends_with(')');
+    let names_function = written.starts_with(['f', 'g', 'h', 'p', 'P']) || !rest.contains(char::is_alphabetic);
+    let is_call = names_function && rest.starts_with('(') && rest.ends_with(')');
     let is_symbol = rest.is_empty() || rest.starts_with('_') && !rest.contains(['+', '-', '^']);
     // a + b = 17 states a result, where 2x = 10 and x + y = 0 are equations.
     let states_result = !written.contains(|c: char| c.is_ascii_digit())

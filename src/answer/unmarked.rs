@@ -91,7 +91,7 @@ fn short_text(reply: &str) -> Option<Answer> {
         && !is_refusal(reply)
         && !reply.ends_with(['?', ':'])
         && reply.contains(char::is_alphanumeric))
-    .then(|| phrase::words(reply))?
+    .then(|| phrase::words(sentence::statement(reply)))?
 }
 
 /// The number that a worked solution ends on. Prose that merely mentions numbers has none.
