@@ -125,6 +125,11 @@ impl Answer {
         &self.canonical
     }
 
+    /// Whether it is a few words, as opposed to a number, a formula, a choice or JSON.
+    pub fn is_text(&self) -> bool {
+        matches!(self.value, Value::Text(_))
+    }
+
     /// Whether two answers count as one in a vote. Reflexive and symmetric, but not transitive: `25%` is the same as
     /// both `25` and `0.25`.
     pub fn same(&self, other: &Answer) -> bool {

@@ -23,6 +23,7 @@ use super::{Server, service};
 
 /// The usual 128 drops connections when hundreds arrive together.
 const BACKLOG: u32 = 4096;
+const LINGER: Duration = Duration::from_secs(2);
 
 pub fn bind(address: SocketAddr) -> Result<TcpListener, String> {
     raise_open_file_limit();
@@ -54,7 +55,7 @@ pub async fn serve(listener: TcpListener, server: Server, mut stop: impl AsyncFn
             };
             // An event should leave when it is written. Failing to ask for that is no reason to refuse the client.
             let _ = stream.set_nodelay(true);
-            let stream = TokioIo::new(Impatient { stream, patience: client_timeout, stalled: None });
+            let stream = TokioIo::new(Impatient { stream, patience: client_timeout, stalled: None, lingering: None });
             tokio::spawn(connections.watch(http.serve_connection(stream, TowerToHyperService::new(service.clone()))));
         }
     };
@@ -85,6 +86,7 @@ struct Impatient {
     stream: TcpStream,
     patience: Duration,
     stalled: Option<Pin<Box<Sleep>>>,
+    lingering: Option<Pin<Box<Sleep>>>,
 }
 
 impl AsyncRead for Impatient {
@@ -121,6 +123,19 @@ impl AsyncWrite for Impatient {
     }
 
     fn poll_shutdown(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<io::Result<()>> {
-        Pin::new(&mut self.stream).poll_shutdown(cx)
+        let Self { stream, lingering, .. } = &mut *self;
+        if lingering.is_none() {
+            ready!(Pin::new(&mut *stream).poll_shutdown(cx))?;
+        }
+        // Closing with a refused body still unread resets the connection, and the client never sees the refusal.
+        let lingering = lingering.get_or_insert_with(|| Box::pin(sleep(LINGER)));
+        let mut scrap = [0; 8192];
+        while lingering.as_mut().poll(cx).is_pending() {
+            let mut unread = ReadBuf::new(&mut scrap);
+            if ready!(Pin::new(&mut *stream).poll_read(cx, &mut unread)).is_err() || unread.filled().is_empty() {
+                break;
+            }
+        }
+        Poll::Ready(Ok(()))
     }
 }

@@ -32,11 +32,15 @@ fn is_public(path: &str) -> bool {
 
 /// A site can point its own name at 127.0.0.1, and its pages are then same-origin with this server.
 fn check_host(settings: &Settings, headers: &HeaderMap) -> Result<()> {
-    let Some(host) = text(headers, "host").filter(|_| settings.listen.ip().is_loopback()) else { return Ok(()) };
+    let is_local = settings.listen.ip().is_loopback();
+    // Beyond loopback the server's names are not known, unless the operator has listed them.
+    let Some(host) = text(headers, "host").filter(|_| is_local || !settings.allowed_hosts.is_empty()) else {
+        return Ok(());
+    };
     let name = without_port(host).trim_end_matches('.');
-    let is_loopback = name.trim_matches(['[', ']']).parse().is_ok_and(|address: IpAddr| address.is_loopback())
+    let is_own = name.trim_matches(['[', ']']).parse().is_ok_and(|address: IpAddr| address.is_loopback() || !is_local)
         || name.rsplit('.').next().is_some_and(|last| last.eq_ignore_ascii_case("localhost"));
-    if is_loopback || is_listed(&settings.allowed_hosts, name) {
+    if is_own || is_listed(&settings.allowed_hosts, name) {
         return Ok(());
     }
     let name = excerpt(name, 100);

@@ -109,7 +109,7 @@ impl Run {
             Ok(output) => Ok(Envelope { run_id, output, usage, elapsed_ms: cx.elapsed().as_millis() as u64 }),
             Err(error) => {
                 // A provider's message may quote the prompt, so the cause is not logged by default.
-                tracing::debug!(parent: &record.span, cause = error.detail, "run failed");
+                record.span.in_scope(|| tracing::debug!(cause = error.detail, "run failed"));
                 let has_spent = usage.calls > 0 || usage.embedding_tokens.is_some();
                 Err(Failure { error, run_id: Some(run_id), usage: has_spent.then_some(usage) })
             }
@@ -199,8 +199,8 @@ impl Drop for Record {
         counter!("thinktwice_tokens_total", "kind" => "completion").increment(usage.completion_tokens);
         // Counters are whole numbers, so dollars are a gauge that only rises.
         gauge!("thinktwice_cost_usd").increment(usage.cost_usd.unwrap_or(0.0));
+        let _entered = self.span.enter();
         tracing::info!(
-            parent: &self.span,
             result = self.result,
             calls = usage.calls,
             tokens = usage.prompt_tokens.saturating_add(usage.completion_tokens),

@@ -11,6 +11,8 @@ use super::message::estimate_tokens;
 use super::{Message, Prompt};
 use crate::run::Spend;
 
+const SHORTEST_ASIDE_LIMIT: u64 = 1024;
+
 /// Only what is set goes upstream.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Sampling {
@@ -27,9 +29,10 @@ impl Sampling {
         Self { seed: self.seed.map(|seed| (derive(seed) % (1 << 31)) as i64), ..self }
     }
 
-    /// For a judge or another aside: the caller's temperature and token limit were meant for the answer.
-    pub fn seed_only(self) -> Self {
-        Self { seed: self.seed, ..Self::default() }
+    /// For a judge or another aside. The caller's temperature was meant for the answer, and a limit that suits a
+    /// short answer would cut off a verdict, which comes last.
+    pub fn for_aside(self) -> Self {
+        Self { temperature: None, max_tokens: self.max_tokens.map(|limit| limit.max(SHORTEST_ASIDE_LIMIT)), ..self }
     }
 }
 

@@ -60,6 +60,8 @@ where
             call.token_limit = token_limit;
 
             inner.ready().await?;
+            // The deadline itself frees slots, by cancelling the calls that held them.
+            cx.check_deadline()?;
             reservation.mark_sent();
             counters.calls.increment(1);
             let result = inner.call(call).await;

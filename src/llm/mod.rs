@@ -33,6 +33,6 @@ pub use chat::{Chat, Completion, Relay, Sampling, ToolCall};
 pub use embedder::Embedder;
 pub use message::{Message, Prompt};
 pub use model::Model;
-pub use openai::{VIA_HEADER, root_cause, check_extra_body, read_capped};
+pub use openai::{VIA_HEADER, check_extra_body, read_capped, root_cause};
 pub use settings::{Auth, DefaultProvider, HubSettings, LimitField, ModelSettings, ProviderSettings, Settings};
 pub use template::{quoted, render};

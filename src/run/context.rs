@@ -119,12 +119,12 @@ impl Ctx {
 
     /// Runs `work` unless the deadline comes first. Work is never begun after it.
     pub async fn within_deadline<T>(&self, work: impl Future<Output = T>) -> Result<T> {
-        if Instant::now() < self.run.deadline
-            && let Ok(done) = timeout_at(self.run.deadline, work).await
-        {
-            return Ok(done);
-        }
-        Err(self.deadline_exceeded())
+        self.check_deadline()?;
+        timeout_at(self.run.deadline, work).await.map_err(|_| self.deadline_exceeded())
+    }
+
+    pub fn check_deadline(&self) -> Result<()> {
+        if Instant::now() < self.run.deadline { Ok(()) } else { Err(self.deadline_exceeded()) }
     }
 
     pub fn deadline_exceeded(&self) -> Error {

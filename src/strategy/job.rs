@@ -74,7 +74,7 @@ impl Job {
 
     /// A chat about the task, such as a reflection, whose reply is not a candidate.
     pub fn aside(&self, prompt: Arc<Prompt>, index: usize) -> Chat {
-        Chat::new(prompt, self.sampling.seed_only().nth(index))
+        Chat::new(prompt, self.sampling.for_aside().nth(index))
     }
 
     /// Draws, reads and verifies candidate `index`, one of `peers` that start together.
@@ -123,7 +123,7 @@ impl Job {
                 text: &sample.completion.text,
                 reader: &self.reader,
                 answer: sample.answer.take(),
-                sampling: self.sampling.seed_only().nth(index),
+                sampling: self.sampling.for_aside().nth(index),
                 peers,
             };
             let verdict = Box::pin(self.checks.verify(cx, &mut subject)).await;

@@ -24,12 +24,12 @@ impl Select {
             (Kind::Auto | Kind::Text, None) => true,
             // Short replies that all differ, such as slogans, can be read but not compared.
             (Kind::Auto, Some(leader)) => {
-                tally.top_two().0 == 1
-                    && samples[leader].answer.as_ref().is_some_and(|answer| answer.canonical().contains(' '))
+                tally.top_two().0 == 1 && samples[leader].answer.as_ref().is_some_and(Answer::is_text)
             }
             _ => false,
         };
-        self == Self::Judge || (self == Self::Auto && job.checks.is_empty() && is_free_text())
+        let has_whole_reply = samples.iter().any(|sample| !sample.completion.cut_off);
+        self == Self::Judge || (self == Self::Auto && job.checks.is_empty() && has_whole_reply && is_free_text())
     }
 }
 

@@ -17,7 +17,7 @@ pub enum Spec {
     /// The reply matches a regular expression.
     Regex {
         /// Matched anywhere in the reply. There is no look-around and no back-reference.
-        #[schema(max_length = 4096)]
+        #[schema(max_length = 1000)]
         pattern: String,
     },
     /// The reply's JSON, fenced or not, is valid.

@@ -55,7 +55,7 @@ impl Function for BestOfN {
         "best_of_n",
         "Draws several samples at once and returns the best: by the verifiers, by a vote on final answers, or by a \
          judge for free text. Suits questions with one right answer.",
-        r#"{"prompt": "A train has 45 passengers. 12 get on, then 7 get off. How many are on board?", "n": 4}"#,
+        r#"{"prompt": "A baker has 12 muffins and bakes 8 more. How many muffins does she have now?", "n": 4}"#,
     );
     type Input = Input;
     type Output = Outcome;
@@ -96,6 +96,9 @@ fn reason_to_stop(job: &Job, samples: &[Sample], rule: StoppingRule, how: Select
         return Some(Stop::Consensus);
     }
     // No number of further samples would settle a vote on free text.
-    (how != Select::Vote && samples.len() > 1 && Select::Auto.calls_for_judge(job, samples, &tally))
-        .then_some(Stop::Completed)
+    if how != Select::Vote && samples.len() > 1 && Select::Auto.calls_for_judge(job, samples, &tally) {
+        return Some(Stop::Completed);
+    }
+    // Nor would more that the token limit cuts off.
+    (samples.len() > 1 && samples.iter().all(|sample| sample.completion.cut_off)).then_some(Stop::Exhausted)
 }

@@ -57,6 +57,9 @@ pub struct Input {
     /// The guesser's model, in place of `model`.
     #[schema(min_length = 1, max_length = 256)]
     guesser_model: Option<String>,
+    /// The most tokens in each turn.
+    #[schema(minimum = 1, maximum = 10_000_000)]
+    max_tokens: Option<u64>,
     /// Makes the game repeatable where the models allow.
     seed: Option<i64>,
 }
@@ -75,6 +78,7 @@ impl Default for Input {
             guesser_name: "Laurent Jalabert".into(),
             guesser_system: None,
             guesser_model: None,
+            max_tokens: None,
             seed: None,
         }
     }
@@ -195,7 +199,7 @@ impl<'a> Game<'a> {
             opening: vec![persona(&input.guesser_system, Cue::GuesserPersona)?],
             model: llm.model(cx, input.guesser_model.as_deref().or(input.model.as_deref())).await?,
         };
-        let sampling = Sampling { seed: input.seed, ..Sampling::default() };
+        let sampling = Sampling { temperature: None, max_tokens: input.max_tokens, seed: input.seed };
         let dialogue = Dialogue::new(input.max_turns, MEMORY);
         Ok(Self { script, secret, host, guesser, sampling, dialogue, transcript: Vec::new() })
     }

@@ -60,8 +60,8 @@ impl Function for Reflexion {
         "reflexion",
         "Attempts the task, verifies the reply, reflects on a failure and tries again, until a pass. Suits tasks \
          that can be checked, such as code with tests.",
-        r#"{"prompt": "A train has 45 passengers. 12 get on, then 7 get off. How many are on board?",
-            "verifiers": [{"type": "answer", "expected": 50}]}"#,
+        r#"{"prompt": "A baker has 12 muffins and bakes 8 more. How many muffins does she have now?",
+            "verifiers": [{"type": "answer", "expected": 20}]}"#,
     );
     type Input = Input;
     type Output = Output;

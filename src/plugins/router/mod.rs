@@ -15,5 +15,5 @@ pub use self::solve::{Engines, Solve};
 use crate::kernel::Plugin;
 
 const PLUGIN: Plugin = Plugin { name: "router", description: "Picks a strategy, runs it and says why." };
-const EXAMPLE: &str = r#"{"prompt": "A train has 45 passengers. 12 get on, then 7 get off. How many are on board?"}"#;
+const EXAMPLE: &str = r#"{"prompt": "A baker has 12 muffins and bakes 8 more. How many muffins does she have now?"}"#;
 const ARGUMENT_ALIASES: &[(&str, &str)] = &[("strategie", "strategy")];

@@ -62,7 +62,7 @@ impl Function for Search {
         "search",
         "Proposes next steps, scores them and keeps the best, level by level, then finishes each line that is left. \
          Suits puzzles and plans where an early mistake is fatal. Costs up to 2 x breadth x branching calls a level.",
-        r#"{"prompt": "A train has 45 passengers. 12 get on, then 7 get off. How many are on board?",
+        r#"{"prompt": "A baker has 12 muffins and bakes 8 more. How many muffins does she have now?",
             "breadth": 2, "branching": 2, "depth": 1}"#,
     );
     type Input = Input;

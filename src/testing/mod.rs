@@ -1,5 +1,8 @@
 //! The whole application around a scripted model, for tests that go through the door as a front would.
 
+mod new_plugin;
+mod summary;
+
 use std::collections::HashMap;
 use std::sync::Arc;
 

@@ -1,0 +1,11 @@
+//! The built binary, over loopback, against a scripted provider.
+
+#![allow(clippy::unwrap_used, reason = "a test's helpers should fail loudly too")]
+
+mod commands;
+mod embedded;
+mod faults;
+mod guards;
+mod harness;
+mod provider;
+mod routes;
