@@ -48,7 +48,7 @@ impl Reply {
         relayed: UnboundedReceiver<Value>,
         wants_usage: bool,
     ) -> Response {
-        let opening = vec![self.chunk(json!({"delta": {"role": "assistant", "content": ""}}))];
+        let opening = vec![self.chunk_of(json!({"delta": {"role": "assistant", "content": ""}}))];
         let state = Some((self, Box::pin(end), relayed, false));
         let rest = stream::unfold(state, move |state| async move {
             let (reply, mut end, mut relayed, mut has_relayed) = state?;
@@ -83,7 +83,15 @@ impl Reply {
         winner.into_iter().chain(last).chain(["[DONE]".into()]).collect()
     }
 
+    /// Only the opening chunk names the role: the SDKs join a field's pieces, and would read `assistantassistant`.
     fn chunk(&self, mut choice: Value) -> String {
+        if let Some(delta) = choice["delta"].as_object_mut() {
+            delta.shift_remove("role");
+        }
+        self.chunk_of(choice)
+    }
+
+    fn chunk_of(&self, mut choice: Value) -> String {
         choice["index"] = 0.into();
         choice["finish_reason"] = Value::Null;
         self.object("chat.completion.chunk", json!({"choices": [choice]})).to_string()
