@@ -10,6 +10,7 @@ mod config;
 mod http;
 mod kernel;
 mod llm;
+mod mcp;
 mod memory;
 mod plugins;
 mod run;

@@ -13,6 +13,7 @@ use tracing_subscriber::EnvFilter;
 use crate::app::App;
 use crate::config::{Flags, Logs, Settings};
 use crate::http;
+use crate::mcp;
 
 /// Why a command failed, for its user to read.
 type Outcome = Result<(), Box<dyn std::error::Error>>;
@@ -37,6 +38,8 @@ enum Command {
     Serve,
     /// Check the provider, the model, the store and the sandbox
     Doctor,
+    /// Serve MCP on standard input and output
+    Mcp,
     /// Print the OpenAPI document
     Openapi,
 }
@@ -62,6 +65,10 @@ fn run(Cli { command, listen, config }: Cli) -> Outcome {
         match command {
             Command::Serve => serve::run(settings).await,
             Command::Doctor => doctor::run(&settings).await,
+            Command::Mcp => {
+                let App { registry, door, .. } = App::new(&settings)?;
+                Ok(mcp::serve_stdio(mcp::Tools::new(registry, door), settings.http.max_body_bytes).await?)
+            }
             Command::Openapi => {
                 let document = http::document(&App::new(&settings)?.registry, &settings.http);
                 Ok(writeln!(std::io::stdout(), "{document:#}")?)

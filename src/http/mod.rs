@@ -6,6 +6,7 @@ mod games;
 mod guards;
 mod health;
 mod invoke;
+mod mcp;
 mod openai;
 mod openapi;
 mod plugins;
@@ -63,6 +64,7 @@ fn routes(server: Arc<Server>) -> Router {
         .route("/games/riddle", post(games::post).get(games::get))
         .route("/v1/chat/completions", post(openai::chat_completions))
         .route("/v1/models", get(openai::models))
+        .route("/mcp", mcp::route(&server))
         .route("/openapi.json", get(openapi::serve))
         .route("/healthz", get(health::alive))
         .route("/readyz", get(health::ready))
@@ -83,7 +85,7 @@ fn service(server: Arc<Server>) -> BoxCloneSyncService<Request, Response, Infall
             }))
             .allow_methods([Method::GET, Method::POST, Method::DELETE])
             .allow_headers(AllowHeaders::mirror_request())
-            .expose_headers([REQUEST_ID, header::RETRY_AFTER, openai::SHOULD_RETRY])
+            .expose_headers([REQUEST_ID, header::RETRY_AFTER, openai::SHOULD_RETRY, crate::mcp::SESSION_ID])
     });
     let router = routes(server.clone());
     let guarded = move |request: Request| {

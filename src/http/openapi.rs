@@ -7,7 +7,8 @@ use utoipa::OpenApi;
 
 use super::guards::text;
 use super::{Problem, Settings, State, health, openai, plugins};
-use crate::kernel::{Entry, Registry, output_schema};
+use crate::kernel::{Entry, Registry};
+use crate::mcp::envelope_schema;
 use crate::plugins::{RIDDLE, Turn};
 use crate::run::Usage;
 
@@ -75,16 +76,6 @@ pub fn document(registry: &Registry, settings: &Settings) -> Value {
 }
 
 fn operation(entry: &Entry) -> Value {
-    let envelope = json!({
-        "type": "object",
-        "required": ["run_id", "output", "usage", "elapsed_ms"],
-        "properties": {
-            "run_id": {"type": "string"},
-            "output": entry.output_schema,
-            "usage": output_schema::<Usage>(),
-            "elapsed_ms": {"type": "integer", "minimum": 0},
-        },
-    });
     json!({
         "operationId": entry.tool_name,
         "tags": [entry.info.plugin.name],
@@ -93,7 +84,7 @@ fn operation(entry: &Entry) -> Value {
         "requestBody": request_body(entry),
         // JSON comes first: some importers send their request in the first response's type.
         "responses": {"200": {"description": "The output and what it cost.", "content": {
-            "application/json": {"schema": envelope},
+            "application/json": {"schema": envelope_schema(entry)},
             "text/event-stream": {"schema": {"description": EVENTS}},
         }}},
     })

@@ -1,0 +1,44 @@
+//! A run's events and its end, as a tool reports them.
+
+use rmcp::model::{CallToolResult, ContentBlock};
+use serde_json::{Value, json};
+
+use crate::kernel::{Entry, Envelope, Failure, output_schema};
+use crate::run::{Event, Usage, excerpt};
+
+/// The fields that best sum up an event, in order of preference.
+const GIST: [&str; 6] = ["answer", "text", "detail", "cause", "model", "function"];
+
+/// The schema of the function's output inside its envelope.
+pub fn envelope_schema(entry: &Entry) -> Value {
+    json!({
+        "type": "object",
+        "required": ["run_id", "output", "usage", "elapsed_ms"],
+        "properties": {
+            "run_id": {"type": "string"},
+            "output": entry.output_schema,
+            "usage": output_schema::<Usage>(),
+            "elapsed_ms": {"type": "integer", "minimum": 0},
+        },
+    })
+}
+
+pub fn result(end: Result<Envelope, Failure>) -> CallToolResult {
+    match end {
+        Ok(envelope) => CallToolResult::structured(json!(envelope)),
+        // Text alone: some clients check any structured content against the output schema, even an error's.
+        Err(Failure { error, run_id, usage }) => {
+            let problem = json!({"code": error.kind.code(), "detail": error.detail, "run_id": run_id, "usage": usage});
+            CallToolResult::error(vec![ContentBlock::text(problem.to_string())])
+        }
+    }
+}
+
+/// A line for a person, such as `candidate: 42`.
+pub fn progress(event: &Event) -> String {
+    let data: Value = serde_json::from_str(&event.data).unwrap_or_default();
+    match GIST.iter().find_map(|field| data[field].as_str()) {
+        Some(gist) => format!("{}: {}", event.name, excerpt(gist, 200)),
+        None => event.name.into(),
+    }
+}

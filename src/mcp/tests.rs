@@ -1,0 +1,89 @@
+use std::time::Duration;
+
+use serde_json::{Value, json};
+use tokio::io::{AsyncBufReadExt, AsyncWriteExt, BufReader, DuplexStream};
+
+use super::{Tools, serve_lines};
+use crate::testing::{Line, Rig, Scripted};
+
+/// Speaks the 2026 revision, a message to a line.
+struct Client(BufReader<DuplexStream>);
+
+impl Client {
+    fn of(rig: &Rig) -> Self {
+        let (ours, theirs) = tokio::io::duplex(1 << 20);
+        let (input, output) = tokio::io::split(theirs);
+        let tools = Tools::new(rig.app.registry.clone(), rig.app.door.clone());
+        tokio::spawn(serve_lines(tools, input, output, 1 << 20));
+        Self(BufReader::new(ours))
+    }
+
+    async fn send(&mut self, mut message: Value) {
+        message["jsonrpc"] = "2.0".into();
+        self.0.write_all(format!("{message}\n").as_bytes()).await.unwrap();
+    }
+
+    async fn ask(&mut self, method: &str, mut params: Value) {
+        params["_meta"]["io.modelcontextprotocol/protocolVersion"] = "2026-07-28".into();
+        params["_meta"]["io.modelcontextprotocol/clientCapabilities"] = json!({});
+        params["_meta"]["io.modelcontextprotocol/clientInfo"] = json!({"name": "test", "version": "1"});
+        self.send(json!({"id": 1, "method": method, "params": params})).await;
+    }
+
+    async fn next(&mut self) -> Value {
+        let mut line = String::new();
+        self.0.read_line(&mut line).await.unwrap();
+        serde_json::from_str(&line).unwrap()
+    }
+}
+
+fn best_of_two() -> Value {
+    json!({"name": "bon__best_of_n", "arguments": {"prompt": "6 * 7?", "n": 2}})
+}
+
+fn text_of(result: &Value) -> Value {
+    serde_json::from_str(result["content"][0]["text"].as_str().unwrap()).unwrap()
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_result_fits_the_listed_schema_and_is_repeated_as_text() {
+    let rig = Rig::new(Scripted::saying(["The answer is 42."]));
+    let mut client = Client::of(&rig);
+    client.ask("tools/list", json!({})).await;
+    let listed = client.next().await;
+    let tools = listed["result"]["tools"].as_array().unwrap();
+    assert_eq!(tools.len(), rig.app.registry.entries().len());
+    let tool = tools.iter().find(|tool| tool["name"] == "bon__best_of_n").unwrap();
+
+    client.ask("tools/call", best_of_two()).await;
+    let result = client.next().await["result"].take();
+    assert_eq!(result["structuredContent"]["output"]["answer"], "42");
+    assert_eq!(text_of(&result), result["structuredContent"]);
+    jsonschema::validate(&tool["outputSchema"], &result["structuredContent"]).unwrap();
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_failed_run_is_an_error_result_that_says_what_it_spent() {
+    let rig = Rig::new(Scripted::saying([Line::refusal("no credit")]));
+    let mut client = Client::of(&rig);
+    client.ask("tools/call", best_of_two()).await;
+    let result = client.next().await["result"].take();
+    assert_eq!(result["isError"], true);
+    assert_eq!(text_of(&result)["code"], "upstream_failed");
+    assert_eq!(text_of(&result)["usage"]["calls"], rig.calls());
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_cancel_notification_ends_the_run() {
+    let rig = Rig::new(Scripted::saying([Line::from("42").after(60_000)]));
+    let mut client = Client::of(&rig);
+    let mut call = best_of_two();
+    call["_meta"]["progressToken"] = "p".into();
+    client.ask("tools/call", call).await;
+    assert_eq!(client.next().await["params"]["message"], "started: bon/best_of_n");
+    assert_eq!(rig.app.door.runs_in_flight(), 1);
+
+    client.send(json!({"method": "notifications/cancelled", "params": {"requestId": 1}})).await;
+    tokio::time::sleep(Duration::from_secs(1)).await;
+    assert_eq!(rig.app.door.runs_in_flight(), 0);
+}
