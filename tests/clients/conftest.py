@@ -1,0 +1,99 @@
+"""Starts the real binary in an empty folder, with a stand-in provider and none of the caller's settings."""
+
+import os
+import re
+import subprocess
+import threading
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+import pytest
+from provider import Provider, wait_until
+
+ROOT = Path(__file__).resolve().parents[2]
+BINARY = str(Path(os.environ.get("BINARY") or ROOT / "target/debug/thinktwice").resolve())
+QUESTION = "A train has 45 passengers. 12 get on, then 7 get off. How many are on board?"
+KEY = "a-test-key"
+
+
+@dataclass
+class Home:
+    """A folder and an environment for one process."""
+
+    folder: Path
+    environment: dict[str, str]
+
+
+@pytest.fixture(scope="session")
+def running_provider() -> Iterator[Provider]:
+    with Provider() as provider:
+        threading.Thread(target=provider.serve_forever, daemon=True).start()
+        yield provider
+        provider.shutdown()
+
+
+@pytest.fixture(autouse=True)
+def provider(running_provider: Provider) -> Provider:
+    running_provider.reset()
+    return running_provider
+
+
+@pytest.fixture(scope="session")
+def new_home(running_provider: Provider, tmp_path_factory: pytest.TempPathFactory) -> Callable[[], Home]:
+    def make() -> Home:
+        folder = tmp_path_factory.mktemp("home")
+        environment = {
+            "PATH": os.environ["PATH"],
+            "HOME": str(folder),
+            "OPENAI_BASE_URL": running_provider.url,
+            "THINKTWICE_MODEL": "mock",
+            "THINKTWICE_EMBEDDING_MODEL": "mock-embedder",
+            # An empty folder, so that a request for the model `local` downloads nothing.
+            "THINKTWICE_LOCAL_MODEL": str(tmp_path_factory.mktemp("no-model")),
+        }
+        return Home(folder, environment)
+
+    return make
+
+
+@pytest.fixture(scope="session")
+def start_server(new_home: Callable[[], Home]) -> Iterator[Callable[..., str]]:
+    """Takes further settings, and gives the server's URL."""
+    processes = []
+
+    def start(**settings: str) -> str:
+        home = new_home()
+        log = home.folder / "log"
+        with log.open("w") as stderr:
+            command = [BINARY, "--listen", "127.0.0.1:0"]
+            process = subprocess.Popen(command, cwd=home.folder, env=home.environment | settings, stderr=stderr)
+        processes.append(process)
+        wait_until(lambda: "(playground" in log.read_text() or process.poll() is not None)
+        listening = re.search(r"listening on (http://\S+)", log.read_text())
+        assert listening, log.read_text()
+        return listening[1]
+
+    yield start
+    for process in processes:
+        process.kill()
+        process.wait()
+
+
+@pytest.fixture(scope="session")
+def server(start_server: Callable[..., str]) -> str:
+    return start_server()
+
+
+@pytest.fixture(scope="session")
+def guarded_server(start_server: Callable[..., str]) -> str:
+    return start_server(
+        THINKTWICE_API_KEYS=KEY,
+        THINKTWICE_ALLOWED_HOSTS="llm.example",
+        THINKTWICE_ALLOWED_ORIGINS="https://app.example",
+    )
+
+
+@pytest.fixture
+def anyio_backend() -> str:
+    return "asyncio"

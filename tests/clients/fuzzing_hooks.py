@@ -1,0 +1,14 @@
+"""A strategy takes one of `prompt` and `messages`, which a flat schema cannot say. Unaided, few cases get past that."""
+
+from typing import Any
+
+import schemathesis
+
+
+@schemathesis.hook
+def before_call(context: Any, case: Any, kwargs: Any) -> None:
+    if isinstance(case.body, dict) and case.path.split("/")[2:3] in (["bon"], ["reflexion"], ["tree"], ["router"]):
+        if "messages" in case.body:
+            case.body.pop("prompt", None)
+        else:
+            case.body.setdefault("prompt", "What is 45 + 12 - 7?")
