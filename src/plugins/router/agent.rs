@@ -155,11 +155,23 @@ impl Session {
                     cx.warn(format!("Tools were refused, so they were described in the prompt instead: {error}"));
                     self.is_native = false;
                 }
-                result => return result,
+                result => return result.inspect(|reply| self.warn_if_tools_were_dropped(cx, reply)),
             }
         }
         let messages = [prompted::with_tools(self.job.prompt.messages(), &self.toolbox)?, self.history.clone()];
         self.job.model.chat(cx, self.chat(Prompt::new(messages.concat()), step)).await
+    }
+
+    /// A server whose chat template knows no tools drops them without a word. Only its token count tells.
+    fn warn_if_tools_were_dropped(&self, cx: &Ctx, reply: &Completion) {
+        // No tool is described in fewer tokens than this.
+        let fewest = 20 * self.toolbox.entries().len() as u64;
+        if self.trace.is_empty()
+            && reply.tool_calls.is_empty()
+            && reply.spend.is_some_and(|spend| spend.prompt_tokens < fewest)
+        {
+            cx.warn("The provider seems not to have shown the tools to the model. Set `tools = false` for it under [models].");
+        }
     }
 
     /// A turn may be a tool call, so its text is not streamed as a candidate's.
