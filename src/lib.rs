@@ -7,6 +7,7 @@ mod answer;
 mod app;
 mod cli;
 mod config;
+mod eval;
 mod http;
 mod kernel;
 mod llm;

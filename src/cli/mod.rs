@@ -1,6 +1,7 @@
 //! The command line.
 
 mod doctor;
+mod eval;
 mod serve;
 
 use std::io::{IsTerminal, Write};
@@ -40,6 +41,8 @@ enum Command {
     Doctor,
     /// Serve MCP on standard input and output
     Mcp,
+    /// Compare strategies on your own questions
+    Eval(Box<eval::Arguments>),
     /// Print the OpenAPI document
     Openapi,
 }
@@ -69,6 +72,7 @@ fn run(Cli { command, listen, config }: Cli) -> Outcome {
                 let App { registry, door, .. } = App::new(&settings)?;
                 Ok(mcp::serve_stdio(mcp::Tools::new(registry, door), settings.http.max_body_bytes).await?)
             }
+            Command::Eval(arguments) => eval::run(settings, *arguments).await,
             Command::Openapi => {
                 let document = http::document(&App::new(&settings)?.registry, &settings.http);
                 Ok(writeln!(std::io::stdout(), "{document:#}")?)

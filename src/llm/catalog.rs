@@ -36,8 +36,21 @@ impl Llm {
     }
 
     /// A catalog whose every model is answered by `backend`.
+    #[cfg(test)]
     pub fn with_backend(backend: Arc<dyn Backend>, default_model: &str) -> Result<Self> {
+        Self::standing_in(backend, default_model, &BTreeMap::new())
+    }
+
+    /// A catalog in which `backend` answers for `models`, at their prices and under our names for them.
+    pub fn standing_in(
+        backend: Arc<dyn Backend>,
+        default_model: &str,
+        models: &BTreeMap<String, ModelSettings>,
+    ) -> Result<Self> {
+        let rerouted =
+            |model: &ModelSettings| ModelSettings { provider: Some(default_model.into()), name: None, ..model.clone() };
         let settings = Settings {
+            models: models.iter().map(|(name, model)| (name.clone(), rerouted(model))).collect(),
             default_provider: DefaultProvider::Named(default_model.into()),
             default_model: Some(default_model.into()),
             ..Settings::default()
