@@ -10,7 +10,7 @@ use serde::Deserialize;
 use super::variables::Setting;
 use super::{Variables, providers, read_text};
 use crate::llm::{LimitField, ModelSettings};
-use crate::plugins::Profile;
+use crate::plugins::{Process, Profile};
 use crate::run::Budget;
 use crate::verify::Webhook;
 
@@ -34,6 +34,7 @@ pub struct File {
     pub models: BTreeMap<String, ModelSettings>,
     webhooks: BTreeMap<String, Hook>,
     pub profiles: BTreeMap<String, Profile>,
+    pub processes: BTreeMap<String, Process>,
     pub limits: Limits,
     budget: Budget,
     pub sandbox: Sandbox,

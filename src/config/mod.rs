@@ -92,7 +92,7 @@ impl Settings {
             budget: file.budget()?,
             max_runs: vars.count("THINKTWICE_MAX_RUNS", limits.max_runs)?.unwrap_or(4096),
             logs: Logs { filter: vars.text("RUST_LOG").map(String::from), as_json: log_format.unwrap_or(false) },
-            plugins: plugins::Settings { profiles: file.profiles },
+            plugins: plugins::Settings { profiles: file.profiles, processes: file.processes },
             http,
             file: path,
             warnings: vars.warnings(),

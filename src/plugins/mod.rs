@@ -3,6 +3,7 @@
 mod bon;
 mod games;
 mod memory;
+mod process;
 mod reflexion;
 mod router;
 mod tree;
@@ -12,6 +13,7 @@ use std::collections::BTreeMap;
 
 pub use self::games::{RIDDLE, Turn};
 pub use self::memory::Lessons;
+pub use self::process::Definition as Process;
 pub use self::router::Profile;
 use crate::kernel::Registry;
 use crate::run::Result;
@@ -20,6 +22,7 @@ use crate::verify::Verifiers;
 #[derive(Clone, Default)]
 pub struct Settings {
     pub profiles: BTreeMap<String, Profile>,
+    pub processes: BTreeMap<String, Process>,
 }
 
 /// A function can invoke only those registered before it, so there is no recursion.
@@ -39,9 +42,10 @@ pub fn register(registry: &mut Registry, verifiers: &Verifiers, lessons: &Lesson
     for (name, profile) in &settings.profiles {
         profile.check(registry).map_err(|error| error.at(format_args!("profiles.{name}")))?;
     }
-    let choose = router::Choose { verifiers: verifiers.clone(), profiles: settings.profiles };
+    let choose = router::Choose::new(verifiers.clone(), settings.profiles, registry)?;
     registry.add(router::Solve { choose: choose.clone(), engines, add, recall });
     registry.add(choose);
     registry.add(router::Agent::new(verifiers.clone(), registry.clone()));
+    registry.add(process::Run::new(registry.clone(), settings.processes)?);
     Ok(())
 }

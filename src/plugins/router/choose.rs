@@ -12,13 +12,15 @@ use crate::run::{Ctx, Error, Result};
 use crate::strategy::{Job, Task};
 use crate::verify::Verifiers;
 
-const BON_SAMPLES: usize = 4;
-const AUTO_CEILING: usize = 16;
+const BON_SAMPLES: u64 = 4;
+const AUTO_CEILING: u64 = 16;
 
 #[derive(Clone)]
 pub struct Choose {
-    pub verifiers: Verifiers,
-    pub profiles: BTreeMap<String, Profile>,
+    verifiers: Verifiers,
+    profiles: BTreeMap<String, Profile>,
+    /// The operator's ceiling on `n`, which the defaults keep to as well.
+    max_samples: u64,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
@@ -110,6 +112,13 @@ impl Profile {
     }
 }
 
+impl Choose {
+    pub fn new(verifiers: Verifiers, profiles: BTreeMap<String, Profile>, registry: &Registry) -> Result<Self> {
+        let ceiling = &registry.find(Strategy::Bon.function())?.arguments.schema()["properties"]["n"]["maximum"];
+        Ok(Self { verifiers, profiles, max_samples: ceiling.as_u64().unwrap_or(u64::MAX) })
+    }
+}
+
 impl Function for Choose {
     const INFO: Info = Info {
         argument_aliases: ARGUMENT_ALIASES,
@@ -146,7 +155,8 @@ impl Function for Choose {
         };
         if strategy == Strategy::Bon {
             let is_auto = asked == Strategy::Auto;
-            arguments.entry("n").or_insert(json!(if is_auto { AUTO_CEILING } else { BON_SAMPLES }));
+            let samples = if is_auto { AUTO_CEILING } else { BON_SAMPLES };
+            arguments.entry("n").or_insert(json!(samples.min(self.max_samples)));
             arguments.entry("early_stop").or_insert(json!(is_auto));
         }
         arguments.retain(|name, _| is_for(strategy, name));

@@ -1,12 +1,15 @@
 //! The router's judgements on a result. `router/solve` and the process `solve_and_learn` both go by them.
 
 use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value, json};
 use utoipa::ToSchema;
 
 use crate::strategy::Outcome;
 
 /// Below this cosine similarity a lesson is about something else, and would only distract.
 const MIN_RELEVANCE: f64 = 0.15;
+/// The most `lessons` that a strategy takes.
+const MAX_LESSONS: usize = 32;
 
 /// What any strategy returns.
 #[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
@@ -25,8 +28,19 @@ impl From<Outcome> for Attempt {
     }
 }
 
-pub fn is_relevant(score: f64) -> bool {
-    score >= MIN_RELEVANCE
+/// A recalled lesson.
+#[derive(Deserialize)]
+pub struct Hit {
+    pub lesson: String,
+    pub score: f64,
+}
+
+/// Gives a strategy the relevant lessons, after any that the caller gave it.
+pub fn add_lessons(arguments: &mut Map<String, Value>, hits: impl IntoIterator<Item = Hit>) {
+    if let Value::Array(lessons) = arguments.entry("lessons").or_insert(json!([])) {
+        let relevant = hits.into_iter().filter(|hit| hit.score >= MIN_RELEVANCE);
+        lessons.extend(relevant.take(MAX_LESSONS.saturating_sub(lessons.len())).map(|hit| hit.lesson.into()));
+    }
 }
 
 impl Attempt {

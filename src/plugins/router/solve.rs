@@ -5,7 +5,7 @@ use serde_json::{Map, Value, json};
 use utoipa::ToSchema;
 
 use super::choose::{Choose, Input, Strategy};
-use super::rules::{Attempt, is_relevant};
+use super::rules::{self, Attempt, Hit};
 use super::{ARGUMENT_ALIASES, EXAMPLE, PLUGIN};
 use crate::kernel::{Arguments, Function, Handle, Info};
 use crate::plugins::bon::BestOfN;
@@ -90,10 +90,8 @@ impl Solve {
         let query = RecallInput { query: question.into(), k: default_k(), namespace: namespace.into() };
         match self.recall.call(cx, query).await {
             Ok(found) => {
-                let relevant = found.lessons.into_iter().filter(|hit| is_relevant(hit.score));
-                if let Value::Array(lessons) = arguments.entry("lessons").or_insert(json!([])) {
-                    lessons.extend(relevant.map(|hit| hit.lesson.into()));
-                }
+                let hits = found.lessons.into_iter().map(|hit| Hit { lesson: hit.lesson, score: hit.score });
+                rules::add_lessons(arguments, hits);
             }
             Err(error) => cx.warn(format!("No lessons were recalled: {error}")),
         }
