@@ -1,0 +1,54 @@
+// The API, as a browser's own clients meet it: `EventSource` and Swagger UI.
+
+import assert from "node:assert/strict";
+
+import { browserTest } from "./rig.js";
+
+browserTest(
+  "an EventSource that is left open plays only one game",
+  { script: () => "Is it a cloud?" },
+  async ({ page, origin, calls }) => {
+    await page.goto(origin);
+    const statuses = [];
+    page.on("response", (response) => response.url().includes("/games/riddle") && statuses.push(response.status()));
+    const seen = await page.evaluate(() => {
+      const source = new EventSource("games/riddle?word=piano&language=en&max_turns=2");
+      const names = [];
+      return new Promise((resolve) => {
+        for (const name of ["started", "turn", "done"])
+          source.addEventListener(name, () => names.push(name) > 4 && resolve(names));
+        // The browser reconnects after the stream's end, and gives up only when told to.
+        source.onerror = () => source.readyState === EventSource.CLOSED && resolve(names);
+      });
+    });
+    assert.deepEqual(seen, ["started", "turn", "turn", "done"]);
+    assert.deepEqual(statuses, [200, 204]);
+    assert.equal(calls.length, 2);
+  },
+);
+
+const keyed = { settings: { THINKTWICE_API_KEYS: "open-sesame" } };
+
+browserTest(
+  "Swagger UI tries a function out under another host name, with a key",
+  keyed,
+  async ({ page, origin, calls }) => {
+    await page.goto(`${origin.replace("127.0.0.1", "localhost")}/docs`);
+    const operation = page.locator(".opblock", { has: page.locator('[data-path="/invoke/bon/best_of_n"]') });
+    const execute = () => operation.getByRole("button", { name: "Execute" }).click();
+    const reply = (status) =>
+      operation.locator(".live-responses-table .response", { has: page.getByText(status, { exact: true }) });
+    await operation.locator(".opblock-summary-control").click();
+    await execute();
+    assert.match(await reply("401").innerText(), /needs a key/);
+
+    await page.locator(".auth-wrapper").getByRole("button", { name: "Authorize" }).click();
+    const dialog = page.locator(".modal-ux");
+    await dialog.getByRole("textbox").fill("open-sesame");
+    await dialog.locator("button.authorize").click();
+    await dialog.locator("button.btn-done").click();
+    await execute();
+    assert.match(await reply("200").innerText(), /"answer": "50"/);
+    assert.equal(calls.length, 4);
+  },
+);
