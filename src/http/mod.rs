@@ -9,6 +9,7 @@ mod invoke;
 mod mcp;
 mod openai;
 mod openapi;
+mod playground;
 mod plugins;
 mod problem;
 mod settings;
@@ -70,6 +71,7 @@ fn routes(server: Arc<Server>) -> Router {
         .route("/readyz", get(health::ready))
         .route("/metrics", get(health::metrics))
         .merge(SwaggerUi::new("/docs").config(swagger))
+        .merge(playground::routes())
         .fallback(not_found)
         .method_not_allowed_fallback(wrong_method)
         .with_state(server)
