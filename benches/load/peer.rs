@@ -1,0 +1,75 @@
+//! Best-of-8 beside TensorZero. The two take turns, in fresh processes, so that both meet the same machine.
+
+use crate::client::{QUESTION, Request, USUAL_CALLERS};
+use crate::mock::{Mock, Model};
+use crate::server::{NO_PROVIDER_LIMIT, Server};
+use crate::{Result, median};
+
+const ROUNDS: usize = 5;
+const REQUESTS: usize = 3200;
+const BURST: usize = 500;
+const FIGURES: [&str; 5] = [
+    "CPU per request, ms",
+    "Peak memory, 32 callers, MiB",
+    "Time on a 200 ms provider, calls' worth",
+    "500 requests at once, s",
+    "Peak memory, 500 at once, MiB",
+];
+
+#[derive(Clone, Copy)]
+enum Side {
+    Thinktwice,
+    TensorZero,
+}
+
+pub async fn run(mock: &Mock) -> Result<()> {
+    let one_call = Request::direct(mock, Model::Slow)?.repeat(mock, 1, 5).await? / 5.0;
+    let mut rounds = Vec::new();
+    for _ in 0..ROUNDS {
+        let ours = measure(mock, Side::Thinktwice, one_call).await?;
+        rounds.push((ours, measure(mock, Side::TensorZero, one_call).await?));
+    }
+    println!("| Median of {ROUNDS} rounds | thinktwice | TensorZero | Ratio | Range of the ratio |");
+    println!("| --- | --- | --- | --- | --- |");
+    for (index, name) in FIGURES.iter().enumerate() {
+        let pairs = || rounds.iter().map(|(ours, theirs)| (ours[index], theirs[index]));
+        let ratios = || pairs().map(|(ours, theirs)| ours / theirs);
+        let (ours, theirs) = (median(pairs().map(|pair| pair.0)), median(pairs().map(|pair| pair.1)));
+        let (least, most) = (ratios().fold(f64::MAX, f64::min), ratios().fold(0.0, f64::max));
+        println!("| {name} | {ours:.2} | {theirs:.2} | {:.2} | {least:.2} to {most:.2} |", median(ratios()));
+    }
+    Ok(())
+}
+
+/// In the order of [`FIGURES`].
+async fn measure(mock: &Mock, side: Side, one_call: f64) -> Result<[f64; 5]> {
+    let (server, request) = start(mock, side, Model::Instant, &[]).await?;
+    let cpu = request.cpu_ms(mock, &server, USUAL_CALLERS, REQUESTS).await?;
+    let steady_memory = finish(server)?;
+
+    let (server, request) = start(mock, side, Model::Slow, NO_PROVIDER_LIMIT).await?;
+    request.repeat(mock, 1, 1).await?;
+    let calls_worth = request.repeat(mock, 1, 3).await? / 3.0 / one_call;
+    let burst = request.repeat(mock, BURST, 1).await?;
+    Ok([cpu, steady_memory, calls_worth, burst, finish(server)?])
+}
+
+async fn start(mock: &Mock, side: Side, model: Model, our_settings: &[(&str, &str)]) -> Result<(Server, Request)> {
+    let server = match side {
+        Side::Thinktwice => Server::thinktwice(mock, our_settings).await?,
+        Side::TensorZero => Server::tensorzero(mock, model).await?,
+    };
+    let request = match side {
+        Side::Thinktwice => Request::thinktwice(&server, model, 8, QUESTION)?,
+        Side::TensorZero => Request::tensorzero(&server)?,
+    };
+    Ok((server, request))
+}
+
+/// Gives the peak memory. Only TensorZero's log tells of a failed sample or judge, so an error there spoils the round.
+fn finish(server: Server) -> Result<f64> {
+    match server.log()?.lines().find(|line| line.contains("ERROR") || line.contains("WARN")) {
+        Some(line) => Err(format!("the server logged a fault: {line}").into()),
+        None => server.peak_mib(),
+    }
+}
