@@ -70,6 +70,9 @@ pub struct Arguments {
     #[arg(long, help_heading = "Limits", value_name = "N")]
     concurrency: Option<NonZeroUsize>,
 
+    /// The most points of accuracy that the recommendation may give up for a lower cost
+    #[arg(long, help_heading = "Output", value_name = "POINTS", value_parser = amount, default_value = "0.5")]
+    tolerance: f64,
     /// Print the report as JSON in place of the table
     #[arg(long, help_heading = "Output")]
     json: bool,
@@ -100,6 +103,7 @@ pub async fn run(mut settings: Settings, arguments: Arguments) -> Outcome {
         drawing: Drawing { model, system, temperature, max_tokens, seed },
         budget: Budget { max_calls, max_total_tokens, max_cost_usd, timeout_ms: None },
         concurrency: arguments.concurrency,
+        tolerance: arguments.tolerance / 100.0,
     };
     let style = ProgressStyle::with_template("{wide_bar} {pos}/{len} questions, {eta} left {msg}")?;
     let progress = ProgressBar::no_length().with_style(style).with_finish(ProgressFinish::AndClear);

@@ -12,6 +12,8 @@ mod record;
 mod report;
 mod source;
 mod stats;
+#[cfg(test)]
+mod tests;
 
 use std::num::NonZeroUsize;
 use std::path::PathBuf;
@@ -55,6 +57,8 @@ pub struct Options {
     /// For the whole evaluation. Each run also has the server's own.
     pub budget: Budget,
     pub concurrency: Option<NonZeroUsize>,
+    /// The accuracy, from 0 to 1, that the recommendation may give up for a lower cost.
+    pub tolerance: f64,
 }
 
 /// When the budget ends, the provider goes down or `interrupt` comes, the report covers the questions that every
@@ -112,7 +116,8 @@ pub async fn evaluate(
         llm.named(&model)?.prepare(&total).await?;
     }
     let bench = Arc::new(bench);
-    let (marks, end) = mark_all(&bench, questions, concurrency, &total, progress, interrupt).await;
+    let (mut marks, end) = mark_all(&bench, questions, concurrency, &total, progress, interrupt).await;
+    marks.retain(|marks| !source.was_hit_by_halt(marks.question.number));
     source.close_record()?;
 
     let mut failure = None;

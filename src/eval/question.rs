@@ -1,6 +1,7 @@
 //! A row as a question: what strategies may see, and apart from it, what grades their replies.
 
 use serde_json::{Map, Value, json};
+use unicode_normalization::UnicodeNormalization;
 
 use super::Options;
 use super::file::{self, Column, Row, folded};
@@ -71,6 +72,7 @@ pub fn load(options: &Options) -> Result<(Vec<Question>, Vec<String>)> {
         faults.extend((more > 0).then(|| format!("and {more} more rows")));
         return Err(Error::invalid(faults.join("\n  ")));
     }
+    notes.extend(note_on_strays(&questions));
     let read = questions.len();
     questions.retain(|question| !options.is_replay || !question.samples.is_empty());
     match (read, read - questions.len()) {
@@ -179,7 +181,7 @@ fn gold(cell: Value, kind: Kind) -> Result<String, String> {
             Err(format!("the gold answer is {}, left by a failed formula or export: correct it", text.trim()))
         }
         // GSM8K gives a worked solution, then `#### 18`.
-        Value::String(text) => Ok(text.rsplit("####").next().unwrap_or_default().trim().into()),
+        Value::String(text) => Ok(narrowed(text.rsplit("####").next().unwrap_or_default().trim())),
         Value::Number(number) => match number.as_f64().filter(|_| number.is_f64()) {
             Some(float) if float.abs() >= 2f64.powi(53) => Err("put quotes around a gold answer this large".into()),
             Some(float) => Ok(float.to_string()),
@@ -191,4 +193,21 @@ fn gold(cell: Value, kind: Kind) -> Result<String, String> {
         }
         other => Ok(other.to_string()),
     }
+}
+
+/// Digits, letters and signs from an East Asian keyboard, in ASCII when the whole answer was typed so.
+fn narrowed(text: &str) -> String {
+    let is_wide = |letter: char| ('！'..='～').contains(&letter);
+    if text.chars().all(|letter| is_wide(letter) || letter.is_ascii()) { text.nfkc().collect() } else { text.into() }
+}
+
+/// A stray `n/a` or `about 50` among numbers would be missed by every strategy.
+fn note_on_strays(questions: &[Question]) -> Option<String> {
+    let compared = questions.iter().filter(|question| question.kind == Kind::Auto && question.key.expected.is_some());
+    let golds = || compared.clone().filter_map(|question| Some((question.line, question.key.gold.as_deref()?)));
+    let numbers = golds().filter(|(_, gold)| gold.replace(',', "").parse().is_ok_and(f64::is_finite)).count();
+    let mut strays = golds().filter(|(_, gold)| gold.starts_with(char::is_alphabetic));
+    let (line, gold) = strays.next().filter(|_| 4 * numbers >= 3 * golds().count())?;
+    let (gold, count) = (excerpt(gold, 40), 1 + strays.count());
+    Some(format!("The gold answers are mostly numbers, but words begin {count} of them, as {gold:?} at line {line}."))
 }

@@ -42,8 +42,9 @@ pub struct Recommendation {
     pub profile: Option<String>,
 }
 
-/// `questions` are the texts that the scores belong to.
-pub fn recommend(entrants: &[Entrant], questions: &[&str]) -> Recommendation {
+/// `questions` are the texts that the scores belong to. On few questions even a large loss is not measurable, so the
+/// loss that is seen must also be within `tolerance`.
+pub fn recommend(entrants: &[Entrant], questions: &[&str], tolerance: f64) -> Recommendation {
     let none = |verdict, reason: String| Recommendation { verdict, strategy: None, reason, profile: None };
     let mut by_cost: Vec<&Entrant> = entrants.iter().collect();
     by_cost.sort_by(|a, b| a.cost.total_cmp(&b.cost));
@@ -61,7 +62,8 @@ pub fn recommend(entrants: &[Entrant], questions: &[&str]) -> Recommendation {
     };
     let accuracy = |entrant: &Entrant| mean(choosing.iter().map(|index| entrant.scores[*index]));
     let best = by_cost.iter().fold(cheapest, |best, next| if accuracy(next) > accuracy(best) { next } else { best });
-    let choice = by_cost.iter().copied().find(|entrant| gap(entrant, best, &choosing).high >= 0.0).unwrap_or(best);
+    let keeps_up = |gap: Estimate| gap.high >= 0.0 && gap.mean >= -tolerance;
+    let choice = by_cost.iter().copied().find(|entrant| keeps_up(gap(entrant, best, &choosing))).unwrap_or(best);
 
     // A choice that is itself the best must earn its cost against the cheapest, or, being that too, hold its own
     // against whichever does best on the second half.
@@ -84,21 +86,19 @@ pub fn recommend(entrants: &[Entrant], questions: &[&str]) -> Recommendation {
         _ if choice.is_one_call => (Verdict::OneCallIsEnough, choice, "One call is enough.".into()),
         _ => (Verdict::Confirmed, choice, format!("Use {}.", choice.name)),
     };
+    let [points, low, high] = [held_out.mean, held_out.low, held_out.high].map(|share| 100.0 * share);
+    let cost = match choice.cost / rival.cost {
+        ratio if ratio >= 1.0 && ratio.is_finite() => format!(", at {ratio:.1} times the cost"),
+        ratio if ratio > 0.0 && ratio < 1.0 => format!(", at {:.0}% of the cost", 100.0 * ratio),
+        _ => String::new(),
+    };
+    let subject = if matches!(verdict, Verdict::Confirmed) { "it" } else { choice.name };
     let reason = format!(
-        "{headline} On {} questions, {} was the cheapest setting not measurably worse than the best. On the other {}, \
-         it scored {:+.1} points (95% interval {:+.1} to {:+.1}) against {}{}.",
+        "{headline} On {} questions, {subject} was the cheapest setting to keep up with the best. On the other {}, it \
+         scored {points:+.1} points (95% interval {low:+.1} to {high:+.1}) against {}{cost}.",
         choosing.len(),
-        choice.name,
         confirming.len(),
-        100.0 * held_out.mean,
-        100.0 * held_out.low,
-        100.0 * held_out.high,
         rival.name,
-        if choice.cost > 0.0 && rival.cost > 0.0 {
-            format!(", at {:.2} times the cost", choice.cost / rival.cost)
-        } else {
-            String::new()
-        },
     );
     Recommendation { verdict, strategy: Some(named.name.into()), reason, profile: named.profile.clone() }
 }

@@ -94,6 +94,11 @@ impl Source {
         self.halt.get().cloned().map_or(Ok(()), Err)
     }
 
+    /// Whether this question's failures were part of what halted the evaluation, and so say nothing of a strategy.
+    pub fn was_hit_by_halt(&self, question: usize) -> bool {
+        self.halt.get().is_some() && self.live.as_ref().is_some_and(|live| locked(&live.failing).contains(&question))
+    }
+
     pub fn shelf(&self, number: usize, question: &str, known: Vec<Option<Sample>>) -> Arc<Shelf> {
         let known = known.into_iter().enumerate().filter_map(|(index, sample)| Some((index, sample?))).collect();
         Arc::new(Shelf { number, question: question.into(), samples: Mutex::new([(self.plain(), known)].into()) })

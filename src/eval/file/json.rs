@@ -2,8 +2,8 @@
 
 use std::collections::BTreeMap;
 
-use serde_json::Deserializer;
 use serde_json::value::RawValue;
+use serde_json::{Deserializer, Value};
 
 use super::{Column, Lines, Row, fault, folded};
 use crate::run::Result;
@@ -26,11 +26,10 @@ pub fn rows(text: &str) -> Result<Vec<Row>> {
         let value = match values.next() {
             Some(Ok(value)) => value,
             None => return Ok(rows),
-            // The process was killed while it wrote this sample.
-            Some(Err(error)) if error.is_eof() && (rest.starts_with(APPENDED) && !rest.contains('\n')) => {
-                return Ok(rows);
-            }
+            Some(Err(error)) if error.is_eof() && is_torn_sample(rest.trim_end()) => return Ok(rows),
             Some(Err(error)) => {
+                // Only a full reading names a cause such as a trailing comma.
+                let error = Deserializer::from_str(&text).into_iter::<Value>().find_map(Result::err).unwrap_or(error);
                 let line = if rest.starts_with('[') { error.line() } else { lines.at(text.len() - rest.len()) };
                 return Err(fault(line, format_args!("not valid JSON ({error})")));
             }
@@ -47,22 +46,26 @@ pub fn rows(text: &str) -> Result<Vec<Row>> {
     }
 }
 
+/// Whether this last line is what a process leaves when it is killed while it records a sample.
+fn is_torn_sample(last: &str) -> bool {
+    last.starts_with(APPENDED) && !last.contains('\n')
+}
+
 fn items(value: &RawValue, is_whole_file: bool) -> Vec<&RawValue> {
-    fn listed(value: &RawValue) -> Option<Vec<&RawValue>> {
-        value.get().starts_with('[').then(|| serde_json::from_str(value.get()).ok())?
-    }
-    let wrapped = || {
-        let fields: BTreeMap<String, &RawValue> = serde_json::from_str(value.get()).ok()?;
-        let names: Vec<String> = fields.keys().map(|name| folded(name)).collect();
-        let holds_rows = |items: &Vec<&RawValue>| items.first().is_some_and(|item| item.get().starts_with('{'));
-        let is_row_field = |index| {
-            [Column::Verifiers, Column::HiddenVerifiers].map(|own| own.among(&names)).contains(&Ok(Some(index)))
-        };
-        let others = fields.values().enumerate().filter(|(index, _)| !is_row_field(*index));
-        let mut lists = others.filter_map(|(_, field)| listed(field)).filter(holds_rows);
-        lists.next().filter(|_| {
-            lists.next().is_none() && Column::Gold.among(&names) == Ok(None) && !fields.contains_key("drawn_with")
-        })
+    listed(value).or_else(|| is_whole_file.then(|| wrapped(value))?).unwrap_or_else(|| vec![value])
+}
+
+fn listed(value: &RawValue) -> Option<Vec<&RawValue>> {
+    value.get().starts_with('[').then(|| serde_json::from_str(value.get()).ok())?
+}
+
+/// The rows of an object such as `{"name": "mine", "questions": [...]}`, which has one list of questions.
+fn wrapped(value: &RawValue) -> Option<Vec<&RawValue>> {
+    let is_question = |item: &&RawValue| {
+        let fields: BTreeMap<String, &RawValue> = serde_json::from_str(item.get()).unwrap_or_default();
+        Column::Question.among(&fields.keys().map(|name| folded(name)).collect::<Vec<_>>()) != Ok(None)
     };
-    listed(value).or_else(|| is_whole_file.then(wrapped)?).unwrap_or_else(|| vec![value])
+    let fields: BTreeMap<String, &RawValue> = serde_json::from_str(value.get()).ok()?;
+    let mut lists = fields.into_values().filter_map(listed).filter(|items| items.first().is_some_and(is_question));
+    lists.next().filter(|_| lists.next().is_none())
 }

@@ -4,6 +4,8 @@ mod columns;
 mod decimals;
 mod json;
 mod table;
+#[cfg(test)]
+mod tests;
 
 use std::io::Read;
 use std::path::Path;

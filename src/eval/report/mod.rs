@@ -168,7 +168,7 @@ fn recommendation(
             profile: contender.profile(&common),
         })
         .collect();
-    recommend(&entrants, &marks.iter().map(|marks| &*marks.question.text).collect::<Vec<_>>())
+    recommend(&entrants, &marks.iter().map(|marks| &*marks.question.text).collect::<Vec<_>>(), options.tolerance)
 }
 
 /// For the powers of two below `depth`, and for `depth`.

@@ -86,7 +86,7 @@ impl Summary {
             first_failure: failures.clone().next(),
             cut_short: column.iter().filter(|trials| trials.iter().any(|trial| trial.is_cut_short)).count(),
             by_agreement: if trials().any(|trial| trial.usage.calls > 1) { by_agreement(trials()) } else { Vec::new() },
-            warnings: warnings(trials()),
+            warnings: most_frequent(trials().flat_map(|trial| &trial.warnings).map(|text| (&**text, 1))),
             missed: missed.map(|(marks, _)| marks.question.number).collect(),
             scores,
         }
@@ -127,11 +127,14 @@ fn by_agreement<'a>(trials: impl Iterator<Item = &'a Trial>) -> Vec<Band> {
     BANDS.into_iter().zip(scores).map(band).collect()
 }
 
-fn warnings<'a>(trials: impl Iterator<Item = &'a Trial>) -> Vec<Warning> {
-    let mut counts: BTreeMap<&String, usize> = BTreeMap::new();
-    trials.flat_map(|trial| &trial.warnings).for_each(|text| *counts.entry(text).or_default() += 1);
-    let mut warnings: Vec<Warning> =
-        counts.into_iter().map(|(text, runs)| Warning { text: text.clone(), runs }).collect();
+/// Adds up the runs of warnings that differ only in their numbers, and keeps the first as an example.
+pub fn most_frequent<'a>(counted: impl Iterator<Item = (&'a str, usize)>) -> Vec<Warning> {
+    let mut by_wording: BTreeMap<String, Warning> = BTreeMap::new();
+    for (text, runs) in counted {
+        let wording = text.replace(|letter: char| letter.is_ascii_digit(), "");
+        by_wording.entry(wording).or_insert_with(|| Warning { text: text.into(), runs: 0 }).runs += runs;
+    }
+    let mut warnings: Vec<Warning> = by_wording.into_values().collect();
     warnings.sort_by_key(|warning| Reverse(warning.runs));
     warnings.truncate(MAX_WARNINGS);
     warnings

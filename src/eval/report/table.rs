@@ -1,6 +1,6 @@
 //! The report for a terminal, and the cells that the page shares with it.
 
-use super::summary::{BANDS, Band, Summary};
+use super::summary::{BANDS, Band, Summary, most_frequent};
 use super::{Missed, Report};
 use crate::run::excerpt;
 
@@ -26,9 +26,10 @@ impl Report {
         }
         parts.extend(self.agreement().map(|rows| format!("Accuracy by agreement (questions)\n{}", aligned(&rows))));
         parts.extend(self.missed_by_all());
-        let warnings = self.strategies.iter().filter_map(|Summary { name, warnings, .. }| {
-            warnings.first().map(|most| format!("Warning: {name}, in {} of its runs: {}", most.runs, most.text))
-        });
+        let all = self.strategies.iter().flat_map(|summary| &summary.warnings);
+        let warnings = most_frequent(all.map(|warning| (&*warning.text, warning.runs))).into_iter();
+        let warnings =
+            warnings.map(|warning| format!("Warning in {} of the runs, such as: {}", warning.runs, warning.text));
         let remarks: Vec<String> = self.notes.iter().map(|note| format!("Note: {note}")).chain(warnings).collect();
         parts.extend((!remarks.is_empty()).then(|| remarks.join("\n")));
         parts.push(self.recommendation.reason.clone());
@@ -37,7 +38,7 @@ impl Report {
         parts.join("\n\n").replace(|letter: char| letter.is_control() && letter != '\n', " ") + "\n"
     }
 
-    /// A header, then a row for each strategy.
+    /// A header, then a row for each strategy, without the columns that would be empty.
     pub(super) fn figures(&self) -> Vec<Vec<String>> {
         let header =
             ["Strategy", "Accuracy", "95% interval", "Gain over one call", "Calls", "Tokens", "Cost", "Time", "Failed"];
@@ -55,11 +56,15 @@ impl Report {
                 summary.failed.to_string(),
             ]
         };
-        std::iter::once(header.map(String::from).into()).chain(self.strategies.iter().map(row)).collect()
+        let rows: Vec<Vec<String>> = self.strategies.iter().map(row).collect();
+        let says_something = |column: &usize| rows.iter().any(|row| ![UNKNOWN, "0"].contains(&&*row[*column]));
+        let columns: Vec<usize> = (0..header.len()).filter(says_something).collect();
+        let all = std::iter::once(header.map(String::from).into()).chain(rows);
+        all.map(|row: Vec<String>| columns.iter().map(|column| row[*column].clone()).collect()).collect()
     }
 
     pub(super) fn legend(&self) -> String {
-        let mut legend = String::from("Gains are in points. Calls, tokens, cost and time are means per question.");
+        let mut legend = String::from("Gains are in points, and costs are means per question.");
         if self.strategies.iter().any(|summary| summary.tokens_estimated) {
             legend += " ~ marks an estimate.";
         }
