@@ -2,8 +2,10 @@
 
 use std::sync::Arc;
 
-use axum::body::Body;
+use axum::body::{Body, Bytes};
 use axum::extract::Request;
+use axum::http::HeaderValue;
+use axum::http::header::CONTENT_TYPE;
 use axum::routing::{MethodRouter, post};
 
 use super::{Problem, Server, State, body};
@@ -13,8 +15,11 @@ pub fn route(server: &Server) -> MethodRouter<Arc<Server>> {
     let tools = Tools::new(server.registry.clone(), server.door.clone());
     let endpoint = Arc::new(Endpoint::new(tools, server.settings.max_body_bytes));
     post(move |server: State, request: Request| async move {
-        let (head, body) = request.into_parts();
-        let body = body::read_bytes(body, &server.settings).await?;
-        Ok::<_, Problem>(endpoint.handle(head, body.into()).await.map(Body::new))
+        let (mut head, body) = request.into_parts();
+        let body = Bytes::from(body::read_bytes(body, &server.settings).await?);
+        // As on every route, a body is JSON whatever its type, with or without a byte order mark.
+        head.headers.insert(CONTENT_TYPE, HeaderValue::from_static("application/json"));
+        let body = body.slice_ref(body.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&body));
+        Ok::<_, Problem>(endpoint.handle(head, body).await.map(Body::new))
     })
 }

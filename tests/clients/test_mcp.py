@@ -183,9 +183,9 @@ def test_the_servers_guards_are_the_only_ones(guarded_server: str, headers: dict
     assert httpx2.post(f"{guarded_server}/mcp", headers=headers, json=message("tools/list", id=1)).status_code == status
 
 
-def test_a_body_over_rmcps_own_limit_is_read(server: str) -> None:
-    body = json.dumps(message("tools/list", id=1)).ljust(5 << 20)
-    reply = httpx2.post(f"{server}/mcp", headers=HEADERS | {"content-type": "application/json"}, content=body)
+def test_a_body_is_read_by_the_servers_rules_of_size_and_type(server: str) -> None:
+    body = json.dumps(message("tools/list", id=1)).ljust(5 << 20).encode("utf-8-sig")
+    reply = httpx2.post(f"{server}/mcp", headers=HEADERS, content=body)
     assert reply.status_code == 200 and "bon__best_of_n" in reply.text
 
 

@@ -119,6 +119,8 @@ def test_a_response_format_is_parsed(client: openai.OpenAI, provider: Provider, 
         ("bon", {"logprobs": True}, "logprobs"),
         ("tree", {"tools": TOOLS}, "tools"),
         ("bon", {"extra_body": {"thinktwice": {"samples": 2}}}, "samples"),
+        ("bon", {"extra_body": {"budget": {"max_calls": 1}}}, "budget"),
+        ("mock", {"max_tokens": 5, "max_completion_tokens": 9}, "max_tokens"),
         ("mock", {"extra_body": {"thinktwice": {"k": 2}}}, "thinktwice.k"),
     ],
 )

@@ -67,7 +67,12 @@ impl ChatRequest {
             Some(Value::Object(arguments)) => arguments,
             Some(_) => return Err(Error::invalid("thinktwice: must be an object")),
         };
-        let limit = fields.remove("max_completion_tokens").or(fields.remove("max_tokens"));
+        let limit = match (fields.remove("max_completion_tokens"), fields.remove("max_tokens")) {
+            (Some(new), Some(old)) if new != old => {
+                return Err(Error::invalid("max_tokens: differs from max_completion_tokens: give only one"));
+            }
+            (new, old) => new.or(old),
+        };
         let moved = [
             ("messages", Some(fields.remove("messages").ok_or_else(|| Error::invalid("messages: is required"))?)),
             ("model", if strategy.is_some() { rest } else { Some(model.as_str()) }.map(Value::from)),
@@ -75,6 +80,10 @@ impl ChatRequest {
             ("seed", fields.remove("seed")),
             ("max_tokens", limit),
         ];
+        // Forwarded, these would be ignored by many providers, and the run would go on unlimited or unchecked.
+        if let Some(name) = ["budget", "verifiers"].into_iter().find(|name| fields.contains_key(*name)) {
+            return Err(Error::invalid(format!(r#"{name}: belongs inside the field "thinktwice""#)));
+        }
         check_extra_body(&fields)?;
         refuse_unreturnable(&fields, strategy.map(|(name, _)| *name))?;
         let extra_body = ("extra_body", (!fields.is_empty()).then_some(fields.into()));
