@@ -10,6 +10,8 @@ x-environment: &environment
   # Fixed here, since the ports below and the proxy rely on it.
   THINKTWICE_LISTEN: 0.0.0.0:8080
   THINKTWICE_CONFIG: /etc/thinktwice.toml
+  # Stops a web page from reaching a loopback port by pointing its own name at it.
+  THINKTWICE_ALLOWED_HOSTS: ${THINKTWICE_ALLOWED_HOSTS:-localhost}
 
 x-server: &server
   build:
