@@ -27,7 +27,7 @@ use unsupported::Jail;
 
 /// The most code that a reply, or the tests, may hold.
 const MAX_CODE_BYTES: usize = 1 << 20;
-/// The probe asks whether Python starts, not how fast.
+/// For runs of no stranger's code, which ask whether Python starts or the tests parse, not how fast.
 const PROBE_TIMEOUT: Duration = Duration::from_secs(20);
 
 #[derive(Clone, Debug)]
@@ -97,13 +97,24 @@ impl Sandbox {
         if reply.len().max(tests.len()) > MAX_CODE_BYTES {
             return Ok(Report::failure("The reply and the tests may each hold at most 1 MiB."));
         }
-        self.run(jail, reply, tests, self.settings.timeout).await
+        self.run(jail, Some(reply), tests, self.settings.timeout).await
+    }
+
+    /// Parses `tests` in a confined child, and runs none of them. The outer error means that the sandbox itself could
+    /// not run. The inner one says why the tests are not valid Python.
+    pub async fn check_tests(&self, tests: &str) -> Result<Result<(), String>, String> {
+        let jail = self.jail().await?;
+        if tests.len() > MAX_CODE_BYTES {
+            return Ok(Err("The tests may hold at most 1 MiB.".into()));
+        }
+        let report = self.run(jail, None, tests, PROBE_TIMEOUT).await?;
+        Ok(if report.passed { Ok(()) } else { Err(report.feedback) })
     }
 
     async fn jail(&self) -> Result<Arc<Jail>, String> {
         let prepare = || async {
             let jail = Arc::new(Jail::prepare(&self.settings).await?);
-            let cause = match self.run(jail.clone(), "import math", "assert math.pi > 3", PROBE_TIMEOUT).await {
+            let cause = match self.run(jail.clone(), Some("import math"), "assert math.pi > 3", PROBE_TIMEOUT).await {
                 Ok(report) if report.passed => return Ok(jail),
                 Ok(report) => report.feedback,
                 Err(cause) => cause,
@@ -116,15 +127,23 @@ impl Sandbox {
         self.jail.get_or_init(prepare).await.clone()
     }
 
-    async fn run(&self, jail: Arc<Jail>, reply: &str, tests: &str, timeout: Duration) -> Result<Report, String> {
+    /// With no reply, the tests are only parsed.
+    async fn run(
+        &self,
+        jail: Arc<Jail>,
+        reply: Option<&str>,
+        tests: &str,
+        timeout: Duration,
+    ) -> Result<Report, String> {
         let turn = self.turns.clone().acquire_owned().await.map_err(|error| error.to_string())?;
-        let (reply, tests) = (reply.to_owned(), tests.to_owned());
+        let (reply, tests) = (reply.map(str::to_owned), tests.to_owned());
         let abandoned = CancellationToken::new();
         let _on_drop = abandoned.clone().drop_guard();
         // One thread sees a child from start to clean-up, and holds its turn until then.
         let run = tokio::task::spawn_blocking(move || {
             let _turn = turn;
-            match reply::find_code(&reply, &tests) {
+            let tests = reply::plain_tests(&tests);
+            match reply.map_or(Some(reply::Code::default()), |reply| reply::find_code(&reply, &tests)) {
                 Some(code) => jail.run(&code, &tests, timeout, &abandoned),
                 None => Ok(Report::failure("The reply holds no Python code. Put the code in a ```python block.")),
             }

@@ -76,7 +76,8 @@ impl Verifiers {
             Spec::Tests { code, .. } => {
                 let refused = |cause: &str| ErrorKind::Unavailable.because(format!("tests cannot run here: {cause}"));
                 let sandbox = self.sandbox.as_ref().map_err(|cause| refused(cause))?;
-                cx.within_deadline(sandbox.probe()).await?.map_err(|cause| refused(&cause))?;
+                let parsed = cx.within_deadline(sandbox.check_tests(code)).await?.map_err(|cause| refused(&cause))?;
+                parsed.map_err(in_field("code"))?;
                 Check::Tests(sandbox.clone(), code.as_str().into())
             }
             Spec::Webhook { name } => match self.webhooks.get(name) {

@@ -24,10 +24,14 @@ use confine::Confinement;
 use interpreter::Interpreter;
 use watch::Ending;
 
-/// Installs the three modules of the runner from the first fields of standard input, then starts the last.
+/// Installs the four modules of the runner from the first fields of standard input, then starts the last.
 const BOOTSTRAP: &str = include_str!("../python/bootstrap.py");
-const MODULES: [&str; 3] =
-    [include_str!("../python/ledger.py"), include_str!("../python/rewrite.py"), include_str!("../python/runner.py")];
+const MODULES: [&str; 4] = [
+    include_str!("../python/ledger.py"),
+    include_str!("../python/rewrite.py"),
+    include_str!("../python/frameworks.py"),
+    include_str!("../python/runner.py"),
+];
 /// The runner stops itself on time, to say where the code was. This is how long the kill waits for that.
 const GRACE: Duration = Duration::from_millis(250);
 

@@ -1,6 +1,7 @@
 """Prints where this interpreter really is and what it needs to read, as one line of JSON."""
 
 import json
+import mimetypes
 import os
 import site
 import sys
@@ -19,6 +20,8 @@ installation = [
     os.path.join(sys.base_prefix, "lib"),
     os.path.join(sys.prefix, "pyvenv.cfg"),
     *mapped,
+    # `mimetypes` fails on a table that exists and cannot be read.
+    *mimetypes.knownfiles,
 ]
 description = {
     "version": sys.version.split()[0],

@@ -92,7 +92,8 @@ class Ledger:
         self.sources: dict[str, list[str]] = {}
         self.checks: list[Check] = []
         self.faults: list[str] = []
-        self.entered: set[str] = set()
+        # The names of the tests' functions that have run, and for a test method, its class and name.
+        self.entered: set[object] = set()
         self.raising_lines: set[int] = set()
         self.calls = 0
         self.call: Call | None = None
@@ -102,6 +103,12 @@ class Ledger:
     def new_check(self) -> Check:
         self.checks.append(Check(self))
         return self.checks[-1]
+
+    def heed(self, result: object) -> object:
+        """Takes what a test returns when nothing else will look at it."""
+        if result is False:
+            raise AssertionError
+        return result
 
     def watch(self, function: Callable[..., object]) -> Callable[..., object]:
         """Wraps a function of the reply so that its call is remembered. Any other comes back as it is."""

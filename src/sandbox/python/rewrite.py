@@ -1,4 +1,4 @@
-"""Prepares the tests and the reply's side blocks. A rewrite adds to what is reported, and changes no verdict."""
+"""Prepares the tests and the reply's side blocks. A rewrite makes a verdict heard, and never hides one."""
 
 from __future__ import annotations
 
@@ -29,6 +29,12 @@ def is_test_name(name: str) -> bool:
 
 def is_expected(node: ast.AST) -> bool:
     return isinstance(node, ast.Name) and node.id.lower().startswith(("expect", "want"))
+
+
+def is_comparison(node: ast.AST) -> bool:
+    if isinstance(node, ast.BoolOp):
+        return all(map(is_comparison, node.values))
+    return is_comparison(node.operand) if isinstance(node, ast.UnaryOp) else isinstance(node, ast.Compare)
 
 
 def on_ledger(source: str, at: ast.AST) -> ast.expr:
@@ -63,9 +69,16 @@ class Instrument(ast.NodeTransformer):
         visited: ast.AST = super().visit(node)
         self.counting = outer
         if isinstance(node, FUNCTIONS):
-            entered = ast.copy_location(ast.Expr(on_ledger(f"entered.add({node.name!r})", node)), node)
+            is_test_method = is_test_name(node.name) and [each.arg for each in node.args.args[:1]] == ["self"]
+            key = f"(self.__class__, {node.name!r})" if is_test_method else repr(node.name)
+            entered = ast.copy_location(ast.Expr(on_ledger(f"entered.add({key})", node)), node)
             node.body.insert(0 if ast.get_docstring(node, clean=False) is None else 1, entered)
         return visited
+
+    def visit_Expr(self, node: ast.Expr) -> ast.AST:
+        if self.counting and is_comparison(node.value):
+            return self.visit_Assert(ast.copy_location(ast.Assert(node.value), node))
+        return self.generic_visit(node)
 
     def visit_Assert(self, node: ast.Assert) -> ast.AST:
         # `assert False` marks a place that must not be reached, so it is no check to be counted.
@@ -117,6 +130,28 @@ def assert_final_exit(body: list[ast.stmt]) -> None:
         body[-1] = ast.fix_missing_locations(ast.copy_location(verdict, call))
 
 
+def heed_returns(tree: ast.Module) -> None:
+    """Makes a test fail by returning False, unless the tests use its result themselves."""
+    statements = [node.value for node in ast.walk(tree) if isinstance(node, ast.Expr)]
+    discarded = {node.func for node in statements if isinstance(node, ast.Call)}
+    used = {node.id for node in ast.walk(tree) if isinstance(node, ast.Name) and node not in discarded}
+    tests = [node for node in tree.body if isinstance(node, FUNCTIONS) and is_test_name(node.name)]
+    for suite in tree.body:
+        if isinstance(suite, ast.ClassDef) and "Test" in " ".join([suite.name, *map(ast.unparse, suite.bases)]):
+            tests += [node for node in suite.body if isinstance(node, FUNCTIONS) and node.name.startswith("test")]
+    pending: list[ast.AST] = [statement for test in tests if test.name not in used for statement in test.body]
+    while pending:
+        node = pending.pop()
+        if isinstance(node, ast.Return) and node.value:
+            node.value = ast.copy_location(ast.Call(on_ledger("heed", node), [node.value], []), node)
+        elif not isinstance(node, DEFINITIONS):
+            pending += ast.iter_child_nodes(node)
+
+
+def always_raises(function: ast.FunctionDef | ast.AsyncFunctionDef) -> bool:
+    return any(isinstance(node, ast.Raise) for node in function.body) and not holds(function, ast.Return)
+
+
 def uncalled_candidates(tree: ast.Module) -> list[str]:
     """The functions to run if nothing calls them: those with two of a test's name, a way to fail, and no user."""
     used = names_in(tree)
@@ -128,6 +163,9 @@ def uncalled_candidates(tree: ast.Module) -> list[str]:
         node.name
         for node in functions
         if (node.name in checking) + is_test_name(node.name) + (node.name not in used) >= 2
+        # No reply could pass it, so it is a helper.
+        and (is_test_name(node.name) or not always_raises(node))
+        and not node.name.lower().startswith(("setup", "teardown"))
     ]
 
 
@@ -149,9 +187,22 @@ def lent_statements(tree: ast.Module, defined: set[str], taken: set[str]) -> lis
     ]
 
 
-def entry_point(tree: ast.Module) -> str | None:
-    """The function meant by `check(candidate)`: the last public one that no other uses."""
-    functions = [node for node in tree.body if isinstance(node, FUNCTIONS)]
+def entry_point(reply: ast.Module, tests: ast.Module) -> str | None:
+    """The function meant by `check(candidate)`: the last public one that fits the calls and that no other uses."""
+    checks = [node for node in tests.body if isinstance(node, FUNCTIONS) and node.name == "check"]
+    aliases = {"candidate", *(each.arg for node in checks for each in node.args.args[:1])}
+    calls = [node for node in ast.walk(tests) if isinstance(node, ast.Call) and getattr(node.func, "id", "") in aliases]
+    functions = [node for node in reply.body if isinstance(node, FUNCTIONS)]
     functions = [node for node in functions if node.name != "main" and not node.name.startswith(("_", "test"))]
+    functions = [node for node in functions if not {"demo", "example", "usage"} & {*node.name.split("_")}] or functions
+    functions = [node for node in functions if any(fits(node.args, call) for call in calls)] or functions
     helpers = {name for node in functions for name in names_in(node) if name != node.name}
     return next((node.name for node in reversed(functions) if node.name not in helpers), None)
+
+
+def fits(parameters: ast.arguments, call: ast.Call) -> bool:
+    places = len(parameters.posonlyargs + parameters.args)
+    if any(isinstance(argument, ast.Starred) for argument in call.args):
+        return places > 0 or parameters.vararg is not None
+    enough = len(call.args) + len(call.keywords) >= places - len(parameters.defaults)
+    return enough and (len(call.args) <= places or parameters.vararg is not None)

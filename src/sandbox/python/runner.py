@@ -17,6 +17,7 @@ import sys
 from collections.abc import Callable
 from types import CoroutineType, FrameType, GeneratorType, ModuleType
 
+import frameworks
 import rewrite
 from ledger import TESTS, Check, Ledger, shorten
 
@@ -33,12 +34,13 @@ class Run:
         # Not `__main__` while the reply runs, so that its demonstration does not.
         self.module = sys.modules["solution"] = ModuleType("solution")
         self.names = vars(self.module)
+        self.names["__file__"] = os.path.abspath("solution.py")
         self.entry_point: str | None = None
 
     def execute(self, statements: list[ast.stmt], file: str) -> None:
         exec(compile(ast.Module(statements, []), file, "exec", dont_inherit=True), self.names)
 
-    def load_reply(self, blocks: tuple[str, ...], solution: int) -> None:
+    def load_reply(self, blocks: tuple[str, ...], solution: int, tests: ast.Module) -> None:
         files = [f"<reply {index}>" for index in range(len(blocks))]
         self.ledger.sources = {file: block.split("\n") for file, block in zip(files, blocks)}
         try:
@@ -47,7 +49,7 @@ class Run:
         except SyntaxError as error:
             place = self.ledger.place([(files[solution], error.lineno or 0)])
             raise Unusable(f"{type(error).__name__}: {shorten(error.msg)}{place}") from None
-        self.entry_point = rewrite.entry_point(tree)
+        self.entry_point = rewrite.entry_point(tree, tests)
         defined = {node.name for node in tree.body if isinstance(node, rewrite.DEFINITIONS)}
         for index, block in enumerate(blocks):
             if index == solution:
@@ -67,29 +69,29 @@ class Run:
             except Exception:
                 continue
 
-    def run_tests(self, source: str) -> None:
-        try:
+    def run_tests(self, tree: ast.Module, source: str) -> None:
+        if ">>>" in (ast.get_docstring(tree) or "") and "doctest" not in source:
+            source += "\nimport doctest\ndoctest.testmod()"
             tree = ast.parse(source)
-        except SyntaxError as error:
-            raise Unusable(f"The tests are not valid Python: {type(error).__name__} on line {error.lineno}.") from None
         functions, idle = rewrite.uncalled_candidates(tree), rewrite.only_defines(tree)
         rewrite.assert_final_exit(tree.body)
+        rewrite.heed_returns(tree)
         rewrite.Instrument(tree, self.ledger).visit(tree)
         self.names.update({"__name__": "__main__", rewrite.LEDGER: self.ledger})
         sys.modules["__main__"] = self.module
-        if "unittest" in source:
-            import unittest
-
-            # It would exit, and would run the reply's own test cases too. The tests' cases are run below.
-            vars(unittest)["main"] = lambda *arguments, **keywords: None
+        run_unittest = frameworks.watch(self.ledger, source, self.classes)
 
         self.execute(tree.body, TESTS)
+        if "setup_module" not in self.ledger.entered:
+            call_hook(self.module, "setup_module", self.module)
         for name in functions:
             if name not in self.ledger.entered:
                 self.run_function(name)
-        for value in list(self.names.values()):
-            if isinstance(value, type) and value.__module__ == "__main__":
-                self.run_class(value)
+        for suite in self.classes():
+            self.run_class(suite)
+        run_unittest()
+        if "teardown_module" not in self.ledger.entered:
+            call_hook(self.module, "teardown_module", self.module)
 
         checks = self.ledger.checks
         if (idle or checks) and not any(check.passes or check.failures for check in checks) and not self.ledger.faults:
@@ -102,7 +104,7 @@ class Run:
         parameters = inspect.signature(function).parameters.values()
         required = [each.name for each in parameters if each.default is each.empty and "*" not in str(each)]
         if not required:
-            self.run_case(function)
+            self.run_case(lambda: run_between_hooks(self.module, "function", function))
         elif self.entry_point and (required == ["candidate"] or (name == "check" and len(required) == 1)):
             candidate = self.names[self.entry_point]
             self.run_case(lambda: function(candidate))
@@ -121,55 +123,54 @@ class Run:
     def tally(self) -> int:
         return sum(check.passes + check.failures for check in self.ledger.checks)
 
+    def classes(self) -> list[type]:
+        """The classes that the tests define."""
+        return [each for each in list(self.names.values()) if isinstance(each, type) and each.__module__ == "__main__"]
+
     def run_class(self, suite: type) -> None:
+        """Runs a class in pytest's style."""
         unittest = sys.modules.get("unittest")
-        if unittest and issubclass(suite, unittest.TestCase):
-            self.run_unittest(suite)
-        elif suite.__name__.startswith("Test"):
-            for name in dir(suite):
-                if name.startswith("test") and callable(getattr(suite, name)):
-                    self.run_case(lambda name=name: run_method(suite(), name))  # type: ignore[misc]
-
-    def run_unittest(self, suite: type) -> None:
-        import unittest
-
-        ledger = self.ledger
-
-        class Result(unittest.TestResult):
-            def addSuccess(self, test: object, *details: object) -> None:
-                with ledger.new_check():
-                    pass
-
-            def addError(self, test: object, error: tuple[object, ...]) -> None:
-                cause = error[1]
-                ledger.new_check().fail(cause if isinstance(cause, BaseException) else AssertionError())
-
-            def addSubTest(self, test: object, subtest: object, error: tuple[object, ...] | None) -> None:
-                if error:
-                    self.addError(test, error)
-
-            def addUnexpectedSuccess(self, test: object) -> None:
-                ledger.new_check().fail(AssertionError())
-
-            def addSkip(self, test: object, reason: str) -> None:
-                # Never reached, so that tests which are all skipped do not pass.
-                ledger.new_check()
-
-            def addFailure(self, test: object, error: tuple[object, ...]) -> None:
-                self.addError(test, error)
-
-            def addExpectedFailure(self, test: object, error: object) -> None:
-                self.addSuccess(test)
-
-        unittest.defaultTestLoader.loadTestsFromTestCase(suite).run(Result())
+        if not suite.__name__.startswith("Test") or (unittest and issubclass(suite, unittest.TestCase)):
+            return
+        names = [name for name in dir(suite) if name.startswith("test") and callable(getattr(suite, name))]
+        if names := [name for name in names if (suite, name) not in self.ledger.entered]:
+            call_hook(suite, "setup_class", suite)
+            for name in names:
+                self.run_case(lambda name=name: run_method(suite(), name))  # type: ignore[misc]
+            call_hook(suite, "teardown_class", suite)
 
 
 def run_method(instance: object, name: str) -> None:
-    """Runs one test of a class in pytest's style."""
-    for step in ("setup_method", name, "teardown_method"):
-        method = getattr(instance, step, None)
-        if method:
-            finish(method(getattr(instance, name)) if step != name and method.__code__.co_argcount > 1 else method())
+    run_between_hooks(instance, "method", getattr(instance, name))
+
+
+def run_between_hooks(owner: object, kind: str, test: Callable[[], object]) -> None:
+    call_hook(owner, f"setup_{kind}", test)
+    try:
+        finish(test())
+    finally:
+        call_hook(owner, f"teardown_{kind}", test)
+
+
+def call_hook(owner: object, name: str, subject: object) -> None:
+    """Calls one of pytest's set-up or tear-down hooks, if the tests define it. Its argument is optional."""
+    hook = getattr(owner, name, None)
+    if hook and hook.__module__ == "__main__":
+        import inspect
+
+        finish(hook(subject) if inspect.signature(hook).parameters else hook())
+
+
+def parse_tests(source: str) -> ast.Module:
+    try:
+        tree = ast.parse(source)
+        # Some faults, such as a `return` outside a function, are found only by the compiler.
+        compile(tree, TESTS, "exec", dont_inherit=True)
+    except SyntaxError as error:
+        raise Unusable(f"The tests are not valid Python: {shorten(error.msg)}, on line {error.lineno}.") from None
+    except (RecursionError, MemoryError):
+        raise Unusable("The tests are not valid Python: they are nested too deeply.") from None
+    return tree
 
 
 def finish(result: object) -> None:
@@ -218,8 +219,11 @@ def main(token: str, seconds: str, packages: str, tests: str, solution: str, *bl
     write(server, f"{token} started\n".encode())
     signal.setitimer(signal.ITIMER_REAL, float(seconds))
     try:
-        run.load_reply(blocks, int(solution))
-        run.run_tests(tests)
+        tree = parse_tests(tests)
+        # With no reply, the server asks only whether the tests parse.
+        if blocks:
+            run.load_reply(blocks, int(solution), tree)
+            run.run_tests(tree, tests)
     except Unusable as reason:
         ledger.note(str(reason))
     except BaseException as error:

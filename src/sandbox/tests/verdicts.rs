@@ -19,6 +19,13 @@ async fn the_code_is_found_however_it_is_wrapped() {
         format!("```bash\npip install nothing\n```\n```python\n{RIGHT}\n```"),
         "```python\ndef double(x):\n    '''\n    ```\n    double(1)\n    ```\n    '''\n    return 2 * x\n```".into(),
         "`double = lambda x: 2 * x`".into(),
+        format!("## Solution\nHere it is:\n{RIGHT}\n\n- It doubles"),
+        format!("{RIGHT}\n\n`double` is pure"),
+        format!("{RIGHT}\n1. Multiply"),
+        format!("{RIGHT}\ndouble returns twice its argument."),
+        format!("{RIGHT}\n<code>double</code> is pure"),
+        format!("<code>{RIGHT}</code>"),
+        format!("Here:\n[PYTHON]\n{RIGHT}\n[/PYTHON]\n[TESTS]"),
     ] {
         assert_passes(&reply, TESTS).await;
     }
@@ -36,6 +43,11 @@ async fn drafts_and_examples_do_not_sink_the_solution() {
         &[RIGHT, "from mine import double\nprint(double(int(input())))"],
         &[RIGHT, ">>> double(2)\n4"],
         &[RIGHT, "def test_it():\n    assert double(1) == 3\ntest_it()"],
+        &[RIGHT, "def double(x):"],
+        &[RIGHT, "def double(x: int) -> int"],
+        &[RIGHT, "def double(x):\n    '''Twice\n    x.'''\n    ...\nprint(double(1))"],
+        &[RIGHT, &format!("# Wrong\n{WRONG}")],
+        &[WRONG, "def double(x): return 2 * x"],
         &["def double(x) return", WRONG, RIGHT],
         &[
             "import operator\nTWO = 2",
@@ -50,6 +62,77 @@ async fn drafts_and_examples_do_not_sink_the_solution() {
 }
 
 #[tokio::test]
+async fn an_illustration_does_not_replace_the_solution_and_a_correction_does() {
+    for (first, tests) in [("", TESTS), ("class Box: pass\n", "assert Box() and double(21) == 42")] {
+        let reply = |early, lead, late| format!("```python\n{first}{early}\n```\n{lead}\n\n```python\n{late}\n```");
+        for lead in ["A common mistake is:", "**Incorrect:**", "Don't do this:", "Usage with your own:"] {
+            assert_passes(&reply(RIGHT, lead, WRONG), tests).await;
+            assert_fails(&reply(WRONG, lead, RIGHT), tests, "returned 23").await;
+        }
+        for lead in ["Sorry, that was wrong.", "That is a common mistake. Here is the fix:"] {
+            assert_passes(&reply(WRONG, lead, RIGHT), tests).await;
+        }
+    }
+}
+
+#[tokio::test]
+async fn the_candidate_is_not_a_demonstration() {
+    for demo in ["def show():\n    print(double(1))", "def run_demo(x):\n    print(double(x))"] {
+        assert_passes(&format!("{RIGHT}\n{demo}"), "def check(f):\n    assert f(21) == 42").await;
+    }
+}
+
+#[tokio::test]
+async fn a_doctest_counts() {
+    let example = "'''\n>>> double(21)\n42\n'''";
+    for tests in [example.into(), format!("{example}\nimport doctest\ndoctest.testmod()")] {
+        assert_passes(RIGHT, &tests).await;
+        assert!(!assert_fails(WRONG, &tests, "gave '23'").await.feedback.contains("42"));
+        assert_fails("def double(x):\n    return 1 / 0", &tests, "ZeroDivisionError").await;
+    }
+}
+
+#[tokio::test]
+async fn a_test_runs_once_whoever_starts_it() {
+    let reply = "import itertools\ncount = itertools.count().__next__";
+    let method = "    def test_it(self):\n        assert count() == 0\n";
+    let case = format!("import unittest\nclass T(unittest.TestCase):\n{method}");
+    for tests in [
+        format!("{case}result = unittest.main(exit=False).result\nassert result.wasSuccessful() and result.testsRun"),
+        format!("{case}unittest.TextTestRunner().run(T('test_it'))"),
+        format!("class TestIt:\n{method}TestIt().test_it()"),
+    ] {
+        assert_passes(reply, &tests).await;
+        assert_fails("def count():\n    return 1", &tests, "count() returned 1").await;
+    }
+}
+
+#[tokio::test]
+async fn tests_that_run_to_their_end_pass() {
+    for tests in [
+        "double(1)",
+        "def test_it():\n    double(1)",
+        "def test_odd(x):\n    return double(x) % 2 == 1\nassert not test_odd(1)",
+        "def boom():\n    raise ValueError\ndouble(1)",
+        "import os\nassert os.path.isdir(os.path.dirname(__file__))",
+        "import mimetypes\nassert mimetypes.guess_type('a.png')[0] == 'image/png'",
+    ] {
+        assert_passes(RIGHT, tests).await;
+    }
+}
+
+#[tokio::test]
+async fn tests_can_be_parsed_without_being_run() {
+    let sandbox = Sandbox::new(settings());
+    for tests in ["assert missing()", "    assert False", "```python\nwhile True: pass\n```"] {
+        assert_eq!(sandbox.check_tests(tests).await.unwrap(), Ok(()), "{tests}");
+    }
+    for (tests, cause) in [("x = 1\nassert x ==", "line 2"), ("return 1", "line 1"), ("`", "line 1"), ("\0", "NUL")] {
+        assert!(sandbox.check_tests(tests).await.unwrap().unwrap_err().contains(cause), "{tests}");
+    }
+}
+
+#[tokio::test]
 async fn every_style_of_test_really_runs_and_keeps_its_expected_value() {
     let case = "import unittest\nclass T(unittest.TestCase):\n    def test_it(self):\n";
     for tests in [
@@ -57,6 +140,16 @@ async fn every_style_of_test_really_runs_and_keeps_its_expected_value() {
         "def check(f):\n    assert f(21) == 42\ncheck(double)".into(),
         "def check(candidate):\n    assert candidate(21) == 42".into(),
         "def test_it():\n    assert 42 == double(21)".into(),
+        "double(21) == 42".into(),
+        "def test_it():\n    return double(21) == 42".into(),
+        "def check(f):\n    if f(21) != 42:\n        return False\ncheck(double)".into(),
+        format!("{case}        return double(21) == 42"),
+        "from threading import Thread\ndef work():\n    assert double(21) == 42\nt = Thread(target=work)\nt.start()\nt.join()".into(),
+        "class TestIt:\n    @classmethod\n    def setup_class(cls):\n        cls.x = 21\n    def test_it(self):\n        assert double(self.x) == 42".into(),
+        "xs = []\ndef setup_module():\n    xs.append(20)\ndef setup_function(f):\n    xs.append(1)\ndef test_it():\n    assert double(sum(xs)) == 42".into(),
+        "    x = 21\n    assert double(x) == 42".into(),
+        "  # A comment sets no margin.\nif True:\n  assert double(21) == 42".into(),
+        format!("```python\n{TESTS}\n```"),
         "def verify():\n    assert double(21) == 42".into(),
         "async def test_it():\n    assert double(21) == 42".into(),
         "def test_it():\n    yield\n    assert double(21) == 42".into(),
