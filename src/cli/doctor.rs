@@ -30,6 +30,10 @@ pub async fn run(settings: &Settings) -> Outcome {
         );
     }
 
+    for (name, webhook) in &settings.webhooks {
+        report("webhook", Ok(format!("{name} at {}, not called", webhook.url.origin().ascii_serialization())));
+    }
+
     let default = app.llm().default_name().await;
     let has_no_choice = settings.llm.default_model.is_none() && !settings.llm.providers.is_empty();
     let mut models: BTreeSet<&str> = settings.llm.models.keys().map(String::as_str).collect();
@@ -43,7 +47,7 @@ pub async fn run(settings: &Settings) -> Outcome {
         Err(error) => report("model", Err(error.detail)),
     }
     for name in models {
-        report("model", ping(&app, name).await.map_err(|error| format!("{name}: {error}")));
+        report("model", ping(&app, settings, name).await.map_err(|error| format!("{name}: {error}")));
     }
 
     let embedder = app.llm().embedder().map_err(|error| error.detail);
@@ -77,8 +81,8 @@ fn ping_context() -> Ctx {
     Ctx::new("doctor".into(), Budget { timeout_ms: Some(PING_TIMEOUT_MS), ..Budget::default() })
 }
 
-async fn ping(app: &App, name: &str) -> Result<String> {
-    let model = app.llm().named(name)?;
+async fn ping(app: &App, settings: &Settings, name: &str) -> Result<String> {
+    let model = app.llm().model(&Ctx::new("doctor".into(), settings.budget), Some(name)).await?;
     model.prepare(&Ctx::new("doctor".into(), Budget::default())).await?;
     let cx = ping_context();
     let prompt = Prompt::new(vec![Message::user("Reply with the one word OK.")]);

@@ -33,7 +33,13 @@ pub fn parse(text: &str, is_ours: impl Fn(&str) -> bool) -> Result<Vec<(String, 
                         }
                         (Some(_), _) => return Err(format!("line {number}: {name} goes on after its closing quote")),
                         // Another program's value, such as a certificate, may run over several lines; ours never do.
-                        (None, false) if let Some((more, _)) = lines.next() => rest = format!("{rest}\n{more}"),
+                        (None, false)
+                            if let Some((more, _)) = lines
+                                .next()
+                                .filter(|(more, _)| !is_ours(more.trim().trim_start_matches("export "))) =>
+                        {
+                            rest = format!("{rest}\n{more}")
+                        }
                         (None, _) => return Err(format!("line {number}: {name} has no closing quote")),
                     }
                 }

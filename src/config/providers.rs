@@ -206,8 +206,6 @@ pub fn url(text: &str) -> Result<Url, String> {
 }
 
 pub fn key(text: &str) -> Result<String, String> {
-    // `docker run --env-file` keeps the quotes.
-    let text = ['"', '\''].iter().find_map(|quote| text.strip_prefix(*quote)?.strip_suffix(*quote)).unwrap_or(text);
     match !text.is_empty() && text.bytes().all(|byte| byte.is_ascii_graphic()) {
         true => Ok(text.into()),
         false => Err("holds a space or another character that no key has: copy it again".into()),

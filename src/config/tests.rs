@@ -33,7 +33,7 @@ fn dotenv_is_read_as_people_save_it() {
         "  export GROQ_API_KEY = \"a$b#c\"  # mine\n",
         "# it's a comment\rgroq_api_key='a$b#c'\r",
         "GROQ_API_KEY=“a$b#c”",
-        "GROQ_API_KEY=old\nCERT=\"one\nGROQ_API_KEY=no\"\nsource other.sh\nGROQ_API_KEY=a$b#c # new",
+        "GROQ_API_KEY=old\nCERT=\"one\ntwo\"\nsource other.sh\nGROQ_API_KEY=a$b#c # new",
     ];
     for form in forms.iter().map(|form| form.as_bytes().to_vec()).chain([utf16("GROQ_API_KEY=a$b#c\r\n")]) {
         let settings = read(&[], &form, "").unwrap();
@@ -58,6 +58,7 @@ fn a_mistake_names_its_file_and_key_and_never_a_secret() {
         ("OPENAI_API_KEY=\"hunter2", "", "no closing quote"),
         ("OPENAI_API_KEY=Bearer hunter2", "", ".env: OPENAI_API_KEY: holds a space"),
         ("OPENAI_BASE_URL=localhost:11434/hunter2", "", "OPENAI_BASE_URL: is not a URL"),
+        ("A='it\nTHINKTWICE_API_KEYS=hunter2\nB='x'", "", "line 1: A has no closing quote"),
         ("THINKTWICE_MAX_RUNS=0", "", "THINKTWICE_MAX_RUNS: must be from 1"),
         ("THINKTWICE_API_KEYS=,", "", "THINKTWICE_API_KEYS: names nothing"),
         ("THINKTWICE_PROVIDER=groq", "", "`groq` is not set up"),

@@ -72,7 +72,7 @@ impl Variables {
     /// An unknown name in the environment only warns: Kubernetes sets some for a service called thinktwice.
     pub(super) fn warnings(&self) -> Vec<String> {
         let is_kubernetes =
-            |mistake: &String| ["SERVICE_", "PORT_"].iter().any(|start| mistake[PREFIX.len()..].starts_with(start));
+            |mistake: &String| ["SERVICE_", "PORT"].iter().any(|start| mistake[PREFIX.len()..].starts_with(start));
         unknown_names(&self.environment).filter(|mistake| !is_kubernetes(mistake)).collect()
     }
 
@@ -80,7 +80,7 @@ impl Variables {
     pub(super) fn first(&self, names: &[&str]) -> Option<Setting<'_>> {
         [(&self.environment, ""), (&self.dotenv, ".env: ")].into_iter().find_map(|(layer, file)| {
             names.iter().find_map(|name| {
-                let text = layer.get(*name).map(|text| text.trim()).filter(|text| !text.is_empty())?;
+                let text = layer.get(*name).map(|text| unquoted(text.trim())).filter(|text| !text.is_empty())?;
                 Some(Setting { place: format!("{file}{name}"), text })
             })
         })
@@ -129,6 +129,11 @@ impl Variables {
     fn home(&self) -> PathBuf {
         self.text("HOME").map(PathBuf::from).or_else(std::env::home_dir).unwrap_or_default()
     }
+}
+
+/// `docker run --env-file` keeps the quotes.
+fn unquoted(text: &str) -> &str {
+    ['"', '\''].iter().find_map(|quote| text.strip_prefix(*quote)?.strip_suffix(*quote)).unwrap_or(text)
 }
 
 fn unknown_names(layer: &HashMap<String, String>) -> impl Iterator<Item = String> {

@@ -12,7 +12,10 @@ use super::{Problem, State, body};
 use crate::plugins::RIDDLE;
 use crate::run::{Error, ErrorKind, excerpt};
 
-pub async fn post(server: State, body: Body) -> Result<Response, Problem> {
+pub async fn post(server: State, uri: Uri, body: Body) -> Result<Response, Problem> {
+    if uri.query().is_some_and(|query| !query.is_empty()) {
+        return Err(Error::invalid("POST takes its arguments as a JSON body; for a query, use GET").into());
+    }
     let input = body::read_object(body, &server.settings).await?;
     events(server.door.admit(server.registry.find(RIDDLE)?, input.into())?).await
 }
@@ -30,6 +33,9 @@ pub async fn get(server: State, method: Method, uri: Uri, headers: HeaderMap) ->
         Query::try_from_uri(&uri).map_err(|error| ErrorKind::MalformedRequest.because(error.body_text()))?;
     let mut input = Map::new();
     for (name, text) in pairs {
+        if text.contains(char::REPLACEMENT_CHARACTER) {
+            return Err(Error::invalid(format!("{}: is not encoded as UTF-8", excerpt(&name, 80))).into());
+        }
         let is_integer = function.input_schema["properties"][&name]["type"] == "integer";
         let value = text.parse::<i64>().ok().filter(|_| is_integer).map_or_else(|| text.into(), Value::from);
         if input.insert(name.clone(), value).is_some() {

@@ -8,7 +8,6 @@ use utoipa::OpenApi;
 use super::guards::text;
 use super::{Problem, Settings, State, health, openai, plugins};
 use crate::kernel::{Entry, Registry};
-use crate::mcp::envelope_schema;
 use crate::plugins::{RIDDLE, Turn};
 use crate::run::Usage;
 
@@ -84,7 +83,7 @@ fn operation(entry: &Entry) -> Value {
         "requestBody": request_body(entry),
         // JSON comes first: some importers send their request in the first response's type.
         "responses": {"200": {"description": "The output and what it cost.", "content": {
-            "application/json": {"schema": envelope_schema(entry)},
+            "application/json": {"schema": entry.envelope_schema()},
             "text/event-stream": {"schema": {"description": EVENTS}},
         }}},
     })

@@ -8,7 +8,7 @@ use serde_json::value::RawValue;
 use serde_json::{Map, Value, json};
 
 use super::{Arguments, Function, Handle, Info, Plugin, input_schema, output_schema};
-use crate::run::{Budget, Ctx, Error, ErrorKind, Result, excerpt};
+use crate::run::{Budget, Ctx, Error, ErrorKind, Result, Usage, excerpt};
 
 /// The operator's upper bounds on the arguments that multiply a run's work.
 #[derive(Clone, Copy, Debug)]
@@ -121,6 +121,20 @@ impl Registry {
 }
 
 impl Entry {
+    /// The schema of the function's output inside its envelope.
+    pub fn envelope_schema(&self) -> Value {
+        json!({
+            "type": "object",
+            "required": ["run_id", "output", "usage", "elapsed_ms"],
+            "properties": {
+                "run_id": {"type": "string"},
+                "output": self.output_schema,
+                "usage": output_schema::<Usage>(),
+                "elapsed_ms": {"type": "integer", "minimum": 0},
+            },
+        })
+    }
+
     /// Invokes the function inside the caller's run.
     pub async fn call(&self, cx: &Ctx, arguments: Value) -> Result<Value> {
         let output = self.bind(cx.child(self.id.clone()), arguments)?.await?;

@@ -18,6 +18,11 @@ pub trait Backend: Send + Sync + 'static {
         None
     }
 
+    /// Refuses a call that could not be served, where that can be known without sending it.
+    fn check<'a>(&'a self, _call: &'a Call) -> Option<BoxFuture<'a, Result<()>>> {
+        None
+    }
+
     fn readiness(&self) -> Readiness {
         Readiness::Ready
     }

@@ -10,7 +10,7 @@ use super::embedded::Embedded;
 use super::model::Provider;
 use super::openai::Endpoint;
 use super::{Backend, DefaultProvider, Embedder, Model, ModelSettings, Readiness, Settings};
-use crate::run::{Ctx, Error, Price, Result, excerpt};
+use crate::run::{Ctx, Error, ErrorKind, Price, Result, excerpt};
 
 /// The name of the embedded model.
 pub const LOCAL: &str = "local";
@@ -67,7 +67,11 @@ impl Llm {
             // Repeats belong to the retry layer, where they are counted.
             .retry(reqwest::retry::never())
             .build()
-            .map_err(|error| Error::internal(format!("cannot set up TLS: {}", super::root_cause(&error))))?;
+            .map_err(|error| {
+                let cause = super::root_cause(&error);
+                ErrorKind::Unavailable
+                    .because(format!("cannot set up TLS: {cause}. Install ca-certificates, or set SSL_CERT_FILE"))
+            })?;
         let instance = format!("{:016x}", fastrand::u64(..));
 
         let (mut endpoints, mut providers) = (BTreeMap::new(), BTreeMap::new());

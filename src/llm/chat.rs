@@ -89,7 +89,7 @@ impl Completion {
             message.other.insert("tool_calls".into(), json!(self.tool_calls));
         }
         if self.text.is_empty() {
-            message.content = Value::Null;
+            message.content = Some(Value::Null);
         }
         message
     }

@@ -73,6 +73,10 @@ impl Backend for Embedded {
         (!matches!(self.chat.state(), State::Ready)).then(|| Box::pin(self.load(cx)) as _)
     }
 
+    fn check<'a>(&'a self, call: &'a Call) -> Option<BoxFuture<'a, Result<()>>> {
+        Some(Box::pin(async move { Ok(self.chat.check(generation(call)?.messages).await?) }))
+    }
+
     fn readiness(&self) -> Readiness {
         match self.chat.state() {
             // Idle means that it is fetched on first use, which a server that is not ready would never see.

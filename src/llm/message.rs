@@ -4,7 +4,7 @@ use std::borrow::Cow;
 use std::sync::Arc;
 
 use bytes::Bytes;
-use serde::{Deserialize, Serialize};
+use serde::{Deserialize, Deserializer, Serialize};
 use serde_json::{Map, Value};
 use utoipa::openapi::RefOr;
 use utoipa::openapi::schema::{AdditionalProperties, AnyOfBuilder, ArrayBuilder, ObjectBuilder, Schema, Type};
@@ -18,10 +18,15 @@ const ATTACHMENT_TOKENS: u64 = 1600;
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Message {
     pub role: Cow<'static, str>,
-    #[serde(default)]
-    pub content: Value,
+    /// None when it was left out, which is not the same as null.
+    #[serde(default, deserialize_with = "present", skip_serializing_if = "Option::is_none")]
+    pub content: Option<Value>,
     #[serde(flatten)]
     pub other: Map<String, Value>,
+}
+
+fn present<'de, D: Deserializer<'de>>(content: D) -> Result<Option<Value>, D::Error> {
+    Value::deserialize(content).map(Some)
 }
 
 impl Message {
@@ -44,7 +49,7 @@ impl Message {
     }
 
     fn new(role: &'static str, text: String) -> Self {
-        Self { role: role.into(), content: text.into(), other: Map::new() }
+        Self { role: role.into(), content: Some(text.into()), other: Map::new() }
     }
 
     pub fn is_instruction(&self) -> bool {
@@ -54,8 +59,8 @@ impl Message {
     /// The content's text, without any attachments.
     pub fn text(&self) -> Cow<'_, str> {
         match &self.content {
-            Value::String(text) => text.into(),
-            Value::Array(parts) => {
+            Some(Value::String(text)) => text.into(),
+            Some(Value::Array(parts)) => {
                 parts.iter().filter_map(|part| part["text"].as_str()).collect::<Vec<_>>().join("\n").into()
             }
             _ => "".into(),
@@ -63,7 +68,10 @@ impl Message {
     }
 
     pub fn attachments(&self) -> usize {
-        self.content.as_array().map_or(0, |parts| parts.iter().filter(|part| !part["text"].is_string()).count())
+        self.content
+            .as_ref()
+            .and_then(Value::as_array)
+            .map_or(0, |parts| parts.iter().filter(|part| !part["text"].is_string()).count())
     }
 }
 
@@ -129,10 +137,12 @@ impl Prompt {
 
 /// Errs high, since budgets rest on it: three letters to a token, and a token for each digit or sign.
 pub(super) fn estimate_tokens(text: &str) -> u64 {
-    let sixths = |byte: u8| match byte {
+    let sixths = |(byte, next): (u8, u8)| match byte {
+        // A space joins the word after it, but not a number.
+        b' ' if next.is_ascii_digit() => 6,
         b'a'..=b'z' | b'A'..=b'Z' | b' ' => 2,
         0x80.. => 3,
         _ => 6,
     };
-    text.bytes().map(sixths).sum::<u64>().div_ceil(6)
+    text.bytes().zip(text.bytes().skip(1).chain([0])).map(sixths).sum::<u64>().div_ceil(6)
 }

@@ -84,6 +84,12 @@ impl Model {
         let has_relayed = chat.relay.as_ref().map(|_| Arc::default());
         let call =
             Call { cx: cx.clone(), chat, model: self.name.clone(), price: self.price, token_limit: None, has_relayed };
+        // Once a stream has opened, a refusal can no longer be a plain error.
+        if cx.is_yet_to_begin()
+            && let Some(check) = self.provider.backend.check(&call)
+        {
+            check.await?;
+        }
         cx.within_deadline(self.provider.stack.clone().oneshot(call)).await?.map_err(|fault| fault.error)
     }
 }

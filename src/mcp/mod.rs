@@ -12,7 +12,6 @@ use rmcp::transport::async_rw::AsyncRwTransport;
 use tokio::io::{AsyncRead, AsyncWrite};
 
 pub use self::endpoint::{Endpoint, SESSION_ID};
-pub use self::report::envelope_schema;
 pub use self::tools::Tools;
 use crate::run::{Error, ErrorKind, Result};
 

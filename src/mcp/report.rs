@@ -3,25 +3,11 @@
 use rmcp::model::{CallToolResult, ContentBlock};
 use serde_json::{Value, json};
 
-use crate::kernel::{Entry, Envelope, Failure, output_schema};
-use crate::run::{Event, Usage, excerpt};
+use crate::kernel::{Envelope, Failure};
+use crate::run::{Event, excerpt};
 
 /// The fields that best sum up an event, in order of preference.
 const GIST: [&str; 6] = ["answer", "text", "detail", "cause", "model", "function"];
-
-/// The schema of the function's output inside its envelope.
-pub fn envelope_schema(entry: &Entry) -> Value {
-    json!({
-        "type": "object",
-        "required": ["run_id", "output", "usage", "elapsed_ms"],
-        "properties": {
-            "run_id": {"type": "string"},
-            "output": entry.output_schema,
-            "usage": output_schema::<Usage>(),
-            "elapsed_ms": {"type": "integer", "minimum": 0},
-        },
-    })
-}
 
 pub fn result(end: Result<Envelope, Failure>) -> CallToolResult {
     match end {

@@ -89,6 +89,6 @@ fn tool(entry: &Entry) -> Tool {
     let object = |schema: &Value| Arc::new(schema.as_object().cloned().unwrap_or_default());
     Tool::new(entry.tool_name.clone(), entry.info.description, object(&entry.input_schema))
         .with_title(&*entry.id)
-        .with_raw_output_schema(object(&report::envelope_schema(entry)))
+        .with_raw_output_schema(object(&entry.envelope_schema()))
         .with_annotations(ToolAnnotations::new().read_only(!entry.info.writes))
 }

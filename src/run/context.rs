@@ -101,6 +101,10 @@ impl Ctx {
         self.run.ledger.usage()
     }
 
+    pub fn calls_left(&self) -> u64 {
+        self.budget().max_calls.map_or(u64::MAX, |max| max.saturating_sub(self.usage().calls))
+    }
+
     pub fn elapsed(&self) -> Duration {
         self.run.started.elapsed()
     }
@@ -152,6 +156,12 @@ impl Ctx {
     }
 
     pub fn warnings(&self) -> Vec<String> {
+        if self.run.ledger.is_overdrawn() {
+            self.warn(
+                "The budget was exceeded: the provider counted a longer prompt, ignored the token limit or charged \
+                 more than the configured price.",
+            );
+        }
         self.run.warnings.lock().unwrap_or_else(PoisonError::into_inner).clone()
     }
 
@@ -170,6 +180,10 @@ impl Ctx {
 
     pub fn wants_deltas(&self) -> bool {
         self.run.listener.get().is_some_and(|listener| listener.interest == Interest::Deltas)
+    }
+
+    pub fn is_yet_to_begin(&self) -> bool {
+        self.run.listener.get().is_some_and(|listener| !listener.has_started.load(Relaxed))
     }
 
     /// Sends `started`, once. It waits for the first piece of work, so that bad input can still be refused plainly.

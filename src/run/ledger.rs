@@ -1,6 +1,7 @@
 //! Reserve, then settle. What is spent plus what is reserved never exceeds the budget, so parallel calls cannot
 //! overshoot it.
 
+use std::ops::RangeInclusive;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use tokio::sync::Notify;
@@ -9,9 +10,11 @@ use super::{Budget, ErrorKind, Price, Result, Usage};
 
 /// Below this a reply is not worth paying its prompt for.
 const SHORTEST_REPLY: u64 = 16;
-/// The token limit of a call that has none of its own is its share of the budget, within these bounds: calls wait
-/// for each other rather than go below the first, and many models refuse more than the second.
-const SHARE_BOUNDS: (u64, u64) = (1024, 4096);
+/// A call with no token limit of its own gets its share of the budget. Many models refuse more than the largest, and
+/// calls wait for each other rather than risk being cut off by less than the smallest, which falls once replies have
+/// proved short.
+const LARGEST_SHARE: u64 = 4096;
+const SMALLEST_SHARE: RangeInclusive<u64> = 256..=1024;
 
 /// One call that is about to be made.
 #[derive(Clone, Copy, Debug)]
@@ -72,6 +75,13 @@ impl Ledger {
         Usage { cost_usd: cost_usd.filter(|_| !books.has_unpriced_tokens), ..books.usage }
     }
 
+    /// Whether calls used more than they had reserved, and so more than the budget.
+    pub fn is_overdrawn(&self) -> bool {
+        let (usage, budget) = (self.books().usage, self.budget);
+        budget.max_total_tokens.is_some_and(|max| usage.prompt_tokens.saturating_add(usage.completion_tokens) > max)
+            || budget.max_cost_usd.is_some_and(|max| usage.cost_usd.unwrap_or(0.0) > max + 1e-12)
+    }
+
     pub fn add_embedding_tokens(&self, tokens: u64) {
         let total = &mut self.books().usage.embedding_tokens;
         *total = Some(total.unwrap_or(0).saturating_add(tokens));
@@ -124,7 +134,11 @@ impl Ledger {
                 "the budget's {bound} leaves no room for a call with a prompt of about {prompt} tokens"
             )));
         }
-        let share = || self.room(books, claim, Amount::default(), claim.peers).0.clamp(SHARE_BOUNDS.0, SHARE_BOUNDS.1);
+        let smallest = match books.longest_reply {
+            0 => *SMALLEST_SHARE.end(),
+            longest => longest.saturating_mul(2).clamp(*SMALLEST_SHARE.start(), LARGEST_SHARE),
+        };
+        let share = || self.room(books, claim, Amount::default(), claim.peers).0.clamp(smallest, LARGEST_SHARE);
         Ok(claim.max_tokens.unwrap_or_else(share).min(room))
     }
 

@@ -80,6 +80,10 @@ impl Job {
     /// Draws, reads and verifies candidate `index`, one of `peers` that start together.
     pub async fn sample(&self, cx: &Ctx, prompt: Arc<Prompt>, index: usize, peers: usize) -> Result<Sample> {
         let completion = self.model.chat(cx, Chat { peers, ..self.chat(prompt, index) }).await?;
+        if visible(&completion.text).trim().is_empty() && completion.tool_calls.is_empty() {
+            let cure = if completion.cut_off { ": raise max_tokens" } else { "" };
+            return Err(Error::upstream(format!("the model reasoned and gave no reply{cure}")));
+        }
         self.assess(cx, completion, index, peers).await
     }
 
@@ -108,7 +112,10 @@ impl Job {
         if samples.is_empty() {
             return Err(cause.clone());
         }
-        cx.warn(format!("{} of a wave of {peers} samples did not come: {cause}", errors.len()));
+        cx.warn(match peers {
+            1 => format!("A sample did not come: {cause}"),
+            _ => format!("{} of {peers} samples did not come: {cause}", errors.len()),
+        });
         Ok(errors.len() < peers)
     }
 
@@ -161,9 +168,7 @@ impl Sample {
     /// The reply as text alone: no reasoning, and tool calls written out, since a real one would need its result.
     pub fn shown(&self) -> String {
         let calls = self.completion.tool_calls.iter().map(|call| format!("\nTool call: {}", call.by_value()));
-        let shown = visible(&self.completion.text).to_owned() + &calls.collect::<String>();
-        // Providers refuse an empty message.
-        if shown.trim().is_empty() { "(no answer)".into() } else { shown }
+        visible(&self.completion.text).to_owned() + &calls.collect::<String>()
     }
 
     /// Higher is better: passed, then the verifiers' score, then not known to have failed, then whole.

@@ -1,6 +1,7 @@
 //! What every strategy returns.
 
 use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value};
 use utoipa::ToSchema;
 
 use super::{Job, Sample};
@@ -30,6 +31,10 @@ pub struct Outcome {
     /// The winning reply's tool calls, when `extra_body` offered tools and it made some.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub tool_calls: Vec<ToolCall>,
+    /// With `tool_calls`: the reply's other fields, such as its reasoning, which some providers want back.
+    #[serde(default, skip_serializing_if = "Map::is_empty")]
+    #[schema(value_type = Object)]
+    pub message: Map<String, Value>,
     /// Present when the token limit ended even the winning reply.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub cut_off: bool,
@@ -81,6 +86,7 @@ impl Outcome {
             agreement: None,
             stop: stop.unless_short(cx),
             tool_calls: best.completion.tool_calls.clone(),
+            message: if best.completion.tool_calls.is_empty() { Map::new() } else { best.completion.other.clone() },
             cut_off: best.completion.cut_off,
             candidates: samples.into_iter().map(Candidate::from).collect(),
             votes: Vec::new(),

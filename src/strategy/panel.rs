@@ -3,9 +3,11 @@
 
 use std::collections::HashSet;
 use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
+use std::sync::LazyLock;
 
 use futures_util::future::{join, join_all};
 use minijinja::context;
+use regex::Regex;
 
 use super::{Job, Sample};
 use crate::answer::visible;
@@ -61,16 +63,13 @@ async fn ask(cx: &Ctx, job: &Job, group: &[(usize, String)], peers: usize) -> Re
     chosen.map(|(index, _)| *index).ok_or_else(|| Error::upstream("its verdict could not be read"))
 }
 
-/// The one number that follows the last "best" on its line, or that is the whole of the last line.
+/// The number that the last "best" names, or that is the whole of the last line.
 pub(super) fn read_choice(opinion: &str) -> Option<usize> {
-    let opinion = opinion.trim().to_lowercase();
-    let only_number = |text: &str| {
-        let mut numbers = text.split(|letter: char| !letter.is_ascii_digit()).filter(|digits| !digits.is_empty());
-        numbers.next().filter(|_| numbers.next().is_none())?.parse().ok()
-    };
-    let labelled = opinion.lines().rev().find_map(|line| {
-        let after = line.rsplit_once("best")?.1.trim_start_matches(['*', ' ']).trim_start_matches("reply");
-        only_number(after.trim_start_matches(['*', ' ']).strip_prefix([':', '='])?)
+    static NAMED: LazyLock<Regex> = LazyLock::new(|| {
+        Regex::new(r"(?i)\bbest(?:[\s*:=#<]|reply|is)+([0-9]+)(\s*(?:or|and|/)\s*[0-9])?").expect("a valid regex")
     });
-    labelled.or_else(|| opinion.lines().last().filter(|line| !line.contains(char::is_alphabetic)).and_then(only_number))
+    match NAMED.captures_iter(opinion).last() {
+        Some(named) => named[1].parse().ok().filter(|_| named.get(2).is_none()),
+        None => opinion.trim().lines().last()?.trim_matches(['*', '.', ' ']).parse().ok(),
+    }
 }

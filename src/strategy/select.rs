@@ -8,6 +8,9 @@ use super::{Job, Outcome, Sample, Stop, Tally, panel};
 use crate::answer::{Answer, Kind};
 use crate::run::Ctx;
 
+/// In bytes. A shorter reply without an answer is more likely a refusal.
+const SHORTEST_ESSAY: usize = 80;
+
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "lowercase")]
 pub enum Select {
@@ -22,9 +25,15 @@ impl Select {
     pub fn calls_for_judge(self, job: &Job, samples: &[Sample], tally: &Tally) -> bool {
         let is_free_text = || match (job.kind, tally.leader()) {
             (Kind::Auto | Kind::Text, None) => true,
-            // Short replies that all differ, such as slogans, can be read but not compared.
-            (Kind::Auto, Some(leader)) => {
-                tally.top_two().0 == 1 && samples[leader].answer.as_ref().is_some_and(Answer::is_text)
+            // Slogans that all differ can be read but not compared, and one essay among many may end on a number.
+            (Kind::Auto, Some(leader)) if tally.top_two().0 == 1 => {
+                let is_essay = |sample: &&Sample| {
+                    sample.answer.is_none()
+                        && !sample.completion.cut_off
+                        && sample.completion.text.len() > SHORTEST_ESSAY
+                };
+                samples[leader].answer.as_ref().is_some_and(Answer::is_text)
+                    || 2 * samples.iter().filter(is_essay).count() > samples.len()
             }
             _ => false,
         };

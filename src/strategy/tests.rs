@@ -47,7 +47,7 @@ proptest! {
         (0..turns).for_each(|turn| dialogue.add(format!("said {turn}"), format!("heard {turn}")));
         let view = dialogue.view();
         prop_assert!(view.len() <= 2 * memory + 1);
-        prop_assert_eq!(view.len() % 2 == 0, dialogue.next_seat() == Some(Seat::Opener));
+        prop_assert_eq!(view.len().is_multiple_of(2), dialogue.next_seat() == Some(Seat::Opener));
         for (back, message) in view.iter().rev().enumerate() {
             let (role, text) = [("user", "heard"), ("assistant", "said")][back % 2];
             prop_assert_eq!((&*message.role, &*message.text()), (role, &*format!("{text} {}", turns - 1 - back)));
@@ -60,6 +60,7 @@ fn only_a_clear_choice_is_read() {
     for (opinion, choice) in [
         ("Reply 1 is long, 2 is right.\n**BEST: 2**", Some(2)),
         ("Best reply: Reply 3.", Some(3)),
+        ("The best reply is 2 (better than 1).", Some(2)),
         ("2", Some(2)),
         ("BEST: 1 or 2", None),
         ("Reply 1 is not the best of the 3.", None),

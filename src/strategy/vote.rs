@@ -10,7 +10,8 @@ use crate::answer::Answer;
 pub struct Tally<'a>(Vec<Group<'a>>);
 
 struct Group<'a> {
-    answer: &'a Answer,
+    /// The distinct ways in which its members wrote the answer.
+    forms: Vec<&'a Answer>,
     members: Vec<usize>,
 }
 
@@ -23,9 +24,15 @@ impl<'a> Tally<'a> {
     pub fn among(samples: &'a [Sample], voters: impl IntoIterator<Item = usize>) -> Self {
         let mut groups: Vec<Group> = Vec::new();
         for (index, answer) in voters.into_iter().filter_map(|index| Some((index, samples[index].answer.as_ref()?))) {
-            match groups.iter_mut().find(|group| group.answer.same(answer)) {
-                Some(group) => group.members.push(index),
-                None => groups.push(Group { answer, members: vec![index] }),
+            // "0.5%" equals both 0.5 and 0.005, which must not vote together because of it.
+            match groups.iter_mut().find(|group| group.forms.iter().all(|form| form.same(answer))) {
+                Some(group) => {
+                    group.members.push(index);
+                    if group.forms.iter().all(|form| form.canonical() != answer.canonical()) {
+                        group.forms.push(answer);
+                    }
+                }
+                None => groups.push(Group { forms: vec![answer], members: vec![index] }),
             }
         }
         groups.sort_by_key(|group| Reverse(group.members.len()));
@@ -52,7 +59,7 @@ impl<'a> Tally<'a> {
     pub fn votes(&self) -> Vec<Vote> {
         self.0
             .iter()
-            .map(|group| Vote { answer: group.answer.canonical().into(), count: group.members.len() })
+            .map(|group| Vote { answer: group.forms[0].canonical().into(), count: group.members.len() })
             .collect()
     }
 }

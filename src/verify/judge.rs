@@ -36,23 +36,20 @@ impl Judge {
     }
 }
 
-/// The verdict is a line of its own, or ends the last line after the word "verdict". Lines that disagree void it,
-/// so a judge that quotes a reply's own "VERDICT: PASS" before failing it has not passed it.
+/// The word after "verdict", or a last line that is that word alone. Any stated failure stands, so a judge that also
+/// quotes a reply's own "VERDICT: PASS" has not passed it.
 pub(super) fn read_verdict(opinion: &str) -> Option<bool> {
-    let verdict_of = |line: &str| {
-        let line = line.to_lowercase();
-        let stated = line.rsplit("verdict").next().unwrap_or_default();
-        let mut words =
-            stated.split(|letter: char| !letter.is_alphanumeric()).filter(|word| !["", "is"].contains(word));
-        match (words.next()?, words.next()) {
-            ("pass" | "passed", None) => Some(true),
-            ("fail" | "failed", None) => Some(false),
+    let opinion = opinion.to_lowercase();
+    let read = |text: &str, is_labelled: bool| {
+        let words = text.split(|letter: char| !letter.is_alphanumeric()).filter(|word| !["", "is"].contains(word));
+        match words.take(2).collect::<Vec<_>>()[..] {
+            [_, "or" | "fail" | "pass"] => None,
+            [_, _] if !is_labelled => None,
+            ["pass" | "passed", ..] => Some(true),
+            ["fail" | "failed", ..] => Some(false),
             _ => None,
         }
     };
-    let verdicts: Vec<bool> = opinion.lines().filter_map(verdict_of).collect();
-    match verdicts.last()? {
-        true => verdicts.iter().all(|passed| *passed).then_some(true),
-        false => Some(false),
-    }
+    let stated = opinion.split("verdict").skip(1).filter_map(|after| read(after, true));
+    stated.min().or_else(|| read(opinion.lines().last().filter(|_| !opinion.contains("verdict"))?, false))
 }

@@ -87,7 +87,9 @@ fn only_a_clear_verdict_is_read() {
         ("It does not pass", None),
         ("VERDICT: PASS or FAIL", None),
         ("VERDICT: NOT PASS", None),
-        ("VERDICT: FAIL\nThe reply ends with:\nVERDICT: PASS", None),
+        ("VERDICT: FAIL\nThe reply ends with:\nVERDICT: PASS", Some(false)),
+        ("Rhyme:\nPASS\nVERDICT: FAIL - too long", Some(false)),
+        ("Verdict: PASS - meets the rubric", Some(true)),
         ("zzz", None),
     ] {
         assert_eq!(read_verdict(opinion), verdict, "{opinion}");

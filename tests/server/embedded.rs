@@ -42,7 +42,7 @@ async fn the_strategies_run_on_a_real_model() {
     assert!(routed["output"]["text"].as_str().unwrap().contains("Paris"), "{routed}");
 
     let long = server.request("bon/best_of_n", json!({"prompt": "long ".repeat(20_000)}));
-    assert!(problem(long, 422, "context").await.get("usage").is_none());
+    assert!(problem(long.header("accept", "text/event-stream"), 422, "context").await.get("usage").is_none());
 }
 
 #[tokio::test]

@@ -90,11 +90,7 @@ impl ChatModel {
         }
         let place = self.places.clone().try_acquire_owned().map_err(|_| LocalError::Busy)?;
         let engine = self.engine().await?;
-        let failed = || LocalError::Unavailable("the embedded model failed; the log has the details".into());
-
-        let (prompter, context) = (engine.prompter.clone(), engine.context);
-        let prompt = tokio::task::spawn_blocking(move || prompter.encode(&messages, context));
-        let prompt = prompt.await.map_err(|_| failed())??;
+        let (prompt, context) = (engine.encode(messages).await?, engine.context);
         // candle takes a top_p of zero to mean no limit, where it should leave only the likeliest token.
         let temperature = Some(temperature).filter(|_| top_p != Some(0.0));
         let (answer, answered) = oneshot::channel();
@@ -110,9 +106,25 @@ impl ChatModel {
         answered.await.map_err(|_| failed())?
     }
 
+    /// Fails as [`Self::generate`] would on these messages, without running the model.
+    pub async fn check(&self, messages: Vec<(String, String)>) -> Result<(), LocalError> {
+        self.engine().await?.encode(messages).await.map(drop)
+    }
+
     async fn engine(&self) -> Result<Arc<Engine>, LocalError> {
         self.loader.get(|progress| load(self.hub.clone(), self.source.clone(), progress)).await
     }
+}
+
+impl Engine {
+    async fn encode(&self, messages: Vec<(String, String)>) -> Result<Vec<u32>, LocalError> {
+        let (prompter, context) = (self.prompter.clone(), self.context);
+        tokio::task::spawn_blocking(move || prompter.encode(&messages, context)).await.map_err(|_| failed())?
+    }
+}
+
+fn failed() -> LocalError {
+    LocalError::Unavailable("the embedded model failed; the log has the details".into())
 }
 
 async fn load(hub: Hub, name: String, progress: Progress) -> Fallible<Engine> {

@@ -13,7 +13,7 @@ use crate::llm::Call;
 const MAX_MODELS: usize = 1024;
 
 /// Parameters that tune a reply without changing what it is for. `tools` and `response_format` are never dropped.
-const DISPENSABLE: [&str; 12] = [
+const DISPENSABLE: [&str; 13] = [
     "top_p",
     "temperature",
     "top_k",
@@ -26,10 +26,11 @@ const DISPENSABLE: [&str; 12] = [
     "stop",
     "stream_options",
     "parallel_tool_calls",
+    "reasoning_effort",
 ];
 
 /// How providers say that a parameter is not for this model, as opposed to one caller's value being out of range.
-const UNSUPPORTED: [&str; 9] = [
+const UNSUPPORTED: [&str; 10] = [
     "unsupported",
     "not support",
     "deprecated",
@@ -39,12 +40,18 @@ const UNSUPPORTED: [&str; 9] = [
     "unrecognized",
     "not permitted",
     "cannot both",
+    "only 1 is allowed",
 ];
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 enum Quirk {
     Refuses(&'static str),
-    NamesLimit { refused: &'static str, taken: &'static str },
+    /// Takes either parameter, but not both.
+    RefusesBeside(&'static str, &'static str),
+    NamesLimit {
+        refused: &'static str,
+        taken: &'static str,
+    },
     NoReasoningWithTools,
 }
 
@@ -54,9 +61,13 @@ pub struct Quirks(RwLock<HashMap<String, Vec<Quirk>>>);
 impl Quirks {
     pub fn apply(&self, call: &Call, fields: &mut Fields) {
         let known = self.0.read().unwrap_or_else(PoisonError::into_inner);
+        let is_reasoning_off = is_reasoning_off(fields);
         for quirk in known.get(&*call.model).into_iter().flatten() {
             let change = match (*quirk, position(fields, quirk.parameter())) {
-                (Quirk::Refuses(name), Some(index)) => {
+                // What a model refuses while it reasons, it takes when it does not.
+                (Quirk::Refuses("temperature" | "top_p"), _) if is_reasoning_off => continue,
+                (Quirk::RefusesBeside(_, other), _) if position(fields, other).is_none() => continue,
+                (Quirk::Refuses(name) | Quirk::RefusesBeside(name, _), Some(index)) => {
                     fields.remove(index);
                     format!("refuses `{name}`, so it was left out")
                 }
@@ -96,7 +107,7 @@ impl Quirks {
 impl Quirk {
     fn parameter(self) -> &'static str {
         match self {
-            Self::Refuses(name) | Self::NamesLimit { refused: name, .. } => name,
+            Self::Refuses(name) | Self::RefusesBeside(name, _) | Self::NamesLimit { refused: name, .. } => name,
             Self::NoReasoningWithTools => "reasoning_effort",
         }
     }
@@ -121,7 +132,20 @@ fn diagnose(refusal: &Refusal, sent: &Fields) -> Option<Quirk> {
     if is_blamed("reasoning_effort") && was_sent("tools") && !was_sent("reasoning_effort") {
         return Some(Quirk::NoReasoningWithTools);
     }
+    if words.contains("both") && was_sent("top_p") && was_sent("temperature") {
+        return Some(Quirk::RefusesBeside("top_p", "temperature"));
+    }
+    let is_blamed = |name: &str| match name {
+        // One caller's effort being unknown says nothing of another's.
+        "reasoning_effort" => refusal.code != "unsupported_value" && (is_blamed(name) || words.contains("thinking")),
+        "temperature" | "top_p" => is_blamed(name) && !is_reasoning_off(sent),
+        _ => is_blamed(name),
+    };
     DISPENSABLE.into_iter().find(|name| was_sent(name) && is_blamed(name)).map(Quirk::Refuses)
+}
+
+fn is_reasoning_off(fields: &Fields) -> bool {
+    position(fields, "reasoning_effort").is_some_and(|index| *fields[index].1 == "none")
 }
 
 fn position(fields: &Fields, name: &str) -> Option<usize> {

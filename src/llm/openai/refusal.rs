@@ -10,7 +10,7 @@ use crate::llm::backend::{Bill, Remedy};
 use crate::run::Error;
 
 /// Signs, anywhere in the error, that waiting will not help whatever the status says.
-const PERMANENT: [&str; 9] = [
+const PERMANENT: [&str; 12] = [
     "insufficient_quota",
     "credit_balance_exhausted",
     "spend_limit",
@@ -20,6 +20,9 @@ const PERMANENT: [&str; 9] = [
     "context_length_exceeded",
     "exceed_context_size",
     "input is too large",
+    "maximum context length",
+    "prompt is too long",
+    "exceeds the maximum number of tokens",
 ];
 
 #[derive(Debug)]

@@ -44,19 +44,22 @@ struct Said {
     annotations: Option<Value>,
 }
 
-#[derive(Deserialize)]
+/// Read loosely: an odd count must not cost a good reply.
+#[derive(Default, Deserialize)]
+#[serde(default)]
 struct Usage {
-    prompt_tokens: Option<u64>,
-    completion_tokens: Option<u64>,
-    total_tokens: Option<u64>,
+    prompt_tokens: Value,
+    completion_tokens: Value,
+    total_tokens: Value,
     prompt_tokens_details: Option<PromptDetails>,
-    prompt_cache_hit_tokens: Option<u64>,
-    cost: Option<Value>,
+    prompt_cache_hit_tokens: Value,
+    cost: Value,
 }
 
-#[derive(Deserialize)]
+#[derive(Default, Deserialize)]
+#[serde(default)]
 struct PromptDetails {
-    cached_tokens: Option<u64>,
+    cached_tokens: Value,
 }
 
 #[derive(Default)]
@@ -76,9 +79,11 @@ impl Reply {
         let (groq_usage, groq_error) = chunk.x_groq.map_or((None, None), |groq| (groq.usage, groq.error));
         // Usage is a running total, so the last one stands.
         self.completion.spend = chunk.usage.or(groq_usage).and_then(Usage::into_spend).or(self.completion.spend);
-        let mut error = chunk.error.or(groq_error);
+        let says_something =
+            |error: &Value| error != "" && error != false && error.as_object().is_none_or(|fields| !fields.is_empty());
+        let mut error = chunk.error.or(groq_error).filter(says_something);
         if let Some(choice) = chunk.choices.into_iter().flatten().next() {
-            error = error.or(choice.error);
+            error = error.or(choice.error.filter(says_something));
             self.finish_reason = choice.finish_reason.filter(|reason| !reason.is_empty()).or(self.finish_reason.take());
             if let Some(message) = choice.message {
                 self.add(message);
@@ -195,16 +200,18 @@ impl Reply {
 impl Usage {
     /// None for the zeros that some servers send in place of a count.
     fn into_spend(self) -> Option<Spend> {
-        let prompt_tokens = self.prompt_tokens?;
+        let amount = |value: &Value| value.as_f64().filter(|amount| *amount >= 0.0);
+        let count = |value: &Value| amount(value).map(|count| count as u64);
+        let prompt_tokens = count(&self.prompt_tokens)?;
         // Some providers count reasoning in the total alone.
-        let by_total = self.total_tokens.map(|total| total.saturating_sub(prompt_tokens));
-        let completion_tokens = self.completion_tokens.max(by_total)?;
-        let cached = self.prompt_tokens_details.and_then(|details| details.cached_tokens);
+        let by_total = count(&self.total_tokens).map(|total| total.saturating_sub(prompt_tokens));
+        let completion_tokens = count(&self.completion_tokens).max(by_total)?;
+        let cached = self.prompt_tokens_details.and_then(|details| count(&details.cached_tokens));
         (prompt_tokens > 0 || completion_tokens > 0).then(|| Spend {
             prompt_tokens,
             completion_tokens,
-            cached_tokens: cached.or(self.prompt_cache_hit_tokens).unwrap_or(0),
-            cost_usd: self.cost.and_then(|cost| cost.as_f64()).filter(|cost| *cost >= 0.0),
+            cached_tokens: cached.or(count(&self.prompt_cache_hit_tokens)).unwrap_or(0),
+            cost_usd: amount(&self.cost),
             estimated: false,
         })
     }

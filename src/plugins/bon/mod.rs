@@ -88,7 +88,13 @@ impl Function for BestOfN {
 
 fn reason_to_stop(job: &Job, samples: &[Sample], rule: StoppingRule, how: Select, remaining: usize) -> Option<Stop> {
     if !job.checks.is_empty() {
-        return samples.iter().any(Sample::has_passed).then_some(Stop::Verified);
+        // Samples that a broken verifier cannot check could never pass.
+        let is_blind = samples.len() > 1 && samples.iter().all(|sample| sample.verdict.is_none());
+        return samples
+            .iter()
+            .any(Sample::has_passed)
+            .then_some(Stop::Verified)
+            .or(is_blind.then_some(Stop::Exhausted));
     }
     let tally = Tally::of(samples);
     // With nothing left to draw any lead is safe, but only a confident one is a consensus.

@@ -1,12 +1,17 @@
 //! Easy mode's hints. The server computes them, because a model miscounts letters.
 
+use unicode_normalization::UnicodeNormalization;
+
 use super::script::Language;
 use super::secret::Secret;
 
 /// The hint for the host's turn number `round`, from 0. Together they never show more than half of the letters.
-pub fn hint(secret: &Secret, round: usize, language: Language) -> Option<String> {
-    let letters: Vec<String> = secret.letters().iter().map(|letter| letter.to_uppercase().collect()).collect();
-    let (length, words) = (letters.len(), secret.word_count());
+pub fn hint(word: &str, secret: &Secret, round: usize, language: Language) -> Option<String> {
+    // Composing makes a Hangul syllable one letter again.
+    let letters: Vec<String> =
+        secret.letters().iter().copied().nfc().map(|sign| sign.to_uppercase().collect()).collect();
+    let (length, words) =
+        (letters.len(), word.split_whitespace().filter(|part| part.contains(char::is_alphanumeric)).count());
     if round > length / 2 {
         return None;
     }

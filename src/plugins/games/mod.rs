@@ -4,8 +4,10 @@ mod hints;
 mod riddle;
 mod script;
 mod secret;
+mod speech;
 #[cfg(test)]
 mod tests;
+mod words;
 
 pub use self::riddle::{Riddle, Turn};
 use crate::kernel::Plugin;

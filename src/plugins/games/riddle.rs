@@ -7,19 +7,15 @@ use utoipa::ToSchema;
 use super::PLUGIN;
 use super::hints::hint;
 use super::script::{Cue, Language, Script};
-use super::secret::Secret;
-use crate::answer::visible;
+use super::secret::{MAX_LETTERS, Secret};
+use super::speech::{own_lines, praises, without_opening, without_praise};
 use crate::kernel::{Function, Info};
-use crate::llm::{Chat, Completion, Llm, Message, Model, Prompt, Sampling};
-use crate::run::{Ctx, Error, Result, Shortage, excerpt};
+use crate::llm::{Chat, Llm, Message, Model, Prompt, Sampling};
+use crate::run::{Ctx, Error, Result, Shortage};
 use crate::strategy::{Dialogue, Seat};
 
-const MAX_TURN_CHARS: usize = 1000;
 /// How many of its own turns an agent remembers.
 const MEMORY: usize = 16;
-/// The host never hears a right guess, so these are always false.
-const PRAISE: [&str; 7] =
-    ["bravo", "congratulations", "félicitations", "you guessed", "you've guessed", "you win", "tu as trouvé"];
 
 pub struct Riddle(pub Llm);
 
@@ -181,7 +177,8 @@ struct Agent {
 
 impl<'a> Game<'a> {
     async fn new(cx: &Ctx, llm: &Llm, input: &'a Input) -> Result<Self> {
-        let secret = Secret::new(&input.word).ok_or_else(|| Error::invalid("word: needs a letter or a digit"))?;
+        let secret = Secret::new(&input.word)
+            .ok_or_else(|| Error::invalid(format!("word: needs from 1 to {MAX_LETTERS} letters or digits")))?;
         let script = Script {
             language: input.language,
             is_easy: input.difficulty == Difficulty::Easy,
@@ -208,62 +205,52 @@ impl<'a> Game<'a> {
     async fn play_turn(&mut self, cx: &Ctx, seat: Seat) -> Result<bool> {
         let (role, name, cue, said) = match seat {
             Seat::Opener => (Role::Host, self.script.host, Cue::ToGuesser, self.host_turn(cx).await?),
-            Seat::Responder => (Role::Guesser, self.script.guesser, Cue::ToHost, self.draw(cx, seat, 0).await?),
+            Seat::Responder => (Role::Guesser, self.script.guesser, Cue::ToHost, self.draw(cx, seat, None).await?),
         };
-        let has_won = role == Role::Guesser && self.secret.is_guessed_in(&said);
-        let hint = (role == Role::Host && self.script.is_easy)
-            .then(|| hint(&self.secret, self.transcript.len() / 2, self.script.language));
+        let has_won = role == Role::Guesser && self.secret.is_guessed_in(without_opening(&said));
+        let text = match role {
+            Role::Host => self.hint().map_or_else(|| said.clone(), |hint| format!("{said} {hint}")),
+            Role::Guesser if has_won => said.clone(),
+            // A near miss, such as a plural, would give the secret to the audience.
+            Role::Guesser => self.secret.mask(&said),
+        };
         // The host does not remember the hints as its own words, or it would start to invent them.
-        let spoken = hint.flatten().map_or_else(|| said.clone(), |hint| format!("{said} {hint}"));
-        // A near miss by the guesser, such as a plural, would give the secret to the audience too.
-        let text = if has_won { spoken.clone() } else { self.secret.mask(&spoken) };
-        self.dialogue.add(said, self.script.say(cue, if role == Role::Host { &text } else { &spoken })?);
+        let heard = self.script.say(cue, if role == Role::Host { &text } else { &said })?;
+        self.dialogue.add(said, heard);
         let turn = Turn { index: self.transcript.len() + 1, role, name: name.into(), text };
         cx.emit("turn", || json!(turn));
         self.transcript.push(turn);
         Ok(has_won)
     }
 
-    /// A turn that leaks or praises is drawn again, once; what still leaks is masked.
-    async fn host_turn(&self, cx: &Ctx) -> Result<String> {
-        let is_foul = |text: &str| {
-            self.secret.is_leaked_in(text) || PRAISE.iter().any(|praise| text.to_lowercase().contains(praise))
-        };
-        let mut text = self.draw(cx, Seat::Opener, 0).await?;
-        if is_foul(&text) {
-            cx.warn("The host gave the secret away or praised a wrong guess, so its turn was drawn again or masked.");
-            text = self.draw(cx, Seat::Opener, 1).await.unwrap_or(text);
-        }
-        Ok(self.secret.mask(&text))
+    /// None as well when its own wording would say the secret, as for the word "letter".
+    fn hint(&self) -> Option<String> {
+        let hint = hint(self.script.word, &self.secret, self.transcript.len() / 2, self.script.language);
+        hint.filter(|hint| self.script.is_easy && !self.secret.is_leaked_in(hint))
     }
 
-    async fn draw(&self, cx: &Ctx, seat: Seat, attempt: usize) -> Result<String> {
+    /// A turn that leaks or praises is drawn again, once; what is still wrong with it is removed.
+    async fn host_turn(&self, cx: &Ctx) -> Result<String> {
+        let mut text = self.draw(cx, Seat::Opener, None).await?;
+        if self.secret.is_leaked_in(&text) || praises(&text) {
+            cx.warn("The host gave the secret away or praised a wrong guess, so its turn was drawn again or masked.");
+            text = self.draw(cx, Seat::Opener, Some(Cue::Foul)).await.unwrap_or(text);
+        }
+        Ok(self.secret.mask(&without_praise(&text)))
+    }
+
+    /// A `reminder` is added to the last thing that the agent was told, for this call only.
+    async fn draw(&self, cx: &Ctx, seat: Seat, reminder: Option<Cue>) -> Result<String> {
         let (agent, own_name, other_name) = match seat {
             Seat::Opener => (&self.host, self.script.host, self.script.guesser),
             Seat::Responder => (&self.guesser, self.script.guesser, self.script.host),
         };
-        let prompt = Prompt::new([agent.opening.clone(), self.dialogue.view()].concat());
-        let reply =
-            agent.model.chat(cx, Chat::new(prompt, self.sampling.nth(2 * self.transcript.len() + attempt))).await?;
+        let mut messages = [agent.opening.clone(), self.dialogue.view()].concat();
+        if let (Some(cue), Some(last)) = (reminder, messages.last_mut()) {
+            *last = Message::user(format!("{}\n\n{}", last.text(), self.script.say(cue, "")?));
+        }
+        let sampling = self.sampling.nth(2 * self.transcript.len() + usize::from(reminder.is_some()));
+        let reply = agent.model.chat(cx, Chat::new(Prompt::new(messages), sampling)).await?;
         own_lines(&reply, own_name, other_name).ok_or_else(|| Error::upstream("the model reasoned and said nothing"))
     }
-}
-
-/// An agent's reply up to where it starts to speak for someone else, without a name in front or a broken last sentence.
-fn own_lines(reply: &Completion, own_name: &str, other_name: &str) -> Option<String> {
-    fn after_label<'a>(line: &'a str, name: &str) -> Option<&'a str> {
-        let rest = line.trim_start_matches(['*', ' ']).strip_prefix(name)?.trim_start_matches(['*', ' ']);
-        let rest = rest.strip_prefix("says").or(rest.strip_prefix("dit")).unwrap_or(rest);
-        Some(rest.trim_start().strip_prefix(':')?.trim_start_matches(['*', ' ']))
-    }
-    let others =
-        |line: &'_ str| [other_name, "Referee", "Arbitre"].iter().any(|name| after_label(line, name).is_some());
-    let mut lines = visible(&reply.text).trim().lines();
-    let first = lines.next()?;
-    let first = after_label(first, own_name).or(after_label(first, other_name)).unwrap_or(first);
-    let whole = [first].into_iter().chain(lines.take_while(|line| !others(line))).collect::<Vec<_>>().join("\n");
-    let text = excerpt(whole.trim(), MAX_TURN_CHARS);
-    let is_broken = reply.cut_off || text.len() != whole.trim().len();
-    let end = text.rfind(['.', '!', '?']).filter(|_| is_broken).map_or(text.len(), |at| at + 1);
-    Some(if end == 0 { "…" } else { &text[..end] }.to_owned())
 }

@@ -24,6 +24,8 @@ pub enum Cue {
     /// Brings a guess to the host, with the ruling that it is wrong.
     ToHost,
     ToGuesser,
+    /// Asks the host again after a turn that was not allowed.
+    Foul,
 }
 
 pub struct Script<'a> {
@@ -46,6 +48,7 @@ impl Script<'_> {
             Cue::HostPersona => ("host_persona", self.word),
             Cue::Opening => ("opening", self.word),
             Cue::ToHost => ("to_host", self.word),
+            Cue::Foul => ("foul", self.word),
             Cue::GuesserPersona => ("guesser_persona", ""),
             Cue::ToGuesser => ("to_guesser", ""),
         };

@@ -23,6 +23,8 @@ fn only_the_whole_secret_wins() {
         ("arc-en-ciel", "Un arc en ciel !", true),
         ("portemonnaie", "un porte-monnaie", true),
         ("tour Eiffel", "La Tour-Eiffel", true),
+        ("Łódź", "lodz", true),
+        ("大象", "是大象吗？", true),
         ("cœur", "Un écoeurement ?", false),
         ("tour Eiffel", "Une tour ?", false),
         ("lapin", "la pin", false),
@@ -46,10 +48,26 @@ fn a_leak_is_masked_in_any_recognisable_spelling_and_other_words_are_not() {
         "elephent",
         "éléphaaaant",
         "tnahpele",
+        "elefant",
+        "elpehant",
+        "el*phant",
+        "el3ph@nt",
+        "E, then L, then E, P, H, A, N, T",
     ];
     for spelling in spellings {
         assert_eq!(secret("Éléphant").mask(&format!("Voici « {spelling} » !")), "Voici « ••• » !", "{spelling}");
     }
+    for (word, leak) in
+        [("fox", "foxes"), ("wolf", "wolves"), ("cheval", "chevaux"), ("cat", "c4t"), ("chat", "chaton")]
+    {
+        assert_eq!(secret(word).mask(leak), "•••");
+    }
+    for (word, innocent) in
+        [("lion", "a million"), ("chat", "un achat au château"), ("apple", "a pile"), ("ball", "bail")]
+    {
+        assert_eq!(secret(word).mask(innocent), innocent);
+    }
+    assert_eq!(secret("大象").mask("答案是大象。"), "答案是•••。");
     assert_eq!(secret("or").mask("Alors, dors : l'or dort."), "Alors, dors : l'••• dort.");
     assert_eq!(secret("tour Eiffel").mask("Une tour, la TOUR EIFFEL."), "Une tour, la •••.");
 }
@@ -68,8 +86,9 @@ proptest! {
 
 #[test]
 fn hints_are_true_and_never_show_more_than_half() {
-    let hints =
-        |word: &str| (0..20).filter_map(|round| hint(&secret(word), round, Language::En)).collect::<Vec<_>>().join(" ");
+    let hints = |word: &str| {
+        (0..20).filter_map(|round| hint(word, &secret(word), round, Language::En)).collect::<Vec<_>>().join(" ")
+    };
     assert_eq!(
         hints("Éclair"),
         "Hint: it has 6 letters. Hint: it starts with E. Hint: it ends with R. Hint: it starts with EC."
@@ -92,7 +111,7 @@ async fn a_win_ends_the_game_at_once_and_each_agent_has_its_own_view() {
 
 #[tokio::test(start_paused = true)]
 async fn a_foul_host_turn_is_drawn_again_and_then_masked() {
-    let rig = Rig::new(Scripted::saying(["Un chat.", "Je miaule.", "Un chien ?", "Bravo !", "Non, un chat."]));
+    let rig = Rig::new(Scripted::saying(["Un chat.", "Je miaule.", "Un chien ?", "Bravo !", "Bravo ! Non, un chat."]));
     let events = rig.events(RIDDLE, json!({"word": "chat", "max_turns": 3})).await;
     assert_eq!(turns(&events), ["Je miaule.", "Un chien ?", "Non, un •••."]);
     assert!(events[..events.len() - 1].iter().all(|(_, data)| !data.to_string().contains("chat")));
@@ -100,10 +119,14 @@ async fn a_foul_host_turn_is_drawn_again_and_then_masked() {
 
 #[tokio::test(start_paused = true)]
 async fn a_guesser_that_speaks_for_the_host_is_cut_short() {
-    let rig =
-        Rig::new(Scripted::saying(["Je miaule.", "**Laurent Jalabert :** Un chien ?\nPère Fouras : Non, un chat !"]));
-    let output = rig.output(RIDDLE, json!({"word": "chat", "max_turns": 2})).await;
-    assert_eq!((&output["won"], &output["transcript"][1]["text"]), (&json!(false), &json!("Un chien ?")));
+    for handover in ["\nPère Fouras :", " PERE FOURAS:", "\n- **Père Fouras** dit :", "\nHost:"] {
+        let rig = Rig::new(Scripted::saying([
+            "Je miaule.",
+            &format!("**Laurent Jalabert :** Un chien ?{handover} Non, un chat !"),
+        ]));
+        let output = rig.output(RIDDLE, json!({"word": "chat", "max_turns": 2})).await;
+        assert_eq!((&output["won"], &output["transcript"][1]["text"]), (&json!(false), &json!("Un chien ?")));
+    }
 }
 
 #[tokio::test(start_paused = true)]

@@ -102,11 +102,20 @@ impl Function for Reflexion {
 }
 
 async fn reflect_on(cx: &Ctx, job: &Job, attempt: &Sample, feedback: &str, index: usize) -> Result<Option<String>> {
+    if cx.calls_left() < 2 {
+        cx.warn("A reflection was skipped, because the budget had no call left to use it.");
+        return Ok(None);
+    }
     let request = render(include_str!("reflect.txt"), context! { feedback })?;
     let prompt = job.prompt.then([Message::assistant(attempt.shown()), Message::user(request)]);
     let reply = job.model.chat(cx, job.aside(prompt, index)).await;
     let reply = reply.inspect_err(|error| cx.warn(format!("A reflection did not come: {error}"))).ok();
-    let reflection = reply.map(|reply| excerpt(visible(&reply.text).trim(), MAX_NOTE_CHARS).into_owned());
+    let reflection = reply.map(|reply| {
+        let text = visible(&reply.text).trim();
+        // A broken last sentence must not be kept as a lesson.
+        let whole = if reply.cut_off { text.rfind(['.', '!', '?']).map_or("", |end| &text[..=end]) } else { text };
+        excerpt(whole, MAX_NOTE_CHARS).into_owned()
+    });
     Ok(reflection
         .filter(|text| !text.is_empty())
         .inspect(|text| cx.emit("reflection", || json!({"index": index, "text": text}))))

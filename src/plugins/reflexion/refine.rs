@@ -79,9 +79,10 @@ impl Function for Refine {
             if dialogue.next_seat().is_none() {
                 break;
             }
-            // A draft that the verifiers fail cannot be approved, and their feedback is free.
+            // A draft that fails the verifiers or is cut off cannot be approved, so the critic is not paid for it.
             let (critique, is_approved) = match drafts[index].verdict.as_ref().filter(|verdict| !verdict.passed) {
                 Some(verdict) => (verdict.feedback.clone(), false),
+                None if drafts[index].completion.cut_off => ("The draft was cut off. Be briefer.".into(), false),
                 None => match critic.review(cx, &job, &dialogue, index).await {
                     Ok(critique) => (critique.clone(), critic.approves(&critique)),
                     Err(error) => {
@@ -122,11 +123,14 @@ impl Critic {
     }
 
     fn approves(&self, critique: &str) -> bool {
-        let letters = |text: &str| text.to_lowercase().replace(|letter: char| !letter.is_alphanumeric(), "");
-        match letters(&self.stop_word) {
-            // A stop word such as an emoji is all punctuation.
-            word if word.is_empty() => critique.trim() == self.stop_word.trim(),
-            word => letters(critique) == word,
+        // Signs such as "+" or an emoji count only where the stop word itself has them.
+        let is_symbol =
+            |sign: char| sign == '+' || !(sign.is_ascii() || "’‘“”«»…".contains(sign) || sign.is_whitespace());
+        let counts = |sign: &char| sign.is_alphanumeric() || (is_symbol(*sign) && self.stop_word.contains(*sign));
+        let essence = |text: &str| text.to_lowercase().chars().filter(counts).collect::<String>();
+        match essence(&self.stop_word) {
+            word if word.is_empty() => critique == self.stop_word.trim(),
+            word => essence(critique) == word,
         }
     }
 }

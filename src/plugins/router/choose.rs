@@ -128,6 +128,19 @@ impl Function for Choose {
     type Output = Plan;
 
     async fn call(&self, cx: &Ctx, input: Input) -> Result<Plan> {
+        let plan = self.plan(cx, input).await?;
+        self.check(cx, &plan).await?;
+        Ok(plan)
+    }
+}
+
+impl Choose {
+    /// Refuses now whatever the strategy would refuse later.
+    pub(super) async fn check(&self, cx: &Ctx, plan: &Plan) -> Result<()> {
+        Job::new(cx, &self.verifiers, Task::deserialize(&plan.arguments).map_err(Error::internal)?).await.map(drop)
+    }
+
+    pub(super) async fn plan(&self, cx: &Ctx, input: Input) -> Result<Plan> {
         let no_profile = Profile::default();
         let profile = match &input.profile {
             None => &no_profile,
@@ -161,13 +174,10 @@ impl Function for Choose {
         }
         arguments.retain(|name, _| is_for(strategy, name));
 
-        // Whatever would be refused later is refused now, before a recall or a first model has been paid.
+        // A model that cannot be used is refused before the first one has been paid.
         let escalate_to = input.escalate_to.or(profile.escalate_to.clone());
         if let Some(stronger) = &escalate_to {
             self.verifiers.llm.model(cx, Some(stronger)).await.map_err(|error| error.at("escalate_to"))?;
-        }
-        if input.namespace.is_some() {
-            Job::new(cx, &self.verifiers, Task::deserialize(&arguments).map_err(Error::internal)?).await?;
         }
         let (function, namespace) = (strategy.function(), input.namespace);
         Ok(Plan { strategy, reason, function, arguments, question, escalate_to, namespace })

@@ -1,20 +1,35 @@
 //! Tool calling for models that lack it: the tools are described in a system message, and calls are read from text.
 
+use std::sync::Arc;
+
 use minijinja::context;
 use minijinja::value::Serde;
-use serde_json::{Value, json};
+use serde_json::{Map, Value, json};
 
 use super::toolbox::Toolbox;
 use crate::answer::visible;
+use crate::kernel::Entry;
 use crate::llm::{Message, render};
-use crate::run::Result;
+use crate::run::{Result, excerpt};
+
+const MAX_EXAMPLE_CHARS: usize = 1000;
 
 /// `messages` with the tools described after any system messages of their own.
 pub fn with_tools(messages: &[Message], toolbox: &Toolbox) -> Result<Vec<Message>> {
-    let tools: Vec<Value> = (toolbox.entries().iter())
-        .map(|tool| json!({"name": tool.tool_name, "description": tool.info.description, "example": tool.example}))
-        .collect();
-    let description = render(include_str!("tools.txt"), context! { tools => Serde(&tools) })?;
+    let describe = |tool: &Arc<Entry>| {
+        let arguments: Vec<&String> = tool.example.as_object().into_iter().flat_map(Map::keys).collect();
+        json!({"name": tool.tool_name, "description": tool.info.description, "arguments": arguments})
+    };
+    let tools: Vec<Value> = toolbox.entries().iter().map(describe).collect();
+    // Small models copy the example call, placeholders included, so it has to be one that makes sense.
+    let example = toolbox.entries().first().map(|tool| {
+        let mut arguments = tool.example.clone();
+        if let (Some(prompt), Some(asked)) = (arguments.get_mut("prompt"), messages.last()) {
+            *prompt = excerpt(&asked.text(), MAX_EXAMPLE_CHARS).into();
+        }
+        json!({"name": tool.tool_name, "arguments": arguments}).to_string()
+    });
+    let description = render(include_str!("tools.txt"), context! { tools => Serde(&tools), example })?;
     let mut messages = messages.to_vec();
     messages
         .insert(messages.iter().take_while(|message| message.is_instruction()).count(), Message::system(description));

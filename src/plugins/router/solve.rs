@@ -58,8 +58,10 @@ impl Function for Solve {
     type Output = Output;
 
     async fn call(&self, cx: &Ctx, input: Input) -> Result<Output> {
-        let mut plan = self.choose.call(cx, input).await?;
+        let mut plan = self.choose.plan(cx, input).await?;
         if let Some(namespace) = &plan.namespace {
+            // A recall may cost an embedding.
+            self.choose.check(cx, &plan).await?;
             self.add_lessons(cx, &plan.question, namespace, &mut plan.arguments).await;
         }
         let mut attempt = self.engines.run(cx, plan.strategy, plan.arguments.clone()).await?;

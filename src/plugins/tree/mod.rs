@@ -72,8 +72,7 @@ impl Function for Search {
         let job = Job::new(cx, &self.0, task).await?;
         let mut lines = vec![Line::new()];
         for level in 0..depth {
-            let calls_left = cx.budget().max_calls.map_or(u64::MAX, |max| max.saturating_sub(cx.usage().calls));
-            if calls_left < (2 * lines.len() * branching + breadth) as u64 {
+            if cx.calls_left() < (2 * lines.len() * branching + breadth) as u64 {
                 cx.run_short(Shortage::Budget);
                 cx.warn(format!("The search stopped after {level} of {depth} levels, to keep calls for finishing."));
                 break;
