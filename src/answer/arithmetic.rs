@@ -7,7 +7,7 @@ use super::expression::{MAX_FORMULA_BYTES, Parser};
 use super::literal::{Comma, show};
 use super::locate::{Mark, marks};
 use super::notation::plain;
-use super::{json, phrase, visible};
+use super::{aside, json, phrase, visible};
 
 const MAX_NUMBERS: usize = 100;
 const MAX_LINES: usize = 50;
@@ -37,7 +37,15 @@ impl Arithmetic {
 
     /// The expression if it passes; otherwise what is wrong with it.
     pub fn check(&self, reply: &str) -> Result<String, String> {
-        let expression = self.find(visible(reply)).ok_or(
+        let reply = visible(reply);
+        self.judge(aside::trimmed(reply)).or_else(|fault| {
+            // A check that reaches the target with the given numbers is itself a solution.
+            self.numbers.as_ref().and_then(|_| self.judge(reply).ok()).ok_or(fault)
+        })
+    }
+
+    fn judge(&self, reply: &str) -> Result<String, String> {
+        let expression = self.find(reply).ok_or(
             "The reply has no arithmetic expression. End with a line that holds only the expression, after \"Answer:\".",
         )?;
         let (value, used) = evaluate(&expression).ok_or_else(|| {

@@ -8,14 +8,19 @@ use regex::Regex;
 use super::literal::{self, Comma};
 use super::notation::{braced, plain};
 use super::sentence::{self, clause, emphasised, is_refusal};
-use super::{Answer, Kind, choice, json, phrase, prose, unmarked};
+use super::{Answer, Kind, aside, choice, json, phrase, prose, unmarked, verdict};
 
 const MAX_MARKS: usize = 8;
+/// The most text between two boxes that give one answer.
+const MAX_GAP_BYTES: usize = 60;
 /// The longest announced text that is taken for an answer.
 const ANNOUNCED_WORDS: usize = 8;
 
-static KEYWORD: LazyLock<Option<Regex>> =
-    LazyLock::new(|| Regex::new(r"[Aa]nswer|ANSWER|[Rr][ée]ponse|R[ÉE]PONSE|boxed|\\fbox|####").ok());
+static KEYWORD: LazyLock<Option<Regex>> = LazyLock::new(|| {
+    let answer = r"[Aa]nswer|ANSWER|[Rr][ée]ponse|R[ÉE]PONSE|boxed|\\fbox|####";
+    let option = "he (?:correct|right|best) (?:option|choice)|bonne option|bon choix|option correcte|choix correct";
+    Regex::new(&format!("{answer}|{option}")).ok()
+});
 
 /// A place where a reply says that it is giving its answer.
 pub enum Mark<'a> {
@@ -54,6 +59,13 @@ fn mark(reply: &str, start: usize, end: usize) -> Option<Mark<'_>> {
         }
         // GSM8K ends with "#### 50"; anywhere else this is a heading.
         "####" => return announced(after).filter(|_| !after.contains(char::is_alphabetic)),
+        // "The best option is" announces nothing but a letter.
+        option if option.contains(' ') => {
+            let rest = [" is", " est", ":", " :"].iter().find_map(|link| after.strip_prefix(link))?;
+            let is_letter =
+                |mark: &Mark| matches!(mark, Mark::Announced(text, _) if choice::leading(text, false).is_some());
+            return announced(rest).filter(is_letter).filter(|_| !aside::supposes(before.trim_end_matches(['t', 'T'])));
+        }
         _ => {}
     }
     if let Some(value) = after.strip_prefix(['"', '\'']).and_then(|rest| rest.trim_start().strip_prefix(':')) {
@@ -78,6 +90,7 @@ fn mark(reply: &str, start: usize, end: usize) -> Option<Mark<'_>> {
         let (word, tail) = rest.split_at(rest.find(|c: char| c.is_whitespace() || c == ':')?);
         if matches!(word.trim_end_matches('*'), "is" | "be" | "est" | "serait" | "=") {
             return announced(tail)
+                .filter(|_| !aside::supposes(before))
                 .filter(|_| word != "=" || !before.ends_with(['_', '\t']) && !reply[start..].starts_with('a'));
         }
         let links =
@@ -94,6 +107,7 @@ pub fn final_answer(reply: &str, kind: Kind) -> Option<Answer> {
     if kind == Kind::Json {
         return phrase::isolated(reply, kind);
     }
+    let reply = aside::trimmed(reply);
     let mut marks = marks(reply).peekable();
     // An announcement that goes on as a sentence may be a remark on an answer given before it.
     let mut wordy = None;
@@ -102,22 +116,30 @@ pub fn final_answer(reply: &str, kind: Kind) -> Option<Answer> {
         match mark {
             Mark::Field(text) => return enclosed(&json::field_value(text)?, kind),
             Mark::Enclosed(inside, [mut start, _]) => {
-                let mut parts = vec![inside];
+                let mut parts = vec![named(reply, start, inside)];
                 while let Some(Mark::Enclosed(earlier, span)) = marks.next_if(|mark| adjoins(reply, mark, start)) {
-                    let read = |text: &str| enclosed(text, kind);
-                    let repeats = |part: &&str| read(part).zip(read(earlier)).is_some_and(|(a, b)| a.same(&b));
+                    let earlier = named(reply, span[0], earlier);
+                    let read = |text: &str| enclosed(text, kind).map(|answer| answer.value);
+                    let repeats = |part: &String| read(part).zip(read(&earlier)).is_some_and(|(a, b)| a.same(&b));
                     if !parts.iter().any(repeats) {
                         parts.push(earlier);
                     }
                     start = span[0];
+                }
+                if parts.len() == 1 {
+                    return enclosed(inside, kind);
                 }
                 parts.reverse();
                 return enclosed(&parts.join(", "), kind);
             }
             Mark::Announced(text, _) if text.len() > sentence::MAX_BYTES => return None,
             Mark::Announced(_, at) if kind == Kind::Auto && reply[..at].matches("```").count() % 2 == 1 => {}
+            Mark::Announced(_, at) if aside::is_counterfactual(&reply[..at]) && marks.peek().is_some() => {}
             Mark::Announced(text, at) => {
-                if let Some(answer) = direct(text, kind) {
+                if let Some(rest) = reply[at..].strip_prefix(text).and_then(aside::retraction) {
+                    return wordy.or_else(|| unmarked::answer(rest, kind));
+                }
+                if let Some(answer) = yes_or_no(text, kind).or_else(|| direct(text, kind)) {
                     return Some(answer);
                 }
                 let stands_out =
@@ -133,11 +155,30 @@ pub fn final_answer(reply: &str, kind: Kind) -> Option<Answer> {
     wordy.or_else(|| unmarked::answer(reply, kind).filter(|_| !declined))
 }
 
-/// Whether an earlier box is listed with the one at `start`, as in "\boxed{1} and \boxed{2}".
+/// Whether an earlier box is listed with the one at `start`, as in "x = \boxed{1} or x = \boxed{2}".
 fn adjoins(reply: &str, earlier: &Mark, start: usize) -> bool {
     let Mark::Enclosed(_, [_, end]) = earlier else { return false };
-    let gap = reply.get(*end..start).map(|gap| gap.trim_matches(['$', '\\', '(', ')', ' ', ',']));
-    matches!(gap, Some("" | "and" | "or" | "et" | "ou"))
+    let Some(gap) = reply.get(*end..start).filter(|gap| gap.len() <= MAX_GAP_BYTES) else { return false };
+    let joint = plain(variable(gap).map_or(gap, |(joint, _)| joint).trim_end_matches('\\'));
+    let words: Vec<_> = joint.split([' ', ',', ';', '(', ')']).filter(|word| !word.is_empty()).collect();
+    match words[..] {
+        [] => !gap.contains('\n'),
+        ["and" | "or" | "et" | "ou"] | [_, "or" | "ou"] => true,
+        _ => false,
+    }
+}
+
+/// Splits the `x` off text that ends with `x =`, just before a box.
+fn variable(before: &str) -> Option<(&str, &str)> {
+    let left = before.trim_end_matches(['\\', ' ', '$']).strip_suffix('=')?.trim_end();
+    let rest = left.trim_end_matches(|c: char| c.is_ascii_alphanumeric() || matches!(c, '_' | '{' | '}'));
+    let name = &left[rest.len()..];
+    matches!(name.as_bytes(), [letter] | [letter, b'_', ..] if letter.is_ascii_alphabetic()).then_some((rest, name))
+}
+
+/// The `inside` of the box at `start`, with the variable that it is the value of.
+fn named(reply: &str, start: usize, inside: &str) -> String {
+    variable(&reply[..start]).map_or_else(|| inside.to_owned(), |(_, name)| format!("{name} = {inside}"))
 }
 
 fn enclosed(text: &str, kind: Kind) -> Option<Answer> {
@@ -145,7 +186,11 @@ fn enclosed(text: &str, kind: Kind) -> Option<Answer> {
         return phrase::isolated(text, kind);
     }
     let comma = if kind == Kind::Math { Comma::Group } else { Comma::GroupOrDecimal };
-    phrase::recognised(text, comma).or_else(|| in_sentence(text, kind, true))
+    yes_or_no(text, kind).or_else(|| phrase::recognised(text, comma)).or_else(|| in_sentence(text, kind, true))
+}
+
+fn yes_or_no(text: &str, kind: Kind) -> Option<Answer> {
+    matches!(kind, Kind::Auto | Kind::Text).then(|| verdict::opening(text))?
 }
 
 /// An announcement whose text is the answer, or opens with it.

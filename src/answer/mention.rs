@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use super::function::is_function;
 use super::sentence::is_any;
-use super::{literal, phrase};
+use super::{date, literal, phrase};
 
 pub const OPERATORS: [char; 16] = ['+', '-', '−', '–', '*', '×', '·', '/', '÷', '^', '=', '≈', '<', '>', '≤', '≥'];
 
@@ -53,6 +53,20 @@ pub fn mentions(words: &[&str]) -> Vec<(Range<usize>, Role)> {
     let mut at = 0;
     while let Some(word) = words.get(at) {
         let start = at;
+        let may_be_date = words[start..].iter().take(2).any(|word| word.contains(|c: char| c.is_ascii_digit()));
+        if let Some((length, _)) = may_be_date.then(|| date::opening(&words[start..])).flatten() {
+            at += length;
+            let article = usize::from(matches!(words[..start], [.., "le" | "the"]));
+            let role = match role_after(&words[..start - article]) {
+                _ if context.bold || word.starts_with("**") => Role::Bold,
+                _ if context.brackets > 0 || context.subordinate => Role::Aside,
+                Role::Predicate => Role::Predicate,
+                _ => Role::Circumstance,
+            };
+            words[start..at].iter().for_each(|word| context.pass(word));
+            mentions.push((start..at, role));
+            continue;
+        }
         at += 1;
         if word.len() > 1 && word.bytes().all(|byte| byte.is_ascii_alphabetic()) {
             context.subordinate |= opens_clause(&words[start..], start == 0, !mentions.is_empty());
@@ -141,9 +155,20 @@ fn joins(run: &[&str], next: &str) -> bool {
         || is_function(phrase::bare(next))
 }
 
-fn role_after(before: &[&str]) -> Role {
-    const HEDGES: [&str; 9] =
-        ["approximately", "about", "roughly", "around", "exactly", "only", "just", "environ", "exactement"];
+pub fn role_after(before: &[&str]) -> Role {
+    const HEDGES: [&str; 11] = [
+        "approximately",
+        "about",
+        "roughly",
+        "around",
+        "exactly",
+        "only",
+        "just",
+        "environ",
+        "exactement",
+        "actually",
+        "negative",
+    ];
     const COPULAS: [&str; 15] = [
         "it's", "that's", "c'est", "is", "are", "was", "were", "be", "equals", "est", "sont", "sera", "vaut", "reste",
         "soit",

@@ -4,7 +4,9 @@
 //! what cannot be evaluated safely is compared as written, and what is ambiguous is not read at all.
 
 mod arithmetic;
+mod aside;
 mod choice;
+mod date;
 mod expression;
 mod function;
 mod json;
@@ -14,6 +16,7 @@ mod mention;
 mod notation;
 mod phrase;
 mod prose;
+mod qualifier;
 mod reasoning;
 mod scalar;
 mod sentence;
@@ -21,11 +24,14 @@ mod structure;
 mod unit;
 mod unmarked;
 mod value;
+mod verdict;
 
 #[cfg(test)]
 mod properties;
 #[cfg(test)]
 mod tests;
+#[cfg(test)]
+mod wording_tests;
 
 use regex::{Regex, RegexBuilder};
 use serde::{Deserialize, Serialize};
@@ -112,12 +118,28 @@ fn compile(pattern: &str) -> Result<Regex, String> {
 pub struct Answer {
     canonical: String,
     value: Value,
-    unit: Option<&'static str>,
+    unit: Option<unit::Unit>,
+    direction: Option<&'static str>,
 }
 
 impl Answer {
     fn new(canonical: impl Into<String>, value: Value) -> Self {
-        Self { canonical: canonical.into(), value, unit: None }
+        Self { canonical: canonical.into(), value, unit: None, direction: None }
+    }
+
+    /// A number with its direction, as in "20% decrease".
+    fn directed(mut self, direction: Option<&'static str>) -> Self {
+        if self.direction.is_none() && self.value.kind() == Kind::Number {
+            self.direction = direction;
+            if let Some(name) = self.shown_direction().filter(|name| !self.canonical.contains(name)) {
+                self.canonical = format!("{} {name}", self.canonical);
+            }
+        }
+        self
+    }
+
+    fn shown_direction(&self) -> Option<&'static str> {
+        self.direction.filter(|name| !qualifier::RISES.contains(name))
     }
 
     /// The answer as people are shown it: `50`, `0.5`, `1/3`, `B`.
@@ -127,13 +149,14 @@ impl Answer {
 
     /// Whether it is a few words, as opposed to a number, a formula, a choice or JSON.
     pub fn is_text(&self) -> bool {
-        matches!(self.value, Value::Text(_))
+        matches!(self.value, Value::Text(_) | Value::Verdict { .. })
     }
 
     /// Whether two answers count as one in a vote. Reflexive and symmetric, but not transitive: `25%` is the same as
     /// both `25` and `0.25`.
     pub fn same(&self, other: &Answer) -> bool {
-        self.canonical == other.canonical || self.value.same(&other.value)
+        self.canonical == other.canonical
+            || self.shown_direction() == other.shown_direction() && self.value.same(&other.value)
     }
 
     /// A JSON value, compared whatever its key order and with `1` equal to `1.0`.
@@ -174,13 +197,23 @@ impl Expected {
         if reader.kind == Kind::Auto && !found.as_ref().is_some_and(settled) {
             found = reader.read_as(self.kind, reply).or(found);
         }
+        let is_verdict = |answer: &Answer| matches!(answer.value, Value::Verdict { .. });
+        if !is_verdict(&self.answer)
+            && found.as_ref().is_some_and(|answer| is_verdict(answer) && !self.matches(answer))
+            && let Some((_, rest)) = verdict::split(visible(reply))
+        {
+            // "Yes, the capital is Paris" also gives Paris.
+            found = reader.read_as(self.kind, rest).or(found);
+        }
         (found.as_ref().is_some_and(|answer| self.matches(answer)), found)
     }
 
-    /// Stricter than a vote: a unit or a variable's name must agree when both sides give one.
+    /// A unit, a direction or a variable's name must agree when both sides give one.
     fn matches(&self, answer: &Answer) -> bool {
-        let units_agree = self.answer.unit.zip(answer.unit).is_none_or(|(ours, theirs)| ours == theirs);
+        let units_agree = self.answer.unit.zip(answer.unit).is_none_or(|(ours, theirs)| ours.agrees(theirs));
+        let directions_agree = self.answer.direction.zip(answer.direction).is_none_or(|(ours, theirs)| ours == theirs);
         let both_named = matches!((&self.answer.value, &answer.value), (Value::Named { .. }, Value::Named { .. }));
-        units_agree && if both_named { self.answer.value.same(&answer.value) } else { self.answer.same(answer) }
+        let written_alike = !both_named && self.answer.canonical == answer.canonical;
+        units_agree && directions_agree && (written_alike || self.answer.value.same(&answer.value))
     }
 }

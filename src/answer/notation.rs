@@ -149,6 +149,20 @@ fn command(name: &str) -> Option<&'static str> {
     })
 }
 
+/// Rewrites French intervals in plain notation: `]1,5;4]` becomes `(1.5;4]`.
+pub fn intervals(text: &str) -> String {
+    let rewritten = |part: &str| {
+        let (name, interval) = part.trim_end().split_at(part.find(['[', ']'])?);
+        let ends = interval[1..].strip_suffix(['[', ']']).filter(|ends| !ends.contains(['[', ']']))?;
+        let ends = if ends.matches(';').count() == 1 { ends.replace(',', ".") } else { ends.to_owned() };
+        let open = if interval.starts_with(']') { '(' } else { '[' };
+        let close = if interval.ends_with('[') { ')' } else { ']' };
+        let stands_alone = name.trim().is_empty() || name.trim_end().ends_with(['=', '∈']);
+        (stands_alone && ends.contains([',', ';'])).then(|| format!("{name}{open}{ends}{close}"))
+    };
+    text.split('∪').map(|part| rewritten(part).unwrap_or_else(|| part.to_owned())).collect::<Vec<_>>().join("∪")
+}
+
 /// The inside of the braces that open `text`, and what follows them.
 pub fn braced(text: &str) -> Option<(&str, &str)> {
     let body = text.strip_prefix('{')?;

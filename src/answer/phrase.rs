@@ -1,15 +1,16 @@
 //! Turns a phrase that is an answer, and nothing else, into a value of the wanted kind.
 //! An answer's canonical text, read here again, gives the same answer.
 
+use num_bigint::BigInt;
 use unicode_normalization::UnicodeNormalization;
 
 use super::expression::MAX_FORMULA_BYTES;
 use super::literal::{self, Comma, Literal};
-use super::notation::{braced, plain};
+use super::notation::{self, braced, plain};
 use super::scalar::Scalar;
-use super::unit::{self, CURRENCIES, Suffix};
+use super::unit::{self, CURRENCIES, Suffix, Unit};
 use super::value::Value;
-use super::{Answer, Kind, choice, json, prose, sentence, structure};
+use super::{Answer, Kind, choice, date, json, prose, qualifier, sentence, structure, verdict};
 
 const MAX_TEXT_BYTES: usize = 2000;
 
@@ -38,7 +39,7 @@ fn hour(text: &str) -> Option<&str> {
     sentence::is_any(period.trim(), &["am", "pm", "a.m", "p.m"]).then_some(hour)
 }
 
-/// An option, a formula or a JSON document that takes up the whole text.
+/// An option, a formula, a date or a JSON document that takes up the whole text.
 pub fn recognised(text: &str, comma: Comma) -> Option<Answer> {
     let starts_with_digit = text.starts_with(|c: char| c.is_ascii_digit());
     let option = || choice::leading(plain(bare(text)).trim(), false);
@@ -46,6 +47,7 @@ pub fn recognised(text: &str, comma: Comma) -> Option<Answer> {
         .then(option)
         .flatten()
         .or_else(|| mathematics(text, comma))
+        .or_else(|| date::whole(bare(text)).and_then(|_| words(text)))
         .or_else(|| json::document(text).map(|value| Answer::from_json(&value)))
 }
 
@@ -58,7 +60,7 @@ pub fn of_kind(mut answer: Answer, kind: Kind) -> Option<Answer> {
         answer.canonical = shown(&value).unwrap_or(answer.canonical);
         answer.value = *value;
     }
-    let is_long_number = matches!(&answer.value, Value::Text(text) if text.ends_with(|c: char| c.is_ascii_digit()));
+    let is_long_number = matches!(&answer.value, Value::Text(text) if text.trim_start_matches('-').bytes().all(|byte| byte.is_ascii_digit()));
     (answer.value.kind() == Kind::Number || is_long_number).then_some(answer)
 }
 
@@ -101,6 +103,14 @@ pub fn mathematics(text: &str, comma: Comma) -> Option<Answer> {
     }
     if let Some(answer) = plain_number(text, comma) {
         return Some(answer);
+    }
+    if date::opens(text) {
+        return None;
+    }
+    if let Some((part, total)) = text.split_once(" out of ").or_else(|| text.split_once(" sur "))
+        && [part, total].iter().all(|count| count.parse::<u64>().is_ok())
+    {
+        return mathematics(&format!("{part}/{total}"), comma);
     }
     // 10-15 and 2024-01-15 are a range and a date, not subtractions.
     if text.split(['-', '–']).nth(1).is_some() && text.split(['-', '–']).all(|part| part.parse::<u64>().is_ok()) {
@@ -153,6 +163,7 @@ fn lettered(text: &str, notation: &str) -> Option<Answer> {
 
 fn quantity(text: &str, notation: &str, comma: Comma) -> Option<Answer> {
     let (amount, suffixes) = unit::split(notation);
+    let description = notation.strip_prefix(amount).unwrap_or("");
     let currency =
         text.trim_start_matches(['-', '\\']).matches(CURRENCIES).next().filter(|_| text.matches('$').count() < 2);
     let mut unit = currency
@@ -161,12 +172,13 @@ fn quantity(text: &str, notation: &str, comma: Comma) -> Option<Answer> {
     let amount = amount.replace(CURRENCIES, "");
     // With more than one comma and no decimal point between them, as in 1,2,3, they separate items.
     let comma = if amount.matches(',').count() > 1 && !amount.contains([' ', ';']) { Comma::Group } else { comma };
-    let mut value = structure::formula(&amount, comma)?;
+    let mut value = structure::formula(&notation::intervals(&amount), comma)?;
     for suffix in suffixes {
         match suffix {
             Suffix::Unit(name) => unit = unit.or(Some(name)),
-            Suffix::Scale(zeros) => {
-                value = Value::Scalar(value.scalar()?.times(&Scalar::Exact(literal::power_of_ten(zeros).into()))?);
+            Suffix::Power(_) => {}
+            Suffix::Scale(factor) => {
+                value = Value::Scalar(value.scalar()?.times(&Scalar::Exact(BigInt::from(factor).into()))?);
             }
             Suffix::Percent => {
                 let points = if let Value::Named { value, .. } = &value { value } else { &value }.scalar()?.clone();
@@ -185,7 +197,9 @@ fn quantity(text: &str, notation: &str, comma: Comma) -> Option<Answer> {
         }
         value => shown(value),
     };
-    Some(Answer { canonical: canonical.unwrap_or_else(|| text.to_owned()), value, unit })
+    let unit = unit.map(|name| Unit::new(name, description));
+    let answer = Answer { unit, ..Answer::new(canonical.unwrap_or_else(|| text.to_owned()), value) };
+    Some(answer.directed(qualifier::direction_after(description.split(' '))))
 }
 
 /// The canonical text of a rational value; other values are shown as they were written.
@@ -202,6 +216,11 @@ pub fn words(text: &str) -> Option<Answer> {
     let text = bare(text);
     if text.len() > MAX_TEXT_BYTES {
         return None;
+    }
+    if let Some(value) =
+        verdict::alone(text.trim_end_matches(['!', ' '])).or_else(|| date::whole(text).map(Value::Text))
+    {
+        return Some(Answer::new(text, value));
     }
     let key = if text.contains(['\\', '^', '=']) {
         plain(text).replace(' ', "")

@@ -3,10 +3,10 @@
 use std::ops::Range;
 
 use super::literal::Comma;
-use super::mention::{OPERATORS, Role, has_value, mentions};
+use super::mention::{OPERATORS, Role, has_value, mentions, role_after};
 use super::sentence::{MAX_WORDS, is_any, word_ranges};
 use super::unit::{self, Suffix};
-use super::{Answer, phrase};
+use super::{Answer, aside, date, phrase, qualifier};
 
 pub struct Quantity<'a> {
     pub answer: Answer,
@@ -39,8 +39,20 @@ pub fn quantity<'a>(sentence: &'a str, before: &str) -> Option<Quantity<'a>> {
     if is_doubtful(&words, span, &mentions) {
         return None;
     }
-    let describes = |word: &&&str| unit::suffix(phrase::bare(word)).is_some() && !words[span.end - 1].ends_with(',');
-    let end = span.end + usize::from(words.get(span.end).filter(describes).is_some());
+    let (preceding, following) = (&words[..span.start], &words[span.end..]);
+    // A reply that divides by 12 is counting dozens.
+    let counts_dozens = |word: &str| {
+        word.starts_with("do")
+            && unit::suffix(word) == Some(Suffix::Scale(12))
+            && ["/12", "/ 12", "÷ 12", "by 12", "par 12"]
+                .iter()
+                .any(|by| [before, opening, sentence].iter().any(|text| text.contains(by)))
+    };
+    let describes = |at: &usize| {
+        let word = phrase::bare(words[*at]);
+        unit::describes(word) && !counts_dozens(word) && !words[at - 1].ends_with(',')
+    };
+    let end = span.end + (span.end..words.len()).take(2).take_while(describes).count();
     let written = &sentence[ranges[span.start].start..ranges[end - 1].end];
     let cleaned = if written.contains('*') { &written.replace("**", "") } else { written };
     let cleaned = unbracketed(phrase::bare(cleaned.trim_end_matches(['?', '!'])));
@@ -49,24 +61,32 @@ pub fn quantity<'a>(sentence: &'a str, before: &str) -> Option<Quantity<'a>> {
     let has_unit = !written.contains(['$', '\\'])
         && amount.ends_with(char::is_numeric)
         && unit::suffix(&cleaned[amount.len()..]).is_some();
-    let sign = if words[..span.start].last() == Some(&"negative") && !amount.starts_with('-') { "-" } else { "" };
+    let is_negated = qualifier::negates(preceding) && !amount.starts_with('-');
+    let sign = if is_negated { "-" } else { "" };
     let formula = [sign, amount, if has_unit { " " } else { "" }, &cleaned[amount.len()..]].concat();
-    let answer = phrase::mathematics(&formula, Comma::GroupOrDecimal)?;
+    let direction =
+        qualifier::direction_after(following.iter().copied()).or_else(|| qualifier::direction_before(preceding));
+    let answer = match phrase::mathematics(&formula, Comma::GroupOrDecimal) {
+        Some(answer) => answer.directed(direction),
+        None => date::whole(cleaned).and_then(|_| phrase::words(cleaned))?,
+    };
     Some(Quantity {
         answer,
         role: *role,
         written,
-        leads: opening.is_empty() && span.start == 0,
+        leads: opening.is_empty() && span.start == usize::from(is_negated),
         alone: mentions.len() == 1 && !opening.contains(char::is_numeric),
     })
 }
 
-/// Splits off a heading in bold, or the premise before ", so".
+/// Splits off a heading in bold, the premise before ", so", or the tempting answer before ", but".
 fn main_clause(sentence: &str) -> (&str, &str) {
+    let is_lure = || sentence.split(',').next().is_some_and(|first| first.len() < 200 && aside::lures(first));
     let joints = sentence.rmatch_indices([',', ':']).filter_map(|(at, _)| {
-        [":**", ", so ", ", donc "]
+        [":**", ", so ", ", donc ", ", but ", ", mais "]
             .iter()
             .find(|joint| sentence[at..].starts_with(**joint))
+            .filter(|joint| !matches!(**joint, ", but " | ", mais ") || is_lure())
             .map(|joint| at + joint.len())
     });
     sentence.split_at(joints.take(2).find(|at| has_value(&sentence[*at..])).unwrap_or(0))
@@ -88,6 +108,10 @@ fn is_doubtful(words: &[&str], span: &Range<usize>, mentions: &[(Range<usize>, R
             ["to" | "à" | "and" | "et"] => {
                 !words[first.end - 1].ends_with(',') && !words[second.clone()].contains(&"=")
             }
+            ["out", "of"] | ["sur" | "remainder" | "reste" | "R" | "r"] | ["chance" | "chances", "sur" | "in"] => {
+                !words[first.end - 1].ends_with(',') || words[first.end] == "remainder"
+            }
+            ["with", "remainder"] | ["with", "a", "remainder", "of"] | ["avec", "un", "reste", "de"] => true,
             ["or" | "ou"] => !words[first.end - 1].ends_with(',') && !words[second.end - 1].contains('%'),
             [noun, "or" | "ou"] => words.get(second.end).is_some_and(|word| phrase::bare(word) == noun),
             [unit] | [unit, "and" | "et"] => {
@@ -99,9 +123,15 @@ fn is_doubtful(words: &[&str], span: &Range<usize>, mentions: &[(Range<usize>, R
     let mut following = words[span.end..].windows(2).take(3).filter(|pair| pair[0].len() <= 2);
     let and_a_half =
         following.any(|pair| matches!((pair[0], phrase::bare(pair[1])), ("a", "half") | ("et", "demi" | "demie")));
-    let bounded = matches!(words[..span.start], [.., "less" | "more" | "greater" | "fewer", "than"]);
+    let before = &words[..span.start];
+    // "Minus" is a sign where a value is due, and otherwise a subtraction.
+    let is_subtracted = qualifier::negates(before)
+        && before
+            .split_last()
+            .is_some_and(|(sign, rest)| *sign != "negative" && !rest.is_empty() && role_after(rest) != Role::Predicate);
     denied
-        || bounded
+        || is_subtracted
+        || qualifier::alters(before, &words[span.end..])
         || and_a_half
         || mentions.windows(2).any(|pair| (pair[0].0 == *span || pair[1].0 == *span) && paired(&pair[0].0, &pair[1].0))
 }

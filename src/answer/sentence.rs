@@ -8,6 +8,15 @@ pub const MAX_WORDS: usize = 400;
 /// The longest sentence, box or field that is read.
 pub const MAX_BYTES: usize = 64 << 10;
 
+pub const CONCLUSIONS: [&str; 6] = ["so", "therefore", "thus", "hence", "donc", "ainsi"];
+
+/// Whether the first words of `text` are one of `openings`.
+pub fn opens_with(text: &str, openings: &[&str]) -> bool {
+    let text = text.trim_start_matches(['*', '#', ' ']);
+    let mut splits = openings.iter().filter_map(|opening| Some((opening, text.split_at_checked(opening.len())?)));
+    splits.any(|(opening, (start, rest))| start.eq_ignore_ascii_case(opening) && !rest.starts_with(char::is_alphabetic))
+}
+
 pub fn is_any(word: &str, list: &[&str]) -> bool {
     list.iter().any(|known| known.eq_ignore_ascii_case(word))
 }

@@ -9,25 +9,25 @@ fn read(kind: Kind, reply: &str) -> Option<String> {
 }
 
 #[track_caller]
-fn assert_reads(kind: Kind, cases: &[(&str, &str)]) {
+pub fn assert_reads(kind: Kind, cases: &[(&str, &str)]) {
     let wrong = cases.iter().map(|(reply, answer)| (reply, answer, read(kind, reply)));
     let wrong: Vec<_> = wrong.filter(|(_, answer, found)| found.as_deref() != Some(**answer)).collect();
     assert!(wrong.is_empty(), "{wrong:#?}");
 }
 
 #[track_caller]
-fn assert_abstains(kind: Kind, replies: &[&str]) {
+pub fn assert_abstains(kind: Kind, replies: &[&str]) {
     let wrong: Vec<_> = replies.iter().filter_map(|reply| Some((reply, read(kind, reply)?))).collect();
     assert!(wrong.is_empty(), "{wrong:#?}");
 }
 
-fn passes(kind: Kind, expected: &str, reply: &str) -> bool {
+pub fn passes(kind: Kind, expected: &str, reply: &str) -> bool {
     Expected::new(expected, kind).unwrap().check(&Reader::new(kind, None).unwrap(), reply).0
 }
 
 /// Each pair, both ways round, as an expected answer and a boxed one.
 #[track_caller]
-fn assert_compare(equal: bool, pairs: &[(&str, &str)]) {
+pub fn assert_compare(equal: bool, pairs: &[(&str, &str)]) {
     let differs =
         |a, b| [Kind::Auto, Kind::Math].iter().any(|kind| passes(*kind, a, &format!("So \\boxed{{{b}}}.")) != equal);
     let wrong: Vec<_> = pairs.iter().filter(|(a, b)| differs(a, b) || differs(b, a)).collect();

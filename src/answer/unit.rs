@@ -8,11 +8,56 @@ pub const CURRENCIES: [char; 5] = ['$', '€', '£', '¥', '₹'];
 #[derive(Clone, Copy, PartialEq)]
 pub enum Suffix {
     Percent,
-    /// A power of ten, as in "2 million".
-    Scale(usize),
+    /// A factor, as in "2 million" and "5 dozen".
+    Scale(u64),
+    /// The "square" of "5 square metres".
+    Power(u8),
     Unit(&'static str),
     /// A word that changes the value in a way that is not worked out, as in "2 and a half".
     Modifier,
+}
+
+/// A unit, with its power if it is a length.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Unit {
+    name: &'static str,
+    power: u8,
+}
+
+impl Unit {
+    /// The unit called `name`, as the words of `description` refine it.
+    pub fn new(name: &'static str, description: &str) -> Self {
+        let mut words = description.split([' ', '°']).filter(|word| !word.is_empty()).take(4);
+        match name {
+            "degree" => {
+                let scale = words.find_map(|word| match word {
+                    "C" | "Celsius" | "celsius" => Some("°C"),
+                    "F" | "Fahrenheit" | "fahrenheit" => Some("°F"),
+                    _ => None,
+                });
+                Self { name: scale.unwrap_or(name), power: 1 }
+            }
+            "mm" | "cm" | "m" | "km" | "in" | "ft" | "yd" | "mi" => {
+                let power = words.find_map(|word| match (word.trim_end_matches('}'), suffix(word)) {
+                    (_, Some(Suffix::Power(power))) => Some(power),
+                    (word, _) if word == "squared" || word.ends_with('2') => Some(2),
+                    (word, _) => (word == "cubed" || word.ends_with('3')).then_some(3),
+                });
+                Self { name, power: power.unwrap_or(1) }
+            }
+            _ => Self { name, power: 1 },
+        }
+    }
+
+    /// Plain degrees may be on either scale.
+    pub fn agrees(self, other: Self) -> bool {
+        self == other || matches!((self.name, other.name), ("degree", "°C" | "°F") | ("°C" | "°F", "degree"))
+    }
+}
+
+/// Whether a word of prose belongs to the quantity before it.
+pub fn describes(word: &str) -> bool {
+    suffix(word.split(['^', '²', '³']).next().unwrap_or(word)).is_some()
 }
 
 pub fn suffix(word: &str) -> Option<Suffix> {
@@ -24,11 +69,15 @@ pub fn suffix(word: &str) -> Option<Suffix> {
     let singular = if word.len() > 3 { lower.strip_suffix('s').unwrap_or(lower) } else { word };
     Some(Suffix::Unit(match singular {
         "%" | "percent" | "pourcent" => return Some(Suffix::Percent),
-        "hundred" => return Some(Suffix::Scale(2)),
-        "thousand" | "mille" => return Some(Suffix::Scale(3)),
-        "million" => return Some(Suffix::Scale(6)),
-        "billion" | "milliard" => return Some(Suffix::Scale(9)),
-        "trillion" => return Some(Suffix::Scale(12)),
+        "square" | "sq" | "carré" => return Some(Suffix::Power(2)),
+        "cubic" | "cube" => return Some(Suffix::Power(3)),
+        "dozen" | "douzaine" => return Some(Suffix::Scale(12)),
+        "k€" | "m€" | "md€" | "k$" | "M$" => return Some(Suffix::Modifier),
+        "hundred" => return Some(Suffix::Scale(100)),
+        "thousand" | "mille" => return Some(Suffix::Scale(1_000)),
+        "million" => return Some(Suffix::Scale(1_000_000)),
+        "billion" | "milliard" => return Some(Suffix::Scale(1_000_000_000)),
+        "trillion" => return Some(Suffix::Scale(1_000_000_000_000)),
         "half" | "demi" | "demie" | "third" | "tier" | "squared" | "cubed" | "factorial" | "plu" | "minu" => {
             return Some(Suffix::Modifier);
         }
@@ -54,7 +103,9 @@ pub fn suffix(word: &str) -> Option<Suffix> {
         "week" | "semaine" => "week",
         "month" | "moi" => "month",
         "year" | "ans" | "année" => "year",
-        "°" | "°C" | "°F" | "deg" | "degree" | "degré" => "degree",
+        "°C" | "celsiu" => "°C",
+        "°F" | "fahrenheit" => "°F",
+        "°" | "deg" | "degree" | "degré" => "degree",
         "rad" | "radian" => "radian",
         "$" | "USD" | "dollar" => "dollar",
         "€" | "EUR" | "euro" => "euro",
@@ -97,7 +148,7 @@ pub fn split(text: &str) -> (&str, impl Iterator<Item = Suffix>) {
         suffix(word).filter(|suffix| match suffix {
             Suffix::Percent => index == 0,
             Suffix::Modifier => index == 0 || index < 4 && matches!(word, "half" | "demi" | "demie"),
-            Suffix::Scale(_) | Suffix::Unit(_) => index < 2,
+            Suffix::Scale(_) | Suffix::Power(_) | Suffix::Unit(_) => index < 2,
         })
     });
     (text[..cut].trim(), suffixes)

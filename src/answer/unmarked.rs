@@ -5,7 +5,7 @@ use super::literal::Comma;
 use super::mention::Role;
 use super::prose::{self, Quantity};
 use super::sentence::{self, emphasised, is_any, is_refusal};
-use super::{Answer, Kind, choice, json, phrase};
+use super::{Answer, Kind, choice, json, phrase, verdict};
 
 const MAX_SENTENCES: usize = 6;
 /// The longest text that is taken for an answer in itself.
@@ -14,6 +14,9 @@ const BARE_WORDS: usize = 4;
 pub fn answer(reply: &str, kind: Kind) -> Option<Answer> {
     if reply.len() > sentence::MAX_BYTES && sentence::backwards(reply).next()?.len() > sentence::MAX_BYTES {
         return document(reply).filter(|_| kind == Kind::Auto);
+    }
+    if let Some(verdict) = matches!(kind, Kind::Auto | Kind::Text).then(|| verdict::of_reply(reply)).flatten() {
+        return Some(verdict);
     }
     if let Some(answer) = opening_answer(reply).and_then(|opening| answer(opening, kind)) {
         return Some(answer);
@@ -30,7 +33,8 @@ pub fn answer(reply: &str, kind: Kind) -> Option<Answer> {
         Kind::Text | Kind::Json => {
             let last = sentences.next().filter(|last| !is_refusal(last))?;
             let predicate = [" is ", " est "].iter().find_map(|copula| last.rsplit_once(copula)).map(|(_, tail)| tail);
-            let is_bare = one_line && reply.split_whitespace().nth(BARE_WORDS).is_none();
+            let is_sentence = reply.ends_with('.') && sentence::opens_with(reply, &["the", "la", "le"]);
+            let is_bare = one_line && !is_sentence && reply.split_whitespace().nth(BARE_WORDS).is_none();
             phrase::words(emphasised(last).or(predicate.filter(|_| !is_bare)).unwrap_or(if one_line {
                 reply
             } else {

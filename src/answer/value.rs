@@ -37,6 +37,11 @@ pub enum Value {
         difference: Scalar,
     },
     Choice(char),
+    /// A yes or a no, with any figure that it asserts.
+    Verdict {
+        yes: bool,
+        figure: Option<Box<Value>>,
+    },
     /// Words without their case, or a formula that could not be evaluated, without its spacing.
     Text(String),
     Json(String),
@@ -70,6 +75,9 @@ impl Value {
             }
             (Named { value, .. }, bare) | (bare, Named { value, .. }) => value.same(bare),
             (Choice(a), Choice(b)) => a == b,
+            (Self::Verdict { yes: ours, figure: a }, Self::Verdict { yes: theirs, figure: b }) => {
+                ours == theirs && a.as_ref().zip(b.as_ref()).is_none_or(|(a, b)| a.same(b))
+            }
             (Text(a), Text(b)) | (Json(a), Json(b)) => a == b,
             _ => false,
         }
@@ -89,7 +97,7 @@ impl Value {
             Self::Scalar(scalar) if scalar.real().is_some() => Kind::Number,
             Self::Rounded { .. } | Self::Percent { .. } => Kind::Number,
             Self::Choice(_) => Kind::Choice,
-            Self::Text(_) => Kind::Text,
+            Self::Text(_) | Self::Verdict { .. } => Kind::Text,
             Self::Json(_) => Kind::Json,
             _ => Kind::Math,
         }
