@@ -7,7 +7,7 @@ use serde_json::{Map, Value};
 use super::Settings;
 use crate::run::{Error, ErrorKind, Result};
 
-pub async fn read_bytes(body: Body, settings: &Settings) -> Result<Vec<u8>> {
+async fn read_bytes(body: Body, settings: &Settings) -> Result<Vec<u8>> {
     let limit = settings.max_body_bytes;
     let too_large = || ErrorKind::TooLarge.because(format!("the body is larger than the limit of {limit} bytes"));
     if body.size_hint().lower() > limit as u64 {
@@ -28,10 +28,13 @@ pub async fn read_bytes(body: Body, settings: &Settings) -> Result<Vec<u8>> {
     tokio::time::timeout(settings.client_timeout, read).await.map_err(too_slow)?
 }
 
+pub async fn read_text(body: Body, settings: &Settings) -> Result<String> {
+    Ok(crate::text::decode(&read_bytes(body, settings).await?).map_err(malformed)?.into_owned())
+}
+
 /// An empty body is an object with no fields.
 pub async fn read_object(body: Body, settings: &Settings) -> Result<Map<String, Value>> {
-    let bytes = read_bytes(body, settings).await?;
-    let text = crate::text::decode(&bytes).map_err(malformed)?;
+    let text = read_text(body, settings).await?;
     if text.trim().is_empty() {
         return Ok(Map::new());
     }

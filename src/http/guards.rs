@@ -26,7 +26,7 @@ pub fn check(server: &Server, request: &Request) -> Result<()> {
 
 /// Pages and probes, which spend nothing and reveal nothing.
 fn is_public(path: &str) -> bool {
-    matches!(path, "/" | "/healthz" | "/readyz" | "/openapi.json" | "/docs" | "/favicon.ico")
+    matches!(path, "/" | "/healthz" | "/readyz" | "/openapi.json" | "/docs")
         || ["/docs/", "/playground/"].iter().any(|folder| path.starts_with(folder))
 }
 

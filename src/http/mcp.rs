@@ -16,10 +16,9 @@ pub fn route(server: &Server) -> MethodRouter<Arc<Server>> {
     let endpoint = Arc::new(Endpoint::new(tools, server.settings.max_body_bytes));
     post(move |server: State, request: Request| async move {
         let (mut head, body) = request.into_parts();
-        let body = Bytes::from(body::read_bytes(body, &server.settings).await?);
-        // As on every route, a body is JSON whatever its type, with or without a byte order mark.
+        let body = Bytes::from(body::read_text(body, &server.settings).await?);
+        // As on every route, a body is JSON whatever its type.
         head.headers.insert(CONTENT_TYPE, HeaderValue::from_static("application/json"));
-        let body = body.slice_ref(body.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&body));
         Ok::<_, Problem>(endpoint.handle(head, body).await.map(Body::new))
     })
 }

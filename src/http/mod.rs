@@ -66,6 +66,7 @@ fn routes(server: Arc<Server>) -> Router {
         .route("/v1/chat/completions", post(openai::chat_completions))
         .route("/v1/models", get(openai::models))
         .route("/mcp", mcp::route(&server))
+        .route("/v1/models/{*id}", get(openai::model))
         .route("/openapi.json", get(openapi::serve))
         .route("/healthz", get(health::alive))
         .route("/readyz", get(health::ready))

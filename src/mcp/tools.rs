@@ -75,7 +75,11 @@ impl ServerHandler for Tools {
         call: CallToolRequestParams,
         request: RequestContext<RoleServer>,
     ) -> Result<CallToolResponse, ErrorData> {
-        let function = self.registry.find(&call.name).map_err(|error| ErrorData::invalid_params(error.detail, None))?;
+        let function = self.registry.find(&call.name).map_err(|_| {
+            let known: Vec<&str> = self.registry.entries().iter().map(|entry| entry.tool_name.as_str()).collect();
+            let name = crate::run::excerpt(&call.name, 80);
+            ErrorData::invalid_params(format!("there is no tool `{name}`; there are {}", known.join(", ")), None)
+        })?;
         let _listed = self.calls.list(&request);
         let run = self.run(function, call.arguments.unwrap_or_default(), &request);
         match request.ct.run_until_cancelled(run).await {

@@ -125,9 +125,10 @@ impl Job {
             cx.warn("A sample was cut off by the token limit, so it gives no answer. A higher max_tokens may help.");
             sample.verdict = (!self.checks.is_empty()).then(|| Verdict::fail("The reply was cut off. Be briefer."));
         } else if !self.checks.is_empty() {
+            let calls = sample.tool_calls_as_json();
             let mut subject = Subject {
                 prompt: self.transcript(),
-                text: &sample.completion.text,
+                text: calls.as_deref().unwrap_or(&sample.completion.text),
                 reader: &self.reader,
                 answer: sample.answer.take(),
                 sampling: self.sampling.for_aside().nth(index),
@@ -169,6 +170,15 @@ impl Sample {
     pub fn shown(&self) -> String {
         let calls = self.completion.tool_calls.iter().map(|call| format!("\nTool call: {}", call.by_value()));
         visible(&self.completion.text).to_owned() + &calls.collect::<String>()
+    }
+
+    /// What verifiers see of a reply that calls tools: one call's name and arguments, or a list of several.
+    fn tool_calls_as_json(&self) -> Option<String> {
+        match self.completion.tool_calls.as_slice() {
+            [] => None,
+            [only] => Some(only.by_value().to_string()),
+            several => Some(several.iter().map(ToolCall::by_value).collect::<Value>().to_string()),
+        }
     }
 
     /// Higher is better: passed, then the verifiers' score, then not known to have failed, then whole.

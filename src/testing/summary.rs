@@ -7,17 +7,17 @@ use crate::run::{Ctx, Result};
 
 const PLUGIN: Plugin = Plugin { name: "summary", description: "Shorter texts." };
 
-pub(crate) struct Summarise(pub Llm);
+pub struct Summarise(pub Llm);
 
 #[derive(Deserialize, ToSchema)]
-pub(crate) struct Input {
+pub struct Input {
     /// The text to shorten.
     #[schema(min_length = 1)]
     text: String,
 }
 
 #[derive(Serialize, ToSchema)]
-pub(crate) struct Output {
+pub struct Output {
     summary: String,
 }
 

@@ -159,3 +159,13 @@ async fn the_document_s_server_is_the_address_that_the_caller_used() {
     let proxied = [("x-forwarded-proto", "https"), ("x-forwarded-host", "a.example"), ("x-forwarded-prefix", "/llm/")];
     assert_eq!(url(&proxied).await, "https://a.example/llm");
 }
+
+#[tokio::test]
+async fn the_openai_front_refuses_a_strategy_s_argument_outside_its_field() {
+    let provider = Provider::saying("50").await;
+    let server = Setup::on(&provider).serve().await;
+    let request = json!({"model": "reflexion", "messages": [{"role": "user", "content": "?"}], "k": 1});
+    let reply = server.post("/v1/chat/completions").json(&request).send().await.unwrap().text().await.unwrap();
+    assert!(reply.contains("k: belongs inside") && provider.received().is_empty(), "{reply}");
+    assert_eq!(status(server.get("/v1/models/bon@org/model")).await, 200);
+}

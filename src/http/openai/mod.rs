@@ -6,6 +6,8 @@ mod request;
 
 use axum::Json;
 use axum::body::Body;
+use axum::extract::Path;
+use axum::extract::rejection::PathRejection;
 use axum::http::{HeaderName, HeaderValue};
 use axum::response::{IntoResponse, Response};
 use serde::Serialize;
@@ -30,7 +32,7 @@ pub const SHOULD_RETRY: HeaderName = HeaderName::from_static("x-should-retry");
         (status = "4XX", description = "The request was refused", body = ErrorBody),
         (status = "5XX", description = "The request could not be served", body = ErrorBody)))]
 pub async fn chat_completions(server: State, body: Body) -> Result<Response, Refusal> {
-    let request = ChatRequest::parse(body::read_object(body, &server.settings).await?)?;
+    let request = ChatRequest::parse(body::read_object(body, &server.settings).await?, &server.registry)?;
     let (relay, relayed) = tokio::sync::mpsc::unbounded_channel();
     let run = match request.target {
         Target::Strategy { function, arguments } => {
@@ -60,9 +62,20 @@ pub async fn models(server: State) -> Json<Value> {
     let strategies = STRATEGIES.iter().map(|(name, _)| (*name).to_owned());
     let combined = models.iter().flat_map(|model| STRATEGIES.iter().map(move |(name, _)| format!("{name}@{model}")));
     let ids = strategies.chain(models.iter().map(|model| (*model).to_owned())).chain(combined);
-    let data: Vec<Value> =
-        ids.map(|id| json!({"id": id, "object": "model", "created": 0, "owned_by": "thinktwice"})).collect();
-    Json(json!({"object": "list", "data": data}))
+    Json(json!({"object": "list", "data": ids.map(|id| model_object(&id)).collect::<Vec<_>>()}))
+}
+
+/// Any name that would be accepted, since a provider's own models are not listed.
+pub async fn model(server: State, id: Result<Path<String>, PathRejection>) -> Result<Json<Value>, Refusal> {
+    let Path(id) = id.map_err(|rejection| ErrorKind::MalformedRequest.because(rejection.body_text()))?;
+    if let (_, Some(name)) = request::split_model(&id) {
+        server.llm.named(name).map_err(|error| ErrorKind::NotFound.because(error.detail))?;
+    }
+    Ok(Json(model_object(&id)))
+}
+
+fn model_object(id: &str) -> Value {
+    json!({"id": id, "object": "model", "created": 0, "owned_by": "thinktwice"})
 }
 
 /// A problem, in the shape that OpenAI's clients read.

@@ -3,6 +3,7 @@
 use serde_json::{Map, Value};
 use utoipa::ToSchema;
 
+use crate::kernel::Registry;
 use crate::llm::{Message, check_extra_body};
 use crate::run::{Error, Result};
 
@@ -45,7 +46,7 @@ pub enum Target {
 }
 
 impl ChatRequest {
-    pub fn parse(mut fields: Map<String, Value>) -> Result<Self> {
+    pub fn parse(mut fields: Map<String, Value>, registry: &Registry) -> Result<Self> {
         fields.retain(|_, value| !value.is_null());
         let Some(Value::String(model)) = fields.remove("model") else {
             return Err(Error::invalid("model: must be a string, such as \"bon\" or \"bon@MODEL\""));
@@ -59,9 +60,7 @@ impl ChatRequest {
             ));
         }
 
-        let (prefix, rest) =
-            model.split_once('@').map_or((model.as_str(), None), |(prefix, rest)| (prefix, Some(rest)));
-        let strategy = STRATEGIES.iter().find(|(name, _)| *name == prefix);
+        let (strategy, named_model) = split_model(&model);
         let mut arguments = match fields.remove("thinktwice") {
             None => Map::new(),
             Some(Value::Object(arguments)) => arguments,
@@ -75,17 +74,25 @@ impl ChatRequest {
         };
         let moved = [
             ("messages", Some(fields.remove("messages").ok_or_else(|| Error::invalid("messages: is required"))?)),
-            ("model", if strategy.is_some() { rest } else { Some(model.as_str()) }.map(Value::from)),
+            ("model", named_model.map(Value::from)),
             ("temperature", fields.remove("temperature")),
             ("seed", fields.remove("seed")),
             ("max_tokens", limit),
         ];
         // Forwarded, these would be ignored by many providers, and the run would go on unlimited or unchecked.
-        if let Some(name) = ["budget", "verifiers"].into_iter().find(|name| fields.contains_key(*name)) {
+        let is_ours = |name: &&String| {
+            let mut strategies = STRATEGIES.iter().filter_map(|(_, function)| registry.find(function).ok());
+            strategies.any(|function| function.input_schema["properties"].get(name).is_some())
+        };
+        if let Some(name) = fields.keys().find(is_ours) {
             return Err(Error::invalid(format!(r#"{name}: belongs inside the field "thinktwice""#)));
         }
+        if arguments.contains_key("extra_body") {
+            return Err(Error::invalid("thinktwice.extra_body: put these fields at the top of the request"));
+        }
         check_extra_body(&fields)?;
-        refuse_unreturnable(&fields, strategy.map(|(name, _)| *name))?;
+        let routed_to = arguments.get("strategy").and_then(Value::as_str);
+        refuse_unreturnable(&fields, strategy.map(|(name, _)| routed_to.unwrap_or(name)))?;
         let extra_body = ("extra_body", (!fields.is_empty()).then_some(fields.into()));
         for (name, value) in moved.into_iter().chain([extra_body]) {
             if value.is_some_and(|value| arguments.insert(name.into(), value).is_some()) {
@@ -99,6 +106,15 @@ impl ChatRequest {
             None => Target::Plain { arguments },
         };
         Ok(Self { model, streams, wants_usage, target })
+    }
+}
+
+/// The entry of [`STRATEGIES`] and the model that a name stands for. An `@` may also be part of a model's own name.
+pub fn split_model(name: &str) -> (Option<(&'static str, &'static str)>, Option<&str>) {
+    let (prefix, rest) = name.split_once('@').map_or((name, None), |(prefix, rest)| (prefix, Some(rest)));
+    match STRATEGIES.into_iter().find(|(strategy, _)| *strategy == prefix) {
+        None => (None, Some(name)),
+        strategy => (strategy, rest),
     }
 }
 

@@ -134,3 +134,18 @@ async fn tool_calls_are_voted_on_by_value() {
         (&json!(2), &json!(paris.1))
     );
 }
+
+#[tokio::test(start_paused = true)]
+async fn verifiers_see_a_tool_call_s_arguments() {
+    let rig = Rig::new(Scripted::saying(
+        ["Lyon", "Lyon", "Paris"].map(|city| Line::calling(&[("go", &json!({"to": city}).to_string())])),
+    ));
+    let output = rig.output(BON, json!({"prompt": "?", "verifiers": [{"type": "regex", "pattern": "Paris"}]})).await;
+    assert!(output["verified"] == true && output["tool_calls"].to_string().contains("Paris"), "{output}");
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_reply_that_is_only_reasoning_is_no_candidate() {
+    let rig = Rig::new(Scripted::saying(["<think>50?</think>"]));
+    assert_eq!(rig.error(BON, json!({"prompt": "?"})).await.0, "upstream_failed");
+}

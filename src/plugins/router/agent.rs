@@ -53,12 +53,16 @@ impl Agent {
 }
 
 impl Function for Agent {
-    const INFO: Info = Info::new(
-        PLUGIN,
-        "agent",
-        "Lets the model pick and call the other functions as tools, then answer. Returns the trace of its calls.",
-        EXAMPLE,
-    );
+    // It writes only through tools that the caller names.
+    const INFO: Info = Info {
+        writes: true,
+        ..Info::new(
+            PLUGIN,
+            "agent",
+            "Lets the model pick and call the other functions as tools, then answer. Returns the trace of its calls.",
+            EXAMPLE,
+        )
+    };
     type Input = Input;
     type Output = Output;
 
