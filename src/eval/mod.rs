@@ -93,6 +93,10 @@ pub async fn evaluate(
     let stand_in = Llm::standing_in(source.clone(), &model, &llm.settings().models)?;
     let app = App::with(&settings, stand_in, Registry::new(settings.ceilings))?;
     let contenders = Contender::all(&app.registry, &options, &questions, settings.ceilings.n)?;
+    for contender in contenders.iter().filter(|contender| contender.arguments.contains_key("profile")) {
+        let input = serde_json::json!({"prompt": "?", "profile": contender.arguments["profile"]});
+        app.registry.find("router/choose")?.call(&Ctx::new("eval".into(), Budget::default()), input).await?;
+    }
     let bench = Bench::new(app, source.clone(), contenders, options.drawing.clone())?;
     for question in &questions {
         bench.check(question).await.map_err(|error| in_file(error.at(format_args!("line {}", question.line))))?;

@@ -35,6 +35,8 @@ pub struct Shelf {
     number: usize,
     question: String,
     samples: Mutex<HashMap<Batch, BTreeMap<usize, Sample>>>,
+    /// Samples that the provider failed to give. They fail alike for every strategy, and are never recorded.
+    failures: Mutex<HashMap<(Batch, usize), Error>>,
 }
 
 type Batch = (Arc<str>, Arc<str>);
@@ -70,6 +72,13 @@ impl Live {
     pub fn new(llm: Llm, total: Ctx, patience: usize) -> Self {
         Self { llm, total, failing: Mutex::default(), patience }
     }
+
+    /// Whether the token limit of a call that sets none comes from the total budget.
+    fn limits_tokens_of(&self, model: &str) -> bool {
+        let budget = self.total.budget();
+        let has_own_limit = self.llm.settings().models.get(model).is_some_and(|model| model.max_tokens.is_some());
+        !has_own_limit && (budget.max_total_tokens.is_some() || budget.max_cost_usd.is_some())
+    }
 }
 
 impl Source {
@@ -101,12 +110,23 @@ impl Source {
 
     pub fn shelf(&self, number: usize, question: &str, known: Vec<Option<Sample>>) -> Arc<Shelf> {
         let known = known.into_iter().enumerate().filter_map(|(index, sample)| Some((index, sample?))).collect();
-        Arc::new(Shelf { number, question: question.into(), samples: Mutex::new([(self.plain(), known)].into()) })
+        Arc::new(Shelf {
+            number,
+            question: question.into(),
+            samples: Mutex::new([(self.plain(), known)].into()),
+            failures: Mutex::default(),
+        })
     }
 
     /// The launch indexes of the samples that were drawn as the command line says.
     pub fn plain_samples(&self, shelf: &Shelf) -> Vec<usize> {
-        locked(&shelf.samples).get(&self.plain()).into_iter().flat_map(BTreeMap::keys).copied().collect()
+        let mut indexes: Vec<usize> =
+            locked(&shelf.samples).get(&self.plain()).into_iter().flat_map(BTreeMap::keys).copied().collect();
+        indexes.extend(
+            locked(&shelf.failures).keys().filter(|(batch, _)| *batch == self.plain()).map(|(_, index)| *index),
+        );
+        indexes.sort_unstable();
+        indexes
     }
 
     fn plain(&self) -> Batch {
@@ -134,11 +154,25 @@ impl Source {
             served(sample, false);
             return Ok(sample.completion());
         }
+        if let Some(error) = locked(&shelf.failures).get(&(batch.clone(), index)) {
+            return Err(error.clone());
+        }
         let started = Instant::now();
-        let reply = self.ask(call, &reader).await?;
+        let reply = self.ask(call, &reader).await.inspect_err(|error| {
+            if error.kind == ErrorKind::UpstreamFailed {
+                locked(&shelf.failures).insert((batch.clone(), index), error.clone());
+            }
+        })?;
         let sample = Sample::new(&reply, started.elapsed().as_millis() as u64);
         served(&sample, true);
-        if batch == self.plain()
+        // Recorded, such a sample would spoil every later run, whatever its budget.
+        let is_cut_by_budget = reply.cut_off
+            && call.token_limit.is_none()
+            && self.live.as_ref().is_some_and(|live| live.limits_tokens_of(&call.model));
+        if is_cut_by_budget {
+            call.cx.warn("The total budget's limit for one call cut a reply off: set --max-tokens.");
+            locked(&reader.log).lacked = true;
+        } else if batch == self.plain()
             && let Some(Err(error)) = locked(&self.record).as_mut().map(|to| to.append(shelf.number, index, &sample))
         {
             self.halt.get_or_init(|| error);
@@ -173,7 +207,9 @@ impl Source {
 
 impl Backend for Source {
     fn send<'a>(&'a self, call: &'a Call) -> BoxFuture<'a, Result<Completion, Fault>> {
-        Box::pin(async move { Ok(self.answer(call).await?) })
+        let billed =
+            |error: Error| if error.kind == ErrorKind::UpstreamFailed { Fault::refused(error) } else { error.into() };
+        Box::pin(async move { self.answer(call).await.map_err(billed) })
     }
 }
 

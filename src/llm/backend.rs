@@ -107,6 +107,13 @@ impl Bill {
     pub const UNKNOWN: Self = Self::Unknown { written: 0 };
 }
 
+impl Fault {
+    /// A call that was sent, and failed for good without using tokens.
+    pub fn refused(error: Error) -> Self {
+        Self { error, remedy: Remedy::None, bill: Bill::Refused }
+    }
+}
+
 impl From<Error> for Fault {
     fn from(error: Error) -> Self {
         Self { error, remedy: Remedy::None, bill: Bill::Unsent }

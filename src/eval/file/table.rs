@@ -21,7 +21,11 @@ pub fn rows(text: &str) -> Result<Vec<Row>> {
     for (line, cells) in records(&body, separator)? {
         let filled = cells.iter().rposition(|cell| !cell.is_empty()).map_or(0, |last| last + 1);
         let is_comment = filled == 1 && cells[0].starts_with('#');
-        if filled == 0 || is_comment || cells == header {
+        // Markdown rules its header off with dashes.
+        let is_rule = cells
+            .iter()
+            .all(|cell| cell.is_empty() || (cell.contains("---") && cell.trim_matches(['-', ':']).is_empty()));
+        if is_rule || is_comment || cells == header {
             continue;
         }
         if filled > width {
@@ -43,16 +47,19 @@ pub fn rows(text: &str) -> Result<Vec<Row>> {
 
 /// The number of lines above the header, the separator, and the header's cells.
 fn find_header(text: &str) -> Result<(usize, char, Vec<String>)> {
-    for (above, line) in text.lines().take(MAX_TITLE_LINES).enumerate() {
-        for separator in SEPARATORS.into_iter().filter(|separator| line.contains(*separator)) {
-            let Some((_, cells)) = records(line, separator).ok().and_then(|mut only| only.pop()) else { continue };
+    let as_header = |(above, line): (usize, &str)| {
+        SEPARATORS.into_iter().filter(|separator| line.contains(*separator)).find_map(|separator| {
+            let (_, cells) = records(line, separator).ok()?.pop()?;
             let names: Vec<String> = cells.iter().map(|name| folded(name)).collect();
             let has = |column: Column| column.among(&names) != Ok(None);
-            if has(Column::Question) && [Column::Gold, Column::Verifiers, Column::HiddenVerifiers].into_iter().any(has)
-            {
-                return Ok((above, separator, cells));
-            }
-        }
+            let has_key = [Column::Gold, Column::Verifiers, Column::HiddenVerifiers].into_iter().any(has);
+            (has(Column::Question) && has_key).then_some((above, separator, cells))
+        })
+    };
+    let lines = text.lines().take(MAX_TITLE_LINES).enumerate().filter(|(_, line)| line.contains(char::is_alphanumeric));
+    // A title such as "Questions, answers" reads as a header too, and the real one follows it.
+    if let Some(header) = lines.map(as_header).skip_while(Option::is_none).map_while(|header| header).last() {
+        return Ok(header);
     }
     let first = excerpt(text.trim_start().lines().next().unwrap_or_default(), 80);
     Err(Error::invalid(format!(

@@ -113,3 +113,9 @@ fn what_is_broken_or_ambiguous_is_refused_with_its_line_and_cause() {
         assert!(cause.starts_with(message), "{content:?} gave {cause}");
     }
 }
+
+#[test]
+fn a_title_that_reads_as_a_header_and_a_markdown_rule_are_no_questions() {
+    assert_eq!(golds("Questions, answers\n\nquestion,gold\nq,50\n"), ["50"]);
+    assert_eq!(golds("| question | gold |\n| --- | ---: |\n| q | 50 |\n"), ["50"]);
+}

@@ -146,6 +146,15 @@ async fn the_total_budget_holds_and_unfinished_questions_are_left_out() {
 }
 
 #[tokio::test(start_paused = true)]
+async fn failed_samples_are_paid_for_and_count_against_one_call() {
+    let desk = Desk::of(4);
+    let flaky =
+        Scripted::new(|asked| if asked.call.chat.candidate == Some(1) { Line::refusal("no") } else { "7".into() });
+    let report = desk.run(&flaky, desk.options(&["single", "bon:n=4"])).await.unwrap();
+    assert_eq!((figures(&report), flaky.asked().len()), (vec![(0.75, 1.0), (1.0, 4.0)], 16));
+}
+
+#[tokio::test(start_paused = true)]
 async fn a_failed_run_is_reported_and_a_dead_provider_stops_everything() {
     let desk = Desk::of(100);
     let picky =

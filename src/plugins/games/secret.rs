@@ -123,7 +123,7 @@ impl Secret {
             || (length >= STEM_FROM && letters.len() > length && sounds(letters) == sounds(secret))
             || (length >= INSIDE_FROM && letters.windows(length).any(|part| part == secret))
             || (length >= INSIDE_FROM && letters.iter().rev().eq(secret))
-            || (typos > 0 && is_within(&sounds(letters), &sounds(secret), typos))
+            || (typos > 0 && (is_within(letters, secret, typos) || is_within(&sounds(letters), &sounds(secret), typos)))
     }
 
     /// Lone letters that spell the secret between other words, as in "1. C 2. H 3. A 4. T".

@@ -9,12 +9,14 @@ use utoipa::ToSchema;
 use super::dialect::{Rewritten, has_tags, known};
 use super::template::{Template, is_literal};
 use crate::kernel::{Entry, Registry};
+use crate::llm::LOCAL;
 use crate::run::{Error, Result, excerpt};
 
 const MAX_DECLARED_STEPS: usize = 64;
 const MAX_BYTES: usize = 1 << 20;
 const DEFAULT_STEP_LIMIT: usize = 64;
 const MAX_STEP_LIMIT: usize = 1000;
+const REHEARSED: [&str; 6] = ["model", "verifiers", "answer_pattern", "extra_body", "profile", "escalate_to"];
 
 #[derive(Clone, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -75,6 +77,27 @@ pub struct Edge {
     pub when: Option<Arc<Template>>,
     /// An index into the graph's steps.
     pub to: usize,
+}
+
+impl Definition {
+    /// For each step that has any, the literal arguments whose faults no schema can see, as a request to
+    /// `router/choose`, which finds them at no cost.
+    pub fn rehearsals(&self) -> Vec<(String, Value)> {
+        let rehearsal = |step: &StepDefinition| {
+            let is_rehearsed =
+                |(name, value): &(&String, &Value)| REHEARSED.contains(&name.as_str()) && is_literal(value);
+            let mut arguments: Map<String, Value> =
+                step.args.iter().filter(is_rehearsed).map(|(name, value)| (name.clone(), value.clone())).collect();
+            if arguments.is_empty() || step.optional {
+                return None;
+            }
+            arguments.insert("prompt".into(), "?".into());
+            // The step's model may not be known yet, and this one is never refused.
+            arguments.entry("model").or_insert(LOCAL.into());
+            Some((place(&step.id), arguments.into()))
+        };
+        self.steps.iter().skip(1).filter_map(rehearsal).collect()
+    }
 }
 
 impl Graph {
@@ -219,9 +242,10 @@ fn check_arguments(step: &StepDefinition, entry: &Entry) -> Result<()> {
             literal.insert(name.into(), entry.example[name].clone());
         }
     }
+    let has_both = ["prompt", "messages"].iter().all(|name| step.args.get(*name).is_some_and(|value| !value.is_null()));
     entry.arguments.check(&mut literal.into())?;
-    if entry.arguments.takes("messages") && !may_be_given("prompt") && !may_be_given("messages") {
-        return Err(Error::invalid("give `prompt` or `messages`"));
+    if entry.arguments.takes("messages") && (has_both || !(may_be_given("prompt") || may_be_given("messages"))) {
+        return Err(Error::invalid("give `prompt` or `messages`, and only one"));
     }
     Ok(())
 }

@@ -118,9 +118,12 @@ impl Function for Run {
         let checked = self.workers.run(move || {
             let graph = Graph::new(&definition, &registry)?;
             graph.check_input(&input)?;
-            Ok((graph, input))
+            Ok((graph, input, definition.rehearsals()))
         });
-        let (graph, input) = cx.within_deadline(checked).await??;
+        let (graph, input, rehearsals) = cx.within_deadline(checked).await??;
+        for (place, arguments) in rehearsals {
+            self.registry.find("router/choose")?.call(cx, arguments).await.map_err(|error| error.at(place))?;
+        }
         Walk::new(cx, &self.registry, &self.workers, input).follow(&graph).await
     }
 }

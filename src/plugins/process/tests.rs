@@ -82,6 +82,7 @@ async fn a_fault_in_a_later_step_is_refused_before_anything_is_spent() {
         (ask("b", "{% if true %}", json!([])), "unexpected end"),
         (bon(json!({"promt": "{{ input.question }}"})), "unknown field `promt`"),
         (bon(json!({"prompt": "{{ input.question }}", "n": 0})), "n: 0"),
+        (bon(json!({"prompt": "?", "verifiers": [{"type": "regex", "pattern": "("}]})), "pattern"),
         (bon(json!({"n": 2})), "`prompt` or `messages`"),
     ] {
         let steps = json!([ask("a", "?", json!([{"to": "b"}])), second]);

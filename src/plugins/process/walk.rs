@@ -129,7 +129,8 @@ impl<'a> Walk<'a> {
         if let Some(template) = &graph.result {
             match self.scope.render(template).await {
                 Ok(result) => return Ok(result),
-                Err(error) if stop == Stop::Completed => return Err(error.at("result")),
+                // What has been paid for is not thrown away.
+                Err(error) if stop == Stop::Completed && self.cx.usage().calls == 0 => return Err(error.at("result")),
                 Err(error) => self.cx.warn(format!("The result is the last output, since `result` failed: {error}")),
             }
         }

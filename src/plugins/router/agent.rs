@@ -70,7 +70,7 @@ impl Function for Agent {
         if task.extra_body.as_ref().is_some_and(|fields| fields.contains_key("tools")) {
             return Err(Error::invalid("extra_body.tools: the agent's tools are the functions named in `tools`"));
         }
-        let settings = json!({"model": task.model, "temperature": task.temperature, "seed": task.seed});
+        let settings = json!({"model": task.model, "temperature": task.temperature, "seed": task.seed, "max_tokens": task.max_tokens});
         let inherited = settings.as_object().into_iter().flatten().filter(|(_, value)| !value.is_null());
         let inherited = inherited.map(|(name, value)| (name.clone(), value.clone())).collect();
         let toolbox = Toolbox::new(&self.registry, tools.as_deref(), inherited)?;

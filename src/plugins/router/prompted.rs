@@ -12,6 +12,7 @@ use crate::kernel::Entry;
 use crate::llm::{Message, render};
 use crate::run::{Result, excerpt};
 
+const NAME_KEYS: [&str; 3] = ["name", "tool", "function"];
 const MAX_EXAMPLE_CHARS: usize = 1000;
 
 /// `messages` with the tools described after any system messages of their own.
@@ -59,7 +60,10 @@ pub fn calls_in(reply: &str, toolbox: &Toolbox) -> Vec<(String, String)> {
         };
         rest = &rest[start + length..];
     }
-    let named = || toolbox.entries().iter().find(|tool| text.contains(&format!("\"{}\"", tool.tool_name)));
+    let packed = text.replace(char::is_whitespace, "");
+    let is_called =
+        |tool: &&Arc<Entry>| NAME_KEYS.iter().any(|key| packed.contains(&format!(r#"{{"{key}":"{}""#, tool.tool_name)));
+    let named = || toolbox.entries().iter().find(is_called);
     match calls.is_empty().then(named).flatten() {
         Some(tool) => vec![(tool.tool_name.clone(), text.into())],
         None => calls,
@@ -68,10 +72,10 @@ pub fn calls_in(reply: &str, toolbox: &Toolbox) -> Vec<(String, String)> {
 
 fn as_call(value: &Value, toolbox: &Toolbox) -> Option<(String, String)> {
     let call = value.get("function").filter(|inner| inner.is_object()).unwrap_or(value);
-    let name = ["name", "tool", "function"].iter().find_map(|key| call[key].as_str())?;
+    let name = NAME_KEYS.iter().find_map(|key| call[key].as_str())?;
     let arguments = ["arguments", "parameters", "args"].iter().find_map(|key| call.get(key));
     // An answer in JSON may well have a `name`.
-    if toolbox.find(name).is_none() && call.get("arguments").is_none() {
+    if toolbox.find(name).is_none() && !call["arguments"].is_object() {
         return None;
     }
     let written = |arguments: &Value| arguments.as_str().map_or_else(|| arguments.to_string(), String::from);

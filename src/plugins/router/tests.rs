@@ -98,6 +98,13 @@ async fn an_agent_that_never_answers_ends_with_a_tool_s_answer() {
 }
 
 #[tokio::test(start_paused = true)]
+async fn an_answer_that_mentions_a_tool_is_no_call() {
+    for answer in [r#"I used "bon__best_of_n". The answer is 50."#, r#"{"name": "Socrates", "arguments": ["a"]}"#] {
+        assert_eq!(agent(move |_| answer.into()).output(AGENT, json!({"prompt": "?"})).await["trace"], json!([]));
+    }
+}
+
+#[tokio::test(start_paused = true)]
 async fn a_model_that_refuses_tools_gets_them_in_the_prompt() {
     let written = format!(r#"<tool_call>[{{"name": "{}", "arguments": {}}}]</tool_call>"#, VOTE.0, VOTE.1);
     let lines = [

@@ -10,8 +10,17 @@ use crate::kernel::{Entry, Registry};
 use crate::run::{Ctx, Error, Result, excerpt};
 
 /// Arguments that are the caller's to set, or that would only lengthen every prompt.
-const UNLISTED: [&str; 8] =
-    ["model", "critic_model", "host_model", "guesser_model", "escalate_to", "messages", "lessons", "extra_body"];
+const UNLISTED: [&str; 9] = [
+    "model",
+    "critic_model",
+    "host_model",
+    "guesser_model",
+    "escalate_to",
+    "profile",
+    "messages",
+    "lessons",
+    "extra_body",
+];
 const MAX_RESULT_CHARS: usize = 8000;
 
 pub struct Toolbox {
@@ -100,7 +109,13 @@ impl Toolbox {
     fn with_inherited(&self, tool: &Entry, mut arguments: Value) -> Value {
         if let Some(fields) = arguments.as_object_mut() {
             // The model does not choose who is paid.
-            fields.retain(|name, _| !name.ends_with("model") && name != "escalate_to" && name != "extra_body");
+            fields.retain(|name, _| {
+                !name.ends_with("model") && !["escalate_to", "profile", "extra_body"].contains(&&**name)
+            });
+            let verifiers = fields.get_mut("verifiers").and_then(Value::as_array_mut).into_iter().flatten();
+            for judge in verifiers.filter(|verifier| verifier["type"] == "judge") {
+                judge["model"] = self.inherited.get("model").cloned().unwrap_or_default();
+            }
             for (name, value) in self.inherited.iter().filter(|(name, _)| tool.arguments.takes(name)) {
                 fields.entry(name).or_insert_with(|| value.clone());
             }

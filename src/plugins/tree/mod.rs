@@ -3,10 +3,11 @@
 #[cfg(test)]
 mod tests;
 
-use std::sync::Arc;
+use std::sync::{Arc, LazyLock};
 
 use futures_util::future::join_all;
 use minijinja::context;
+use regex::Regex;
 use serde::Deserialize;
 use serde_json::json;
 use utoipa::ToSchema;
@@ -72,7 +73,9 @@ impl Function for Search {
         let job = Job::new(cx, &self.0, task).await?;
         let mut lines = vec![Line::new()];
         for level in 0..depth {
-            if cx.calls_left() < (2 * lines.len() * branching + breadth) as u64 {
+            let proposals = lines.len() * branching;
+            let scores = if proposals > breadth { proposals } else { 0 };
+            if cx.calls_left() < (proposals + scores + proposals.min(breadth)) as u64 {
                 cx.run_short(Shortage::Budget);
                 cx.warn(format!("The search stopped after {level} of {depth} levels, to keep calls for finishing."));
                 break;
@@ -164,13 +167,17 @@ async fn score(cx: &Ctx, job: &Job, steps: &Line, peers: usize) -> Option<f64> {
     ask.await.inspect_err(|error| cx.warn(format!("A step was not scored, so it ranks last: {error}"))).ok()
 }
 
-/// The number after the last "score", or at the start of the last line; from 0 to 10.
+/// The last number that follows "score" or is out of 10, or that is the whole of the last line; from 0 to 10.
 fn read_score(opinion: &str) -> Option<f64> {
-    let opinion = opinion.trim().to_lowercase();
-    let stated = match opinion.rsplit_once("score") {
-        Some((_, after)) => after.trim_start_matches(['*', ' ', ':', '=', '\n']).trim_start_matches("is").trim_start(),
-        None => opinion.lines().last().filter(|line| !line.contains(char::is_alphabetic))?.trim_start_matches('*'),
+    static STATED: LazyLock<Regex> = LazyLock::new(|| {
+        let pattern =
+            r"(?i)score\s*(?:\([^)]*\))?(?:[\s*:=<]|is|of)*([0-9]+(?:\.[0-9]+)?)|([0-9]+(?:\.[0-9]+)?)\s*/\s*10\b";
+        Regex::new(pattern).expect("a valid regex")
+    });
+    let stated = STATED.captures_iter(opinion).max_by_key(|found| found.get(1).is_some());
+    let number = match &stated {
+        Some(found) => found.get(1).or(found.get(2))?.as_str(),
+        None => opinion.trim().lines().last()?.trim_matches(['*', '.', ' ']),
     };
-    let digits = stated.split(|letter: char| !letter.is_ascii_digit() && letter != '.').next()?;
-    digits.trim_end_matches('.').parse().ok().filter(|score| (0.0..=10.0).contains(score))
+    number.parse().ok().filter(|score| (0.0..=10.0).contains(score))
 }

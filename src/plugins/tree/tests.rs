@@ -68,6 +68,8 @@ fn only_a_stated_score_in_range_is_read() {
         ("Step 1 is fine.\n**SCORE: 7.5**", Some(7.5)),
         ("Score: 8/10.", Some(8.0)),
         ("9", Some(9.0)),
+        ("**Score (0-10):** 8\nThis score is fair.", Some(8.0)),
+        ("I rate it 6/10", Some(6.0)),
         ("SCORE: 50", None),
         ("12 get on", None),
     ] {
