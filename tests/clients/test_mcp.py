@@ -72,7 +72,7 @@ async def test_failures_say_why_and_what_was_spent(client: Client, provider: Pro
     async with client:
         refused = await client.call_tool("bon__best_of_n", {"prompt": QUESTION, "n": 0})
         failed = await client.call_tool("bon__best_of_n", {"prompt": "?", "model": "fails", "budget": {"max_calls": 2}})
-        with pytest.raises(MCPError, match="bon/best_of_n"):
+        with pytest.raises(MCPError, match="bon__best_of_n"):
             await client.call_tool("missing")
     assert refused.is_error and text_of(refused)["code"] == "invalid_input"
     assert failed.is_error and "on fire" in text_of(failed)["detail"]
