@@ -52,6 +52,11 @@ impl Message {
         Self { role: role.into(), content: Some(text.into()), other: Map::new() }
     }
 
+    /// Adds a system message after those that `messages` starts with.
+    pub fn add_instruction(messages: &mut Vec<Self>, text: String) {
+        messages.insert(messages.iter().take_while(|message| message.is_instruction()).count(), Self::system(text));
+    }
+
     pub fn is_instruction(&self) -> bool {
         matches!(&*self.role, "system" | "developer")
     }

@@ -72,9 +72,8 @@ impl Task {
         let asked = self.messages.into_iter().flatten().chain(self.prompt.map(Message::user));
         let mut messages: Vec<Message> = system.into_iter().chain(asked).collect();
         if let Some(lessons) = self.lessons.filter(|lessons| !lessons.is_empty()) {
-            let after_instructions = messages.iter().take_while(|message| message.is_instruction()).count();
             let advice = render(include_str!("lessons.txt"), context! { lessons })?;
-            messages.insert(after_instructions, Message::system(advice));
+            Message::add_instruction(&mut messages, advice);
         }
         Ok(messages)
     }

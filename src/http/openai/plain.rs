@@ -24,7 +24,6 @@ pub fn admit(server: &Server, mut arguments: Map<String, Value>, relay: Option<R
     let mut arguments = arguments.into();
     ARGUMENTS.check(&mut arguments)?;
     let task: Task = Arguments::typed(arguments)?;
-    task.extra_body.iter().try_for_each(crate::llm::check_extra_body)?;
     let llm = server.llm.clone();
     server.door.admit_work("chat".into(), budget, |cx| {
         Ok(Box::pin(async move {

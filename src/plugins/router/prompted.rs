@@ -32,8 +32,7 @@ pub fn with_tools(messages: &[Message], toolbox: &Toolbox) -> Result<Vec<Message
     });
     let description = render(include_str!("tools.txt"), context! { tools => Serde(&tools), example })?;
     let mut messages = messages.to_vec();
-    messages
-        .insert(messages.iter().take_while(|message| message.is_instruction()).count(), Message::system(description));
+    Message::add_instruction(&mut messages, description);
     Ok(messages)
 }
 
