@@ -21,20 +21,45 @@ pub struct App {
 
 impl App {
     pub fn new(settings: &Settings) -> Result<Self> {
-        Self::with(settings, Llm::new(settings.llm.clone())?, Registry::new(settings.ceilings))
+        Self::with(
+            settings,
+            Llm::new(settings.llm.clone())?,
+            Registry::new(settings.ceilings),
+        )
     }
 
     /// The built-in plugins are added to those already in `registry`, and all call `llm`.
     pub fn with(settings: &Settings, llm: Llm, mut registry: Registry) -> Result<Self> {
-        let lessons = Lessons { store: Arc::new(Store::new(settings.store.clone())), llm: llm.clone() };
-        let sandbox = settings.sandbox.clone().map(|sandbox| Arc::new(Sandbox::new(sandbox)));
-        let verifiers = Verifiers { llm, sandbox, webhooks: Arc::new(settings.webhooks.clone()) };
+        let lessons = Lessons {
+            store: Arc::new(Store::new(settings.store.clone())),
+            llm: llm.clone(),
+        };
+        let sandbox = settings
+            .sandbox
+            .clone()
+            .map(|sandbox| Arc::new(Sandbox::new(sandbox)));
+        let verifiers = Verifiers {
+            llm,
+            sandbox,
+            webhooks: Arc::new(settings.webhooks.clone()),
+        };
         let in_file = |error: Error| match &settings.file {
             Some(file) => error.at(file.display()),
             None => error,
         };
-        plugins::register(&mut registry, &verifiers, &lessons, settings.plugins.clone()).map_err(in_file)?;
-        Ok(Self { registry, door: Arc::new(Door::new(settings.max_runs, settings.budget)), verifiers, lessons })
+        plugins::register(
+            &mut registry,
+            &verifiers,
+            &lessons,
+            settings.plugins.clone(),
+        )
+        .map_err(in_file)?;
+        Ok(Self {
+            registry,
+            door: Arc::new(Door::new(settings.max_runs, settings.budget)),
+            verifiers,
+            lessons,
+        })
     }
 
     pub fn llm(&self) -> &Llm {

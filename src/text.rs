@@ -14,8 +14,13 @@ pub fn decode(bytes: &[u8]) -> Result<Cow<'_, str>, String> {
             Ok(text) => return Ok(text.into()),
             // Valid accents before the fault mean damaged UTF-8, which another encoding would silently garble.
             Err(error) if !bytes[..error.valid_up_to()].is_ascii() => {
-                let line = 1 + bytes[..error.valid_up_to()].iter().filter(|byte| **byte == b'\n').count();
-                return Err(format!("line {line} is not valid UTF-8, though earlier text is: save it all as UTF-8"));
+                let line = 1 + bytes[..error.valid_up_to()]
+                    .iter()
+                    .filter(|byte| **byte == b'\n')
+                    .count();
+                return Err(format!(
+                    "line {line} is not valid UTF-8, though earlier text is: save it all as UTF-8"
+                ));
             }
             Err(_) => (WINDOWS_1252, bytes),
         },

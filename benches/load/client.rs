@@ -31,7 +31,12 @@ pub struct Request {
 impl Request {
     pub fn thinktwice(server: &Server, model: Model, n: u64, prompt: &str) -> Result<Self> {
         let body = json!({"model": model, "n": n, "prompt": prompt});
-        Self::new(&format!("http://{}{BEST_OF_N}", server.address), &body, "/output/text", n)
+        Self::new(
+            &format!("http://{}{BEST_OF_N}", server.address),
+            &body,
+            "/output/text",
+            n,
+        )
     }
 
     pub fn tensorzero(server: &Server) -> Result<Self> {
@@ -40,7 +45,12 @@ impl Request {
             "tensorzero::variant_name": "best_of_8",
             "messages": [{"role": "user", "content": QUESTION}],
         });
-        Self::new(&format!("http://{}/openai/v1/chat/completions", server.address), &body, OPENAI_TEXT, 9)
+        Self::new(
+            &format!("http://{}/openai/v1/chat/completions", server.address),
+            &body,
+            OPENAI_TEXT,
+            9,
+        )
     }
 
     /// One call, straight to the mock.
@@ -50,11 +60,20 @@ impl Request {
     }
 
     fn new(url: &str, body: &Value, text_at: &'static str, calls: u64) -> Result<Self> {
-        Ok(Self { http: http()?, url: url.parse()?, body: body.to_string().into(), text_at, calls })
+        Ok(Self {
+            http: http()?,
+            url: url.parse()?,
+            body: body.to_string().into(),
+            text_at,
+            calls,
+        })
     }
 
     async fn send(&self) -> Result<()> {
-        let request = self.http.post(self.url.clone()).header("content-type", "application/json");
+        let request = self
+            .http
+            .post(self.url.clone())
+            .header("content-type", "application/json");
         let reply: Value = request.body(self.body.clone()).send().await?.json().await?;
         if reply["output"]["warnings"].get(0).is_some() {
             return Err(format!("a degraded reply: {reply}").into());
@@ -72,7 +91,10 @@ impl Request {
             Result::Ok(())
         };
         try_join_all((0..callers).map(caller)).await?;
-        let (seen, due) = (mock.calls() - calls_before, self.calls * (callers * times) as u64);
+        let (seen, due) = (
+            mock.calls() - calls_before,
+            self.calls * (callers * times) as u64,
+        );
         if seen != due {
             return Err(format!("the mock saw {seen} calls, not {due}").into());
         }
@@ -80,7 +102,13 @@ impl Request {
     }
 
     /// The server's CPU milliseconds per request, over about `requests` of them, once its connections are open.
-    pub async fn cpu_ms(&self, mock: &Mock, server: &Server, callers: usize, requests: usize) -> Result<f64> {
+    pub async fn cpu_ms(
+        &self,
+        mock: &Mock,
+        server: &Server,
+        callers: usize,
+        requests: usize,
+    ) -> Result<f64> {
         self.repeat(mock, callers, 3).await?;
         let (before, times) = (server.cpu_seconds()?, requests.div_ceil(callers));
         self.repeat(mock, callers, times).await?;
@@ -89,11 +117,17 @@ impl Request {
 }
 
 pub fn http() -> Result<reqwest::Client> {
-    Ok(reqwest::Client::builder().no_proxy().timeout(Duration::from_secs(120)).build()?)
+    Ok(reqwest::Client::builder()
+        .no_proxy()
+        .timeout(Duration::from_secs(120))
+        .build()?)
 }
 
 pub fn check_text(reply: &Value, text_at: &str) -> Result<()> {
-    let text = reply.pointer(text_at).and_then(Value::as_str).unwrap_or_default();
+    let text = reply
+        .pointer(text_at)
+        .and_then(Value::as_str)
+        .unwrap_or_default();
     match SAMPLES.iter().any(|sample| text.ends_with(sample)) {
         true => Ok(()),
         false => Err(format!("not a success: {reply}").into()),
@@ -102,13 +136,29 @@ pub fn check_text(reply: &Value, text_at: &str) -> Result<()> {
 
 /// Reads a run's events, which must end in `done`.
 pub async fn read_events(request: reqwest::RequestBuilder) -> Result<()> {
-    let events = request.header("accept", "text/event-stream").send().await?.text().await?;
-    let (_, envelope) = events.rsplit_once("event: done\ndata: ").ok_or_else(|| format!("no `done` in {events}"))?;
+    let events = request
+        .header("accept", "text/event-stream")
+        .send()
+        .await?
+        .text()
+        .await?;
+    let (_, envelope) = events
+        .rsplit_once("event: done\ndata: ")
+        .ok_or_else(|| format!("no `done` in {events}"))?;
     check_text(&serde_json::from_str(envelope)?, "/output/text")
 }
 
 pub async fn runs_in_flight(http: &reqwest::Client, server: &Server) -> Result<usize> {
-    let metrics = http.get(format!("http://{}/metrics", server.address)).send().await?.text().await?;
-    let runs = metrics.lines().find_map(|line| line.strip_prefix("thinktwice_runs_in_flight "));
-    Ok(runs.ok_or("/metrics does not count the runs in flight")?.parse()?)
+    let metrics = http
+        .get(format!("http://{}/metrics", server.address))
+        .send()
+        .await?
+        .text()
+        .await?;
+    let runs = metrics
+        .lines()
+        .find_map(|line| line.strip_prefix("thinktwice_runs_in_flight "));
+    Ok(runs
+        .ok_or("/metrics does not count the runs in flight")?
+        .parse()?)
 }

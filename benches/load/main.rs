@@ -25,7 +25,10 @@ BINARY names the server to measure, and TENSORZERO_PYTHON a Python that has Tens
 // One thread for the mock and the callers together, which leaves the other cores to the server.
 #[tokio::main(flavor = "current_thread")]
 async fn main() -> Result<()> {
-    let parts: Vec<String> = std::env::args().skip(1).filter(|argument| !argument.starts_with("--")).collect();
+    let parts: Vec<String> = std::env::args()
+        .skip(1)
+        .filter(|argument| !argument.starts_with("--"))
+        .collect();
     if parts.is_empty() {
         println!("{USAGE}");
     }
@@ -36,7 +39,12 @@ async fn main() -> Result<()> {
             "scale" => scale::run(&mock).await?,
             "streams" => streams::run(&mock).await?,
             "soak" => soak::run(&mock).await?,
-            _ => return Err(format!("there is no part `{part}`: choose peer, scale, streams or soak").into()),
+            _ => {
+                return Err(format!(
+                    "there is no part `{part}`: choose peer, scale, streams or soak"
+                )
+                .into());
+            }
         }
     }
     Ok(())

@@ -47,9 +47,11 @@ pub static SAMPLES: LazyLock<[String; 8]> = LazyLock::new(|| {
         )
     })
 });
-static REPLIES: LazyLock<[Bytes; 8]> = LazyLock::new(|| SAMPLES.each_ref().map(|text| completion(text)));
+static REPLIES: LazyLock<[Bytes; 8]> =
+    LazyLock::new(|| SAMPLES.each_ref().map(|text| completion(text)));
 /// In the form that TensorZero asks its judge for.
-static VERDICT: LazyLock<Bytes> = LazyLock::new(|| completion(r#"{"thinking": "It adds up.", "answer_choice": 1}"#));
+static VERDICT: LazyLock<Bytes> =
+    LazyLock::new(|| completion(r#"{"thinking": "It adds up.", "answer_choice": 1}"#));
 
 pub struct Mock {
     pub base_url: String,
@@ -67,18 +69,22 @@ impl Mock {
     pub fn start() -> Result<Self> {
         let calls = Arc::new(AtomicU64::new(0));
         let (samples, verdicts) = (calls.clone(), calls.clone());
-        let sample = move |Json(chat)| reply(chat, samples.fetch_add(1, Relaxed) as usize % SAMPLES.len());
+        let sample =
+            move |Json(chat)| reply(chat, samples.fetch_add(1, Relaxed) as usize % SAMPLES.len());
         let judge = move |Json(chat): Json<Chat>| async move {
             verdicts.fetch_add(1, Relaxed);
             think(chat.model).await;
             json_reply(VERDICT.clone())
         };
-        let routes =
-            Router::new().route("/chat/completions", post(sample)).route("/judge/chat/completions", post(judge));
+        let routes = Router::new()
+            .route("/chat/completions", post(sample))
+            .route("/judge/chat/completions", post(judge));
         let socket = TcpSocket::new_v4()?;
         socket.bind(([127, 0, 0, 1], 0).into())?;
         let base_url = format!("http://{}", socket.local_addr()?);
-        let listener = socket.listen(4096)?.tap_io(|stream| drop(stream.set_nodelay(true)));
+        let listener = socket
+            .listen(4096)?
+            .tap_io(|stream| drop(stream.set_nodelay(true)));
         tokio::spawn(axum::serve(listener, routes).into_future());
         Ok(Self { base_url, calls })
     }
@@ -112,7 +118,9 @@ async fn fault() -> Response {
         0..5 => StatusCode::INTERNAL_SERVER_ERROR.into_response(),
         5..10 => (StatusCode::TOO_MANY_REQUESTS, [("retry-after", "0")]).into_response(),
         10..15 => json_reply(REPLIES[0].slice(..100)),
-        15..19 => json_reply(Body::from_stream(stream::iter([Err::<Bytes, _>(io::Error::other("dropped"))]))),
+        15..19 => json_reply(Body::from_stream(stream::iter([Err::<Bytes, _>(
+            io::Error::other("dropped"),
+        )]))),
         _ => std::future::pending().await,
     }
 }
@@ -121,11 +129,17 @@ async fn fault() -> Response {
 fn streamed(sample: usize, words_a_second: usize) -> Response {
     let event = |choice: Value| format!("data: {}\n\n", json!({"choices": [choice]}));
     let word = |text: &str| event(json!({"index": 0, "delta": {"content": text}}));
-    let seconds = if words_a_second == 0 { 0 } else { STREAM_SECONDS };
-    let musing = stream::repeat(word("hmm ").repeat(words_a_second)).take(seconds).then(async |words| {
-        sleep(Duration::from_secs(1)).await;
-        words
-    });
+    let seconds = if words_a_second == 0 {
+        0
+    } else {
+        STREAM_SECONDS
+    };
+    let musing = stream::repeat(word("hmm ").repeat(words_a_second))
+        .take(seconds)
+        .then(async |words| {
+            sleep(Duration::from_secs(1)).await;
+            words
+        });
     let mut ending: String = SAMPLES[sample].split_inclusive(' ').map(word).collect();
     ending += &event(json!({"index": 0, "delta": {}, "finish_reason": "stop"}));
     ending += "data: [DONE]\n\n";

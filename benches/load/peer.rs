@@ -23,20 +23,38 @@ enum Side {
 }
 
 pub async fn run(mock: &Mock) -> Result<()> {
-    let one_call = Request::direct(mock, Model::Slow)?.repeat(mock, 1, 5).await? / 5.0;
+    let one_call = Request::direct(mock, Model::Slow)?
+        .repeat(mock, 1, 5)
+        .await?
+        / 5.0;
     let mut rounds = Vec::new();
     for _ in 0..ROUNDS {
         let ours = measure(mock, Side::Thinktwice, one_call).await?;
         rounds.push((ours, measure(mock, Side::TensorZero, one_call).await?));
     }
-    println!("| Median of {ROUNDS} rounds | thinktwice | TensorZero | Ratio | Range of the ratio |");
+    println!(
+        "| Median of {ROUNDS} rounds | thinktwice | TensorZero | Ratio | Range of the ratio |"
+    );
     println!("| --- | --- | --- | --- | --- |");
     for (index, name) in FIGURES.iter().enumerate() {
-        let pairs = || rounds.iter().map(|(ours, theirs)| (ours[index], theirs[index]));
+        let pairs = || {
+            rounds
+                .iter()
+                .map(|(ours, theirs)| (ours[index], theirs[index]))
+        };
         let ratios = || pairs().map(|(ours, theirs)| ours / theirs);
-        let (ours, theirs) = (median(pairs().map(|pair| pair.0)), median(pairs().map(|pair| pair.1)));
-        let (least, most) = (ratios().fold(f64::MAX, f64::min), ratios().fold(0.0, f64::max));
-        println!("| {name} | {ours:.2} | {theirs:.2} | {:.2} | {least:.2} to {most:.2} |", median(ratios()));
+        let (ours, theirs) = (
+            median(pairs().map(|pair| pair.0)),
+            median(pairs().map(|pair| pair.1)),
+        );
+        let (least, most) = (
+            ratios().fold(f64::MAX, f64::min),
+            ratios().fold(0.0, f64::max),
+        );
+        println!(
+            "| {name} | {ours:.2} | {theirs:.2} | {:.2} | {least:.2} to {most:.2} |",
+            median(ratios())
+        );
     }
     Ok(())
 }
@@ -44,7 +62,9 @@ pub async fn run(mock: &Mock) -> Result<()> {
 /// In the order of [`FIGURES`].
 async fn measure(mock: &Mock, side: Side, one_call: f64) -> Result<[f64; 5]> {
     let (server, request) = start(mock, side, Model::Instant, &[]).await?;
-    let cpu = request.cpu_ms(mock, &server, USUAL_CALLERS, REQUESTS).await?;
+    let cpu = request
+        .cpu_ms(mock, &server, USUAL_CALLERS, REQUESTS)
+        .await?;
     let steady_memory = finish(server)?;
 
     let (server, request) = start(mock, side, Model::Slow, NO_PROVIDER_LIMIT).await?;
@@ -54,7 +74,12 @@ async fn measure(mock: &Mock, side: Side, one_call: f64) -> Result<[f64; 5]> {
     Ok([cpu, steady_memory, calls_worth, burst, finish(server)?])
 }
 
-async fn start(mock: &Mock, side: Side, model: Model, our_settings: &[(&str, &str)]) -> Result<(Server, Request)> {
+async fn start(
+    mock: &Mock,
+    side: Side,
+    model: Model,
+    our_settings: &[(&str, &str)],
+) -> Result<(Server, Request)> {
     let server = match side {
         Side::Thinktwice => Server::thinktwice(mock, our_settings).await?,
         Side::TensorZero => Server::tensorzero(mock, model).await?,
@@ -68,7 +93,11 @@ async fn start(mock: &Mock, side: Side, model: Model, our_settings: &[(&str, &st
 
 /// Gives the peak memory. Only TensorZero's log tells of a failed sample or judge, so an error there spoils the round.
 fn finish(server: Server) -> Result<f64> {
-    match server.log()?.lines().find(|line| line.contains("ERROR") || line.contains("WARN")) {
+    match server
+        .log()?
+        .lines()
+        .find(|line| line.contains("ERROR") || line.contains("WARN"))
+    {
         Some(line) => Err(format!("the server logged a fault: {line}").into()),
         None => server.peak_mib(),
     }

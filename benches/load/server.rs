@@ -12,7 +12,8 @@ use crate::mock::{Mock, Model};
 
 /// The unit of the times in `/proc/PID/stat`.
 const TICKS_A_SECOND: f64 = 100.0;
-const TENSORZERO_PYTHON: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/target/tensorzero/bin/python");
+const TENSORZERO_PYTHON: &str =
+    concat!(env!("CARGO_MANIFEST_DIR"), "/target/tensorzero/bin/python");
 const TENSORZERO_GATEWAY: &str = "
 import time, tensorzero
 gateway = tensorzero._start_http_gateway(
@@ -34,15 +35,22 @@ impl Server {
     /// With default logging and metrics.
     pub async fn thinktwice(mock: &Mock, settings: &[(&str, &str)]) -> Result<Self> {
         let mut command = program("BINARY", env!("CARGO_BIN_EXE_thinktwice"))?;
-        command.args(["--listen", "127.0.0.1:0"]).envs(settings.iter().copied());
-        command.env("OPENAI_BASE_URL", &mock.base_url).env("THINKTWICE_MODEL", "Instant");
+        command
+            .args(["--listen", "127.0.0.1:0"])
+            .envs(settings.iter().copied());
+        command
+            .env("OPENAI_BASE_URL", &mock.base_url)
+            .env("THINKTWICE_MODEL", "Instant");
         Self::start(command, TempDir::new()?).await
     }
 
     pub async fn tensorzero(mock: &Mock, model: Model) -> Result<Self> {
         let config = include_str!("tensorzero.toml").replace("$URL", &mock.base_url);
         let folder = TempDir::new()?;
-        fs::write(folder.path().join("tensorzero.toml"), config.replace("\"$MODEL\"", &json!(model).to_string()))?;
+        fs::write(
+            folder.path().join("tensorzero.toml"),
+            config.replace("\"$MODEL\"", &json!(model).to_string()),
+        )?;
         let mut command = program("TENSORZERO_PYTHON", TENSORZERO_PYTHON)?;
         command.args(["-c", TENSORZERO_GATEWAY]);
         Self::start(command, folder).await
@@ -51,8 +59,16 @@ impl Server {
     async fn start(mut command: Command, folder: TempDir) -> Result<Self> {
         let log = File::create(folder.path().join("log"))?;
         command.current_dir(&folder).env("HOME", folder.path());
-        let process = command.stdin(Stdio::null()).stdout(log.try_clone()?).stderr(log).spawn()?;
-        let mut server = Self { address: String::new(), process, folder };
+        let process = command
+            .stdin(Stdio::null())
+            .stdout(log.try_clone()?)
+            .stderr(log)
+            .spawn()?;
+        let mut server = Self {
+            address: String::new(),
+            process,
+            folder,
+        };
         for _ in 0..1000 {
             tokio::time::sleep(Duration::from_millis(20)).await;
             let log = server.log()?;
@@ -76,7 +92,12 @@ impl Server {
     pub fn cpu_seconds(&self) -> Result<f64> {
         let stat = fs::read_to_string(format!("/proc/{}/stat", self.process.id()))?;
         let (_, after_name) = stat.rsplit_once(") ").ok_or("no name in /proc/PID/stat")?;
-        after_name.split(' ').skip(11).take(2).map(|ticks| Ok(ticks.parse::<f64>()? / TICKS_A_SECOND)).sum()
+        after_name
+            .split(' ')
+            .skip(11)
+            .take(2)
+            .map(|ticks| Ok(ticks.parse::<f64>()? / TICKS_A_SECOND))
+            .sum()
     }
 
     pub fn resident_mib(&self) -> Result<f64> {
@@ -89,7 +110,10 @@ impl Server {
 
     fn status_mib(&self, field: &str) -> Result<f64> {
         let status = fs::read_to_string(format!("/proc/{}/status", self.process.id()))?;
-        let size = status.lines().find_map(|line| line.strip_prefix(field)).ok_or("the server has exited")?;
+        let size = status
+            .lines()
+            .find_map(|line| line.strip_prefix(field))
+            .ok_or("the server has exited")?;
         Ok(size.trim_end_matches("kB").trim().parse::<f64>()? / 1024.0)
     }
 }
@@ -105,7 +129,11 @@ impl Drop for Server {
 fn program(variable: &str, default: &str) -> Result<Command> {
     let path = std::path::absolute(std::env::var_os(variable).unwrap_or(default.into()))?;
     if !path.exists() {
-        return Err(format!("there is no {}: see docs/performance.md, or set {variable}", path.display()).into());
+        return Err(format!(
+            "there is no {}: see docs/performance.md, or set {variable}",
+            path.display()
+        )
+        .into());
     }
     let mut command = Command::new(path);
     command.env_clear();

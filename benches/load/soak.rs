@@ -25,21 +25,30 @@ pub async fn run(mock: &Mock) -> Result<()> {
         Result::Ok(number)
     });
     let load = due.try_for_each_concurrent(MOST_OPEN, async |number| {
-        visit(&http, &server, number).await.map(|()| ended.set(ended.get() + 1))
+        visit(&http, &server, number)
+            .await
+            .map(|()| ended.set(ended.get() + 1))
     });
     let report = async {
         println!("| Second | Requests | Provider calls | Memory, MiB |\n| --- | --- | --- | --- |");
         for second in (0..=SECONDS).step_by(REPORT_SECONDS as usize) {
             sleep_until(start + Duration::from_secs(second)).await;
             let calls = mock.calls() - calls_before;
-            println!("| {second} | {} | {calls} | {:.1} |", ended.get(), server.resident_mib()?);
+            println!(
+                "| {second} | {} | {calls} | {:.1} |",
+                ended.get(),
+                server.resident_mib()?
+            );
         }
         Result::Ok(())
     };
     tokio::try_join!(load, report)?;
     sleep(Duration::from_secs(1)).await;
     match runs_in_flight(&http, &server).await? {
-        0 => println!("\nEvery reply was as due, and no run is left. Peak memory: {:.1} MiB.", server.peak_mib()?),
+        0 => println!(
+            "\nEvery reply was as due, and no run is left. Peak memory: {:.1} MiB.",
+            server.peak_mib()?
+        ),
         runs => return Err(format!("{runs} runs outlived their callers").into()),
     }
     Ok(())
@@ -49,14 +58,27 @@ pub async fn run(mock: &Mock) -> Result<()> {
 async fn visit(http: &reqwest::Client, server: &Server, number: u64) -> Result<()> {
     // No two prompts are alike, so that anything kept per prompt would show. The deadline ends calls that hang.
     let prompt = format!("{number}. {QUESTION}");
-    let body = json!({"model": Model::Faulty, "n": 8, "prompt": prompt, "budget": {"timeout_ms": 3000}});
-    let request = http.post(format!("http://{}{BEST_OF_N}", server.address)).json(&body);
+    let body =
+        json!({"model": Model::Faulty, "n": 8, "prompt": prompt, "budget": {"timeout_ms": 3000}});
+    let request = http
+        .post(format!("http://{}{BEST_OF_N}", server.address))
+        .json(&body);
     let patience = Duration::from_millis(fastrand::u64(5..60));
     match number % 10 {
         0 => read_events(request).await?,
-        1 => timeout(patience, read_events(request)).await.unwrap_or(Ok(()))?,
-        2 => timeout(patience, read_reply(request)).await.unwrap_or(Ok(()))?,
-        3 => match request.json(&json!({"prompt": prompt, "n": 0})).send().await?.status().as_u16() {
+        1 => timeout(patience, read_events(request))
+            .await
+            .unwrap_or(Ok(()))?,
+        2 => timeout(patience, read_reply(request))
+            .await
+            .unwrap_or(Ok(()))?,
+        3 => match request
+            .json(&json!({"prompt": prompt, "n": 0}))
+            .send()
+            .await?
+            .status()
+            .as_u16()
+        {
             422 => {}
             status => return Err(format!("bad input got status {status}").into()),
         },

@@ -40,7 +40,10 @@ pub async fn run(mock: &Mock) -> Result<()> {
         }
     };
     tokio::try_join!(readers, report)?;
-    println!("\nAll {READ} streams that were read ended in `done`. Peak memory: {:.0} MiB.", server.peak_mib()?);
+    println!(
+        "\nAll {READ} streams that were read ended in `done`. Peak memory: {:.0} MiB.",
+        server.peak_mib()?
+    );
     Ok(())
 }
 
@@ -51,8 +54,13 @@ async fn open_unread(server: &Server) -> Result<TcpStream> {
     use_ethernet_segments(&socket)?;
     let mut stream = socket.connect(server.address.parse()?).await?;
     let body = json!({"model": Model::Flood, "n": 2, "prompt": QUESTION}).to_string();
-    let head = format!("POST {BEST_OF_N} HTTP/1.1\r\nhost: {}\r\naccept: text/event-stream", server.address);
-    stream.write_all(format!("{head}\r\ncontent-length: {}\r\n\r\n{body}", body.len()).as_bytes()).await?;
+    let head = format!(
+        "POST {BEST_OF_N} HTTP/1.1\r\nhost: {}\r\naccept: text/event-stream",
+        server.address
+    );
+    stream
+        .write_all(format!("{head}\r\ncontent-length: {}\r\n\r\n{body}", body.len()).as_bytes())
+        .await?;
     Ok(stream)
 }
 
@@ -62,7 +70,15 @@ fn use_ethernet_segments(socket: &TcpSocket) -> std::io::Result<()> {
     let (socket, bytes): (_, libc::c_int) = (std::os::fd::AsRawFd::as_raw_fd(socket), 1460);
     let length = size_of_val(&bytes) as libc::socklen_t;
     // SAFETY: the socket is open, and the call only reads the integer that it is given.
-    match unsafe { libc::setsockopt(socket, libc::IPPROTO_TCP, libc::TCP_MAXSEG, (&raw const bytes).cast(), length) } {
+    match unsafe {
+        libc::setsockopt(
+            socket,
+            libc::IPPROTO_TCP,
+            libc::TCP_MAXSEG,
+            (&raw const bytes).cast(),
+            length,
+        )
+    } {
         0 => Ok(()),
         _ => Err(std::io::Error::last_os_error()),
     }

@@ -21,17 +21,29 @@ pub struct Arithmetic {
 impl Arithmetic {
     /// With `numbers`, the expression must use each of them once, with only `+ - * /` and brackets.
     pub fn new(equals: &str, numbers: Option<&[String]>) -> Result<Self, String> {
-        let exact = |text: &str| phrase::mathematics(text, Comma::GroupOrDecimal)?.value.scalar()?.exact().cloned();
-        let equals = exact(equals).ok_or("`equals` must be an exact number, such as 24, 0.5 or 1/3")?;
+        let exact = |text: &str| {
+            phrase::mathematics(text, Comma::GroupOrDecimal)?
+                .value
+                .scalar()?
+                .exact()
+                .cloned()
+        };
+        let equals =
+            exact(equals).ok_or("`equals` must be an exact number, such as 24, 0.5 or 1/3")?;
         if numbers.is_some_and(|numbers| !(1..=MAX_NUMBERS).contains(&numbers.len())) {
-            return Err(format!("`numbers` must list 1 to {MAX_NUMBERS} numbers; leave it out to allow any"));
+            return Err(format!(
+                "`numbers` must list 1 to {MAX_NUMBERS} numbers; leave it out to allow any"
+            ));
         }
         // A sign is an operator in the reply, so -3 is used wherever 3 is written.
         let unsigned = |(index, text): (usize, &String)| {
-            let number = exact(text.trim().trim_start_matches('-')).filter(|number| !show(number).contains('/'));
+            let number = exact(text.trim().trim_start_matches('-'))
+                .filter(|number| !show(number).contains('/'));
             number.ok_or_else(|| format!("`numbers[{index}]` must be an integer or a decimal"))
         };
-        let numbers = numbers.map(|numbers| numbers.iter().enumerate().map(unsigned).collect()).transpose()?;
+        let numbers = numbers
+            .map(|numbers| numbers.iter().enumerate().map(unsigned).collect())
+            .transpose()?;
         Ok(Self { equals, numbers })
     }
 
@@ -40,7 +52,10 @@ impl Arithmetic {
         let reply = visible(reply);
         self.judge(aside::trimmed(reply)).or_else(|fault| {
             // A check that reaches the target with the given numbers is itself a solution.
-            self.numbers.as_ref().and_then(|_| self.judge(reply).ok()).ok_or(fault)
+            self.numbers
+                .as_ref()
+                .and_then(|_| self.judge(reply).ok())
+                .ok_or(fault)
         })
     }
 
@@ -61,7 +76,11 @@ impl Arithmetic {
         if value != self.equals {
             faults.push(format!("equals {}, which is not the target", show(&value)));
         }
-        if faults.is_empty() { Ok(expression) } else { Err(format!("{expression} {}.", faults.join("; it "))) }
+        if faults.is_empty() {
+            Ok(expression)
+        } else {
+            Err(format!("{expression} {}.", faults.join("; it ")))
+        }
     }
 
     /// The expression given as the answer, else the last one in the reply.
@@ -71,10 +90,19 @@ impl Arithmetic {
                 Mark::Field(text) => json::field_value(text)?,
                 Mark::Enclosed(text, _) | Mark::Announced(text, _) => text.to_owned(),
             };
-            last_expression(&text, true).or_else(|| last_expression(&text, false).filter(|_| self.numbers.is_none()))
+            last_expression(&text, true)
+                .or_else(|| last_expression(&text, false).filter(|_| self.numbers.is_none()))
         });
-        let in_lines = |operator| reply.lines().rev().take(MAX_LINES).find_map(|line| last_expression(line, operator));
-        marked.or_else(|| in_lines(true)).or_else(|| in_lines(false))
+        let in_lines = |operator| {
+            reply
+                .lines()
+                .rev()
+                .take(MAX_LINES)
+                .find_map(|line| last_expression(line, operator))
+        };
+        marked
+            .or_else(|| in_lines(true))
+            .or_else(|| in_lines(false))
     }
 }
 
@@ -83,22 +111,43 @@ fn last_expression(line: &str, needs_operator: bool) -> Option<String> {
     const OPERATORS: [char; 8] = ['+', '-', '*', '/', '^', '!', '√', '\\'];
     // Bold marks are dropped, unless ** stands between two operands as a power.
     let is_power = |(at, _): (usize, &str)| {
-        line[..at].trim_end().ends_with(|c: char| c.is_ascii_digit() || c == ')')
-            && line[at + 2..].trim_start().starts_with(|c: char| c.is_ascii_digit() || c == '(')
+        line[..at]
+            .trim_end()
+            .ends_with(|c: char| c.is_ascii_digit() || c == ')')
+            && line[at + 2..]
+                .trim_start()
+                .starts_with(|c: char| c.is_ascii_digit() || c == '(')
     };
     let line = (line.len() <= 4 * MAX_FORMULA_BYTES).then_some(line)?;
-    let line = if line.match_indices("**").any(is_power) { line.to_owned() } else { line.replace("**", "") };
+    let line = if line.match_indices("**").any(is_power) {
+        line.to_owned()
+    } else {
+        line.replace("**", "")
+    };
     let line = plain(&line).replace(" x ", " * ").replace("\\frac", "\\");
-    let is_arithmetic = |c: char| c.is_ascii_digit() || OPERATORS.contains(&c) || " .=()[]{}".contains(c);
-    let expression = line.rsplit(|c| !is_arithmetic(c)).flat_map(|run| run.rsplit(". ")).find_map(|run| {
-        let mut sides = run.split('=').map(|side| {
-            let side = side.trim().trim_start_matches("- ").trim_start_matches("* ").trim_start_matches([')', ' ']);
-            let side = side.trim_end_matches(['.', '(', ' ']);
-            side.strip_suffix('!').filter(|side| side.ends_with(')')).unwrap_or(side)
-        });
-        let has_digit = |side: &str| side.contains(|c: char| c.is_ascii_digit());
-        sides.find(|side| has_digit(side) && (!needs_operator || side.trim_matches(['-', '!']).contains(OPERATORS)))
-    })?;
+    let is_arithmetic =
+        |c: char| c.is_ascii_digit() || OPERATORS.contains(&c) || " .=()[]{}".contains(c);
+    let expression = line
+        .rsplit(|c| !is_arithmetic(c))
+        .flat_map(|run| run.rsplit(". "))
+        .find_map(|run| {
+            let mut sides = run.split('=').map(|side| {
+                let side = side
+                    .trim()
+                    .trim_start_matches("- ")
+                    .trim_start_matches("* ")
+                    .trim_start_matches([')', ' ']);
+                let side = side.trim_end_matches(['.', '(', ' ']);
+                side.strip_suffix('!')
+                    .filter(|side| side.ends_with(')'))
+                    .unwrap_or(side)
+            });
+            let has_digit = |side: &str| side.contains(|c: char| c.is_ascii_digit());
+            sides.find(|side| {
+                has_digit(side)
+                    && (!needs_operator || side.trim_matches(['-', '!']).contains(OPERATORS))
+            })
+        })?;
     Some(expression.replace('\\', "\\frac"))
 }
 
@@ -125,5 +174,10 @@ fn misuse(given: &[BigRational], used: Vec<BigRational>) -> impl Iterator<Item =
     faults
         .into_iter()
         .filter(|(_, numbers, _)| !numbers.is_empty())
-        .map(|(verb, numbers, why)| format!("{verb} {}{why}", numbers.iter().map(show).collect::<Vec<_>>().join(", ")))
+        .map(|(verb, numbers, why)| {
+            format!(
+                "{verb} {}{why}",
+                numbers.iter().map(show).collect::<Vec<_>>().join(", ")
+            )
+        })
 }

@@ -27,14 +27,24 @@ const MAX_WORDS: usize = 7;
 pub fn opening(words: &[&str]) -> Option<(usize, String)> {
     let word = |index: usize| words.get(index).map_or("", |word| bare(word));
     // A word that runs on from the one before it, with no punctuation between them.
-    let next = |index: usize| if words[index - 1].ends_with(char::is_alphanumeric) { word(index) } else { "" };
+    let next = |index: usize| {
+        if words[index - 1].ends_with(char::is_alphanumeric) {
+            word(index)
+        } else {
+            ""
+        }
+    };
     let first = word(0);
     let (day, month, length) = if first.starts_with(|c: char| c.is_ascii_digit()) {
-        let Some(day) = day(first) else { return Some((1, numeric(first)?)) };
+        let Some(day) = day(first) else {
+            return Some((1, numeric(first)?));
+        };
         let at = if next(1) == "of" { 2 } else { 1 };
         let month = month(next(at))?;
         // "5 may be left", "5 Mars bars".
-        if matches!(word(at), "may" | "march" | "Mars") && next(at + 1).starts_with(char::is_alphabetic) {
+        if matches!(word(at), "may" | "march" | "Mars")
+            && next(at + 1).starts_with(char::is_alphabetic)
+        {
             return None;
         }
         (day, month, at + 1)
@@ -43,7 +53,8 @@ pub fn opening(words: &[&str]) -> Option<(usize, String)> {
         if is_year(next(1)) {
             return Some((2, key(0, month, word(1))));
         }
-        let day = day(next(1)).filter(|_| first.starts_with(char::is_uppercase) || words.len() <= 3)?;
+        let day =
+            day(next(1)).filter(|_| first.starts_with(char::is_uppercase) || words.len() <= 3)?;
         // "He gives April 5 apples".
         if next(2).len() > 3 && next(2).ends_with('s') {
             return None;
@@ -51,14 +62,19 @@ pub fn opening(words: &[&str]) -> Option<(usize, String)> {
         (day, month, 2)
     };
     let year = Some(word(length)).filter(|year| is_year(year));
-    Some((length + usize::from(year.is_some()), key(day, month, year.unwrap_or(""))))
+    Some((
+        length + usize::from(year.is_some()),
+        key(day, month, year.unwrap_or("")),
+    ))
 }
 
 /// The key of a text that is a date and nothing else.
 pub fn whole(text: &str) -> Option<String> {
     let words = first_words(text);
     let words = &words[usize::from(is_any(words.first()?, &["le", "the", "on"]))..];
-    opening(words).filter(|(length, _)| *length == words.len()).map(|(_, key)| key)
+    opening(words)
+        .filter(|(length, _)| *length == words.len())
+        .map(|(_, key)| key)
 }
 
 pub fn opens(text: &str) -> bool {
@@ -75,14 +91,23 @@ fn key(day: u8, month: usize, year: &str) -> String {
 
 fn day(word: &str) -> Option<u8> {
     let (digits, ordinal) = split_digits(word);
-    digits.parse().ok().filter(|day| (1..=31).contains(day) && matches!(ordinal, "" | "st" | "nd" | "rd" | "th" | "er"))
+    digits.parse().ok().filter(|day| {
+        (1..=31).contains(day) && matches!(ordinal, "" | "st" | "nd" | "rd" | "th" | "er")
+    })
 }
 
 fn month(word: &str) -> Option<usize> {
     static NAMES: LazyLock<Vec<(&str, usize)>> = LazyLock::new(|| {
-        MONTHS.iter().zip(1..).flat_map(|(names, month)| names.split(' ').map(move |name| (name, month))).collect()
+        MONTHS
+            .iter()
+            .zip(1..)
+            .flat_map(|(names, month)| names.split(' ').map(move |name| (name, month)))
+            .collect()
     });
-    NAMES.iter().find(|(name, _)| name.eq_ignore_ascii_case(word)).map(|(_, month)| *month)
+    NAMES
+        .iter()
+        .find(|(name, _)| name.eq_ignore_ascii_case(word))
+        .map(|(_, month)| *month)
 }
 
 fn is_year(word: &str) -> bool {

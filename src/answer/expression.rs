@@ -8,7 +8,9 @@ use num_rational::BigRational;
 use num_traits::{Signed, ToPrimitive};
 
 use super::function::{FUNCTIONS, apply};
-use super::literal::{Comma, Literal, power_of_ten, proper_fraction, repeating_digits, scientific_exponent};
+use super::literal::{
+    Comma, Literal, power_of_ten, proper_fraction, repeating_digits, scientific_exponent,
+};
 use super::notation::braced;
 use super::scalar::{Complex, Scalar};
 
@@ -34,7 +36,16 @@ pub struct Parser<'a> {
 impl<'a> Parser<'a> {
     pub fn new(text: &'a str, comma: Comma) -> Option<Self> {
         let (numbers, lower_sign, in_function, in_bars) = (Vec::new(), false, false, false);
-        let parser = Self { rest: text, comma, numbers, lower_sign, depth: 0, work: 0, in_function, in_bars };
+        let parser = Self {
+            rest: text,
+            comma,
+            numbers,
+            lower_sign,
+            depth: 0,
+            work: 0,
+            in_function,
+            in_bars,
+        };
         (text.len() <= MAX_FORMULA_BYTES).then_some(parser)
     }
 
@@ -45,7 +56,10 @@ impl<'a> Parser<'a> {
 
     pub fn eat(&mut self, token: &str) -> bool {
         self.peek();
-        self.rest.strip_prefix(token).map(|rest| self.rest = rest).is_some()
+        self.rest
+            .strip_prefix(token)
+            .map(|rest| self.rest = rest)
+            .is_some()
     }
 
     pub fn eat_any(&mut self, chars: &[char]) -> Option<char> {
@@ -57,7 +71,11 @@ impl<'a> Parser<'a> {
     /// Every recursion goes through here.
     pub fn nested<T>(&mut self, parse: impl FnOnce(&mut Self) -> Option<T>) -> Option<T> {
         self.depth += 1;
-        let parsed = if self.depth <= MAX_DEPTH && self.work <= MAX_WORK_BITS { parse(self) } else { None };
+        let parsed = if self.depth <= MAX_DEPTH && self.work <= MAX_WORK_BITS {
+            parse(self)
+        } else {
+            None
+        };
         self.depth -= 1;
         parsed
     }
@@ -100,7 +118,9 @@ impl<'a> Parser<'a> {
     }
 
     pub fn conjunction(&self) -> Option<&'static str> {
-        ["and ", "or ", "et ", "ou "].into_iter().find(|word| self.rest.starts_with(word))
+        ["and ", "or ", "et ", "ou "]
+            .into_iter()
+            .find(|word| self.rest.starts_with(word))
     }
 
     fn signed(&mut self) -> Option<Scalar> {
@@ -135,17 +155,29 @@ impl<'a> Parser<'a> {
         }
         if self.eat("\\binom") {
             let (n, k) = (self.argument()?, self.argument()?);
-            return Some(Scalar::Exact(falling(n.exact()?, small(&k)?)? / falling(k.exact()?, small(&k)?)?));
+            return Some(Scalar::Exact(
+                falling(n.exact()?, small(&k)?)? / falling(k.exact()?, small(&k)?)?,
+            ));
         }
         if self.eat("√") {
-            let degree = if self.eat("[") { self.enclosed('[')? } else { Scalar::integer(2) };
-            return self.nested(Self::atom)?.pow(&Scalar::integer(1).over(&degree)?);
+            let degree = if self.eat("[") {
+                self.enclosed('[')?
+            } else {
+                Scalar::integer(2)
+            };
+            return self
+                .nested(Self::atom)?
+                .pow(&Scalar::integer(1).over(&degree)?);
         }
         if let Some(name) = self.function_name() {
             self.rest = &self.rest.trim_start_matches('\\')[name.len()..];
             return self.nested(|parser| parser.call(name));
         }
-        if self.peek()?.is_alphabetic() { self.symbol() } else { self.number() }
+        if self.peek()?.is_alphabetic() {
+            self.symbol()
+        } else {
+            self.number()
+        }
     }
 
     fn enclosed(&mut self, open: char) -> Option<Scalar> {
@@ -153,7 +185,11 @@ impl<'a> Parser<'a> {
         let inner = self.nested(Self::sum);
         self.in_bars = outer;
         let inner = inner?;
-        match (open, self.eat_any(&[')', ']', '}', '|', '⌋', '⌉'])?, inner.exact()) {
+        match (
+            open,
+            self.eat_any(&[')', ']', '}', '|', '⌋', '⌉'])?,
+            inner.exact(),
+        ) {
             ('(', ')', _) | ('[', ']', _) | ('{', '}', _) => Some(inner),
             ('|', '|', Some(number)) => Some(Scalar::Exact(number.abs())),
             ('|', '|', None) => inner.map(Complex::abs),
@@ -165,7 +201,9 @@ impl<'a> Parser<'a> {
 
     /// An argument of a LaTeX command: a group, or one character as in `\frac12`.
     fn argument(&mut self) -> Option<Scalar> {
-        let Some(digit) = self.peek()?.to_digit(10) else { return self.nested(Self::atom) };
+        let Some(digit) = self.peek()?.to_digit(10) else {
+            return self.nested(Self::atom);
+        };
         self.rest = &self.rest[1..];
         self.numbers.push(BigInt::from(digit).into());
         Some(Scalar::integer(digit as i32))
@@ -176,8 +214,15 @@ impl<'a> Parser<'a> {
             return Some(Scalar::constant(PI, 0.0));
         }
         // Three letters out of alphabetical order, or more, are a word and not a product.
-        let letters = self.rest.bytes().take(4).take_while(u8::is_ascii_alphabetic);
-        if matches!((letters.clone().count(), letters.is_sorted()), (3, false) | (4, _)) {
+        let letters = self
+            .rest
+            .bytes()
+            .take(4)
+            .take_while(u8::is_ascii_alphabetic);
+        if matches!(
+            (letters.clone().count(), letters.is_sorted()),
+            (3, false) | (4, _)
+        ) {
             return None;
         }
         let letter = self.peek()?;
@@ -204,9 +249,13 @@ impl<'a> Parser<'a> {
             self.rest = rest;
         } else if let Some((exponent, rest)) = scientific_exponent(rest) {
             self.rest = rest;
-            return Scalar::Exact(number).times(&Scalar::integer(10).pow(&Scalar::integer(exponent))?);
-        } else if let Some(([above, below], rest)) = proper_fraction(rest).filter(|_| literal.places == 0) {
-            self.numbers.extend([above, below].map(|part| BigRational::from(BigInt::from(part))));
+            return Scalar::Exact(number)
+                .times(&Scalar::integer(10).pow(&Scalar::integer(exponent))?);
+        } else if let Some(([above, below], rest)) =
+            proper_fraction(rest).filter(|_| literal.places == 0)
+        {
+            self.numbers
+                .extend([above, below].map(|part| BigRational::from(BigInt::from(part))));
             number += BigRational::new(above.into(), below.into());
             self.rest = rest;
         }
@@ -220,9 +269,17 @@ impl<'a> Parser<'a> {
     }
 
     fn call(&mut self, name: &str) -> Option<Scalar> {
-        let base = if name == "log" && self.eat("_") { Some(self.argument()?) } else { None };
+        let base = if name == "log" && self.eat("_") {
+            Some(self.argument()?)
+        } else {
+            None
+        };
         // Only a positive power is one: sin^{-1} is the inverse function.
-        let exponent = if self.eat("^") { Some(self.argument().filter(|power| small(power).is_some())?) } else { None };
+        let exponent = if self.eat("^") {
+            Some(self.argument().filter(|power| small(power).is_some())?)
+        } else {
+            None
+        };
         let outer = std::mem::replace(&mut self.in_function, true);
         let operand = self.operand();
         self.in_function = outer;
@@ -244,11 +301,20 @@ impl<'a> Parser<'a> {
 }
 
 fn small(value: &Scalar) -> Option<u32> {
-    value.exact().filter(|number| number.is_integer())?.to_u32().filter(|n| *n <= MAX_FACTORIAL)
+    value
+        .exact()
+        .filter(|number| number.is_integer())?
+        .to_u32()
+        .filter(|n| *n <= MAX_FACTORIAL)
 }
 
 /// `n (n - 1) ...`, with `count` factors.
 fn falling(n: &BigRational, count: u32) -> Option<BigRational> {
     let n = i64::from(n.is_integer().then(|| n.to_i32())??);
-    Some((0..i64::from(count)).map(|step| BigInt::from(n - step)).product::<BigInt>().into())
+    Some(
+        (0..i64::from(count))
+            .map(|step| BigInt::from(n - step))
+            .product::<BigInt>()
+            .into(),
+    )
 }

@@ -5,8 +5,8 @@ use std::f64::consts::E;
 use super::scalar::{Complex, Scalar};
 
 pub const FUNCTIONS: [&str; 17] = [
-    "arcsin", "arccos", "arctan", "sinh", "cosh", "tanh", "sin", "cos", "tan", "cot", "sec", "csc", "exp", "log", "ln",
-    "sqrt", "abs",
+    "arcsin", "arccos", "arctan", "sinh", "cosh", "tanh", "sin", "cos", "tan", "cot", "sec", "csc",
+    "exp", "log", "ln", "sqrt", "abs",
 ];
 
 /// Whether a word is mathematics and not prose.
@@ -18,9 +18,20 @@ pub fn is_function(word: &str) -> bool {
 pub fn apply(name: &str, x: &Scalar, base: Option<Scalar>) -> Option<Scalar> {
     let real = |function: fn(f64) -> f64| {
         x.map(|Complex(x, imaginary)| {
-            let y = if imaginary == 0.0 { function(x) } else { f64::NAN };
+            let y = if imaginary == 0.0 {
+                function(x)
+            } else {
+                f64::NAN
+            };
             // sin(pi) is zero, not 1e-16.
-            Complex(if y.abs() < 1e-15 * x.abs() && x.abs() < 100.0 { 0.0 } else { y }, 0.0)
+            Complex(
+                if y.abs() < 1e-15 * x.abs() && x.abs() < 100.0 {
+                    0.0
+                } else {
+                    y
+                },
+                0.0,
+            )
         })
     };
     match name {
@@ -28,7 +39,9 @@ pub fn apply(name: &str, x: &Scalar, base: Option<Scalar>) -> Option<Scalar> {
         "abs" => x.map(Complex::abs),
         "exp" => Scalar::constant(E, 0.0).pow(x),
         "ln" => x.map(Complex::ln),
-        "log" => x.map(Complex::ln)?.over(&base.unwrap_or(Scalar::integer(10)).map(Complex::ln)?),
+        "log" => x
+            .map(Complex::ln)?
+            .over(&base.unwrap_or(Scalar::integer(10)).map(Complex::ln)?),
         "sin" => real(f64::sin),
         "cos" => real(f64::cos),
         "tan" => real(f64::sin)?.over(&real(f64::cos)?),

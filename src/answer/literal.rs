@@ -37,15 +37,22 @@ impl Literal {
         let mut separator = None;
         if (1..=3).contains(&lead.len()) && !lead.starts_with('0') {
             separator = group_separator(rest, comma);
-            while let Some((group, after)) = separator.and_then(|separator| group(rest, separator)) {
+            while let Some((group, after)) = separator.and_then(|separator| group(rest, separator))
+            {
                 digits.push_str(group);
                 rest = after;
             }
         }
-        let decimal_comma = comma == Comma::GroupOrDecimal && !lead.is_empty() && separator != Some(",");
-        let after_mark = rest.strip_prefix('.').or_else(|| rest.strip_prefix(',').filter(|_| decimal_comma));
+        let decimal_comma =
+            comma == Comma::GroupOrDecimal && !lead.is_empty() && separator != Some(",");
+        let after_mark = rest
+            .strip_prefix('.')
+            .or_else(|| rest.strip_prefix(',').filter(|_| decimal_comma));
         let mut places = 0;
-        if let Some((decimals, after)) = after_mark.map(split_digits).filter(|(decimals, _)| !decimals.is_empty()) {
+        if let Some((decimals, after)) = after_mark
+            .map(split_digits)
+            .filter(|(decimals, _)| !decimals.is_empty())
+        {
             digits.push_str(decimals);
             (places, rest) = (decimals.len(), after);
         }
@@ -57,7 +64,11 @@ impl Literal {
             Ok(small) => small.into(),
             Err(_) => (self.digits.len() <= MAX_DIGITS).then(|| self.digits.parse().ok())??,
         };
-        Some(if self.places == 0 { digits.into() } else { BigRational::new(digits, power_of_ten(self.places)) })
+        Some(if self.places == 0 {
+            digits.into()
+        } else {
+            BigRational::new(digits, power_of_ten(self.places))
+        })
     }
 }
 
@@ -76,10 +87,15 @@ fn group<'a>(text: &'a str, separator: &str) -> Option<(&'a str, &'a str)> {
 fn group_separator(text: &str, comma: Comma) -> Option<&'static str> {
     if let Some((_, after)) = group(text, ".") {
         // 1.250 is a decimal, but 1.250,50 and 1.250.000 are not.
-        let decimals_follow = after.strip_prefix(',').is_some_and(|after| !split_digits(after).0.is_empty());
-        return (group(after, ".").is_some() || decimals_follow && comma == Comma::GroupOrDecimal).then_some(".");
+        let decimals_follow = after
+            .strip_prefix(',')
+            .is_some_and(|after| !split_digits(after).0.is_empty());
+        return (group(after, ".").is_some() || decimals_follow && comma == Comma::GroupOrDecimal)
+            .then_some(".");
     }
-    let separator = GROUP_SEPARATORS.into_iter().find(|separator| group(text, separator).is_some())?;
+    let separator = GROUP_SEPARATORS
+        .into_iter()
+        .find(|separator| group(text, separator).is_some())?;
     (separator != "," || comma != Comma::Separator || text.starts_with(",0")).then_some(separator)
 }
 
@@ -100,7 +116,10 @@ pub fn show(number: &BigRational) -> String {
     let digits = (number.numer().abs() * power_of_ten(places) / number.denom()).to_string();
     let digits = format!("{digits:0>width$}", width = places + 1);
     let (whole, decimals) = digits.split_at(digits.len() - places);
-    format!("{}{whole}.{decimals}", if number.is_negative() { "-" } else { "" })
+    format!(
+        "{}{whole}.{decimals}",
+        if number.is_negative() { "-" } else { "" }
+    )
 }
 
 /// A whole number up to twenty, or a multiple of ten, spelt out in English or French.
@@ -116,7 +135,10 @@ pub fn spelt(word: &str) -> Option<usize> {
         "vingt trente quarante cinquante soixante soixante-dix quatre-vingts quatre-vingt-dix",
     ];
     let position = |lists: [&str; 2], word: &str| {
-        lists.iter().find_map(|list| list.split(' ').position(|name| name.eq_ignore_ascii_case(word)))
+        lists.iter().find_map(|list| {
+            list.split(' ')
+                .position(|name| name.eq_ignore_ascii_case(word))
+        })
     };
     let tens = |word| position(TENS, word).map(|index| 20 + 10 * index);
     position(SMALL, word).or_else(|| tens(word)).or_else(|| {
@@ -127,7 +149,13 @@ pub fn spelt(word: &str) -> Option<usize> {
 
 /// The `3` of `0.\overline{3}` or `0.1\overline{3}`.
 pub fn repeating_digits(text: &str, places: usize) -> Option<(&str, &str)> {
-    let text = if places == 0 { text.strip_prefix('.')? } else { text }.strip_prefix("\\overline")?.trim_start();
+    let text = if places == 0 {
+        text.strip_prefix('.')?
+    } else {
+        text
+    }
+    .strip_prefix("\\overline")?
+    .trim_start();
     let (period, rest) = braced(text).or_else(|| text.split_at_checked(1))?;
     (split_digits(period).0 == period).then_some((period, rest))
 }
@@ -145,7 +173,9 @@ pub fn proper_fraction(text: &str) -> Option<([u32; 2], &str)> {
         braced(text.trim_start()).or_else(|| text.trim_start().split_at_checked(1))
     }
     let (above, (below, rest)) = match text.trim_start().strip_prefix("\\frac") {
-        Some(arguments) => argument(arguments).and_then(|(above, rest)| Some((above, argument(rest)?)))?,
+        Some(arguments) => {
+            argument(arguments).and_then(|(above, rest)| Some((above, argument(rest)?)))?
+        }
         None => {
             let (above, rest) = split_digits(text.strip_prefix(' ')?);
             (above, split_digits(rest.strip_prefix('/')?))

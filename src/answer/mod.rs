@@ -76,7 +76,10 @@ pub struct Reader {
 impl Reader {
     /// With a `pattern`, the answer is the one group of its last match.
     pub fn new(kind: Kind, pattern: Option<&str>) -> Result<Self, String> {
-        Ok(Self { kind, pattern: pattern.map(compile).transpose()? })
+        Ok(Self {
+            kind,
+            pattern: pattern.map(compile).transpose()?,
+        })
     }
 
     /// `None` when the reply has no comparable final answer.
@@ -86,20 +89,28 @@ impl Reader {
 
     fn read_as(&self, kind: Kind, reply: &str) -> Option<Answer> {
         let reply = visible(reply);
-        let Some(pattern) = &self.pattern else { return locate::final_answer(reply, kind) };
+        let Some(pattern) = &self.pattern else {
+            return locate::final_answer(reply, kind);
+        };
         let mut window = reply.ceil_char_boundary(reply.len().saturating_sub(PATTERN_WINDOW_BYTES));
         if window > 0 {
             // Starting inside a word could turn the tail of a number into an answer.
             window += reply[window..].find(char::is_whitespace)?;
         }
-        let group = pattern.captures_iter(&reply[window..]).last()?.get(1)?.as_str();
+        let group = pattern
+            .captures_iter(&reply[window..])
+            .last()?
+            .get(1)?
+            .as_str();
         phrase::isolated(group, kind)
     }
 }
 
 fn compile(pattern: &str) -> Result<Regex, String> {
     if pattern.len() > MAX_PATTERN_BYTES {
-        return Err(format!("the pattern is longer than {MAX_PATTERN_BYTES} bytes; shorten it"));
+        return Err(format!(
+            "the pattern is longer than {MAX_PATTERN_BYTES} bytes; shorten it"
+        ));
     }
     let regex = RegexBuilder::new(pattern)
         .size_limit(MAX_COMPILED_PATTERN_BYTES)
@@ -107,9 +118,9 @@ fn compile(pattern: &str) -> Result<Regex, String> {
         .map_err(|error| format!("the pattern is not a usable regex: {error}"))?;
     match regex.captures_len() - 1 {
         1 => Ok(regex),
-        groups => {
-            Err(format!("the pattern needs exactly one group around the answer, not {groups}; others can be (?:...)"))
-        }
+        groups => Err(format!(
+            "the pattern needs exactly one group around the answer, not {groups}; others can be (?:...)"
+        )),
     }
 }
 
@@ -124,14 +135,22 @@ pub struct Answer {
 
 impl Answer {
     fn new(canonical: impl Into<String>, value: Value) -> Self {
-        Self { canonical: canonical.into(), value, unit: None, direction: None }
+        Self {
+            canonical: canonical.into(),
+            value,
+            unit: None,
+            direction: None,
+        }
     }
 
     /// A number with its direction, as in "20% decrease".
     fn directed(mut self, direction: Option<&'static str>) -> Self {
         if self.direction.is_none() && self.value.kind() == Kind::Number {
             self.direction = direction;
-            if let Some(name) = self.shown_direction().filter(|name| !self.canonical.contains(name)) {
+            if let Some(name) = self
+                .shown_direction()
+                .filter(|name| !self.canonical.contains(name))
+            {
                 self.canonical = format!("{} {name}", self.canonical);
             }
         }
@@ -139,7 +158,8 @@ impl Answer {
     }
 
     fn shown_direction(&self) -> Option<&'static str> {
-        self.direction.filter(|name| !qualifier::RISES.contains(name))
+        self.direction
+            .filter(|name| !qualifier::RISES.contains(name))
     }
 
     /// The answer as people are shown it: `50`, `0.5`, `1/3`, `B`.
@@ -185,7 +205,11 @@ impl Expected {
             };
             format!("the expected answer cannot be read as {wanted}; correct it or choose another answer kind")
         })?;
-        let kind = if kind == Kind::Auto { answer.value.kind() } else { kind };
+        let kind = if kind == Kind::Auto {
+            answer.value.kind()
+        } else {
+            kind
+        };
         Ok(Self { answer, kind })
     }
 
@@ -199,20 +223,36 @@ impl Expected {
         }
         let is_verdict = |answer: &Answer| matches!(answer.value, Value::Verdict { .. });
         if !is_verdict(&self.answer)
-            && found.as_ref().is_some_and(|answer| is_verdict(answer) && !self.matches(answer))
+            && found
+                .as_ref()
+                .is_some_and(|answer| is_verdict(answer) && !self.matches(answer))
             && let Some((_, rest)) = verdict::split(visible(reply))
         {
             // "Yes, the capital is Paris" also gives Paris.
             found = reader.read_as(self.kind, rest).or(found);
         }
-        (found.as_ref().is_some_and(|answer| self.matches(answer)), found)
+        (
+            found.as_ref().is_some_and(|answer| self.matches(answer)),
+            found,
+        )
     }
 
     /// A unit, a direction or a variable's name must agree when both sides give one.
     fn matches(&self, answer: &Answer) -> bool {
-        let units_agree = self.answer.unit.zip(answer.unit).is_none_or(|(ours, theirs)| ours.agrees(theirs));
-        let directions_agree = self.answer.direction.zip(answer.direction).is_none_or(|(ours, theirs)| ours == theirs);
-        let both_named = matches!((&self.answer.value, &answer.value), (Value::Named { .. }, Value::Named { .. }));
+        let units_agree = self
+            .answer
+            .unit
+            .zip(answer.unit)
+            .is_none_or(|(ours, theirs)| ours.agrees(theirs));
+        let directions_agree = self
+            .answer
+            .direction
+            .zip(answer.direction)
+            .is_none_or(|(ours, theirs)| ours == theirs);
+        let both_named = matches!(
+            (&self.answer.value, &answer.value),
+            (Value::Named { .. }, Value::Named { .. })
+        );
         let written_alike = !both_named && self.answer.canonical == answer.canonical;
         units_agree && directions_agree && (written_alike || self.answer.value.same(&answer.value))
     }

@@ -27,7 +27,11 @@ pub fn plain(text: &str) -> String {
                 let letters = rest.bytes().take_while(u8::is_ascii_alphabetic).count();
                 let (name, after) = rest.split_at(rest.ceil_char_boundary(letters.max(1)));
                 rest = after;
-                if let Some(body) = rest.trim_start_matches(' ').strip_prefix('{').filter(|_| is_wrapper(name)) {
+                if let Some(body) = rest
+                    .trim_start_matches(' ')
+                    .strip_prefix('{')
+                    .filter(|_| is_wrapper(name))
+                {
                     braces.push(true);
                     out.push(' ');
                     rest = body;
@@ -52,7 +56,11 @@ pub fn plain(text: &str) -> String {
             _ if superscript(c).is_some() => {
                 let after = rest.trim_start_matches(|c| superscript(c).is_some());
                 out.push_str("^{");
-                out.extend([c].into_iter().chain(rest[..rest.len() - after.len()].chars()).filter_map(superscript));
+                out.extend(
+                    [c].into_iter()
+                        .chain(rest[..rest.len() - after.len()].chars())
+                        .filter_map(superscript),
+                );
                 out.push('}');
                 rest = after;
             }
@@ -65,11 +73,21 @@ pub fn plain(text: &str) -> String {
     out
 }
 
-const VULGAR_FRACTIONS: [(char, &str); 6] =
-    [('½', "12"), ('⅓', "13"), ('⅔', "23"), ('¼', "14"), ('¾', "34"), ('⅛', "18")];
+const VULGAR_FRACTIONS: [(char, &str); 6] = [
+    ('½', "12"),
+    ('⅓', "13"),
+    ('⅔', "23"),
+    ('¼', "14"),
+    ('¾', "34"),
+    ('⅛', "18"),
+];
 
 fn superscript(c: char) -> Option<char> {
-    "⁰¹²³⁴⁵⁶⁷⁸⁹⁻".chars().zip("0123456789-".chars()).find(|(raised, _)| *raised == c).map(|(_, plain)| plain)
+    "⁰¹²³⁴⁵⁶⁷⁸⁹⁻"
+        .chars()
+        .zip("0123456789-".chars())
+        .find(|(raised, _)| *raised == c)
+        .map(|(_, plain)| plain)
 }
 
 /// A sequence with a meaning of its own: how many bytes it takes, and what it means.
@@ -87,20 +105,30 @@ fn idiom(text: &str, before: &str) -> Option<(usize, &'static str)> {
         ("\\right.", ""),
     ];
     if let Some(after) = text.strip_prefix("{,}") {
-        let thousands = super::literal::split_digits(after).0.len() == 3 && before.trim_start_matches('-') != "0";
+        let thousands = super::literal::split_digits(after).0.len() == 3
+            && before.trim_start_matches('-') != "0";
         return Some((3, if thousands { " " } else { "." }));
     }
-    IDIOMS.iter().find(|(written, _)| text.starts_with(written)).map(|(written, meant)| (written.len(), *meant))
+    IDIOMS
+        .iter()
+        .find(|(written, _)| text.starts_with(written))
+        .map(|(written, meant)| (written.len(), *meant))
 }
 
 fn is_wrapper(name: &str) -> bool {
-    matches!(name, "text" | "textbf" | "textit" | "textrm" | "textnormal" | "mbox" | "boxed" | "fbox")
-        || matches!(name, "mathrm" | "mathbf" | "mathit" | "mathsf" | "boldsymbol" | "bm" | "operatorname")
+    matches!(
+        name,
+        "text" | "textbf" | "textit" | "textrm" | "textnormal" | "mbox" | "boxed" | "fbox"
+    ) || matches!(
+        name,
+        "mathrm" | "mathbf" | "mathit" | "mathsf" | "boldsymbol" | "bm" | "operatorname"
+    )
 }
 
 fn command(name: &str) -> Option<&'static str> {
     Some(match name {
-        "left" | "right" | "big" | "Big" | "bigl" | "bigr" | "Bigl" | "Bigr" | "displaystyle" | "rm" | "bf" => "",
+        "left" | "right" | "big" | "Big" | "bigl" | "bigr" | "Bigl" | "Bigr" | "displaystyle"
+        | "rm" | "bf" => "",
         "!" | "$" | "(" | ")" | "[" | "]" => "",
         "," | ";" | ":" | " " | "quad" | "qquad" => " ",
         "frac" | "dfrac" | "tfrac" | "cfrac" => "\\frac",
@@ -153,14 +181,23 @@ fn command(name: &str) -> Option<&'static str> {
 pub fn intervals(text: &str) -> String {
     let rewritten = |part: &str| {
         let (name, interval) = part.trim_end().split_at(part.find(['[', ']'])?);
-        let ends = interval[1..].strip_suffix(['[', ']']).filter(|ends| !ends.contains(['[', ']']))?;
-        let ends = if ends.matches(';').count() == 1 { ends.replace(',', ".") } else { ends.to_owned() };
+        let ends = interval[1..]
+            .strip_suffix(['[', ']'])
+            .filter(|ends| !ends.contains(['[', ']']))?;
+        let ends = if ends.matches(';').count() == 1 {
+            ends.replace(',', ".")
+        } else {
+            ends.to_owned()
+        };
         let open = if interval.starts_with(']') { '(' } else { '[' };
         let close = if interval.ends_with('[') { ')' } else { ']' };
         let stands_alone = name.trim().is_empty() || name.trim_end().ends_with(['=', '∈']);
         (stands_alone && ends.contains([',', ';'])).then(|| format!("{name}{open}{ends}{close}"))
     };
-    text.split('∪').map(|part| rewritten(part).unwrap_or_else(|| part.to_owned())).collect::<Vec<_>>().join("∪")
+    text.split('∪')
+        .map(|part| rewritten(part).unwrap_or_else(|| part.to_owned()))
+        .collect::<Vec<_>>()
+        .join("∪")
 }
 
 /// The inside of the braces that open `text`, and what follows them.

@@ -16,14 +16,22 @@ const MAX_TEXT_BYTES: usize = 2000;
 
 /// Reads text that is known to be an answer: a box, a JSON field, a pattern's group or an expected answer.
 pub fn isolated(text: &str, kind: Kind) -> Option<Answer> {
-    let comma = if kind == Kind::Math { Comma::Group } else { Comma::GroupOrDecimal };
+    let comma = if kind == Kind::Math {
+        Comma::Group
+    } else {
+        Comma::GroupOrDecimal
+    };
     match kind {
-        Kind::Json => json::json_in(text).ok().map(|value| Answer::from_json(&value)),
+        Kind::Json => json::json_in(text)
+            .ok()
+            .map(|value| Answer::from_json(&value)),
         _ if text.len() > sentence::MAX_BYTES => None,
         Kind::Text => words(text),
         Kind::Choice => {
             let text = plain(text);
-            choice::alone(&text).or_else(|| choice::leading(&text, true)).or_else(|| choice::named_in(&text))
+            choice::alone(&text)
+                .or_else(|| choice::leading(&text, true))
+                .or_else(|| choice::named_in(&text))
         }
         Kind::Number => match mathematics(hour(text).unwrap_or(text), comma) {
             Some(answer) => of_kind(answer, kind),
@@ -66,7 +74,8 @@ pub fn of_kind(mut answer: Answer, kind: Kind) -> Option<Answer> {
 
 /// Strips the emphasis, quotes, maths delimiters and punctuation around a phrase.
 pub fn bare(text: &str) -> &str {
-    let is_wrapping = |c: char| c.is_whitespace() || matches!(c, '*' | '`' | '"' | '“' | '”' | '«' | '»');
+    let is_wrapping =
+        |c: char| c.is_whitespace() || matches!(c, '*' | '`' | '"' | '“' | '”' | '«' | '»');
     let mut text = text;
     // Wrappers seldom nest deeper, and a fixed number of rounds keeps this linear.
     for _ in 0..4 {
@@ -76,16 +85,28 @@ pub fn bare(text: &str) -> &str {
         if !text.starts_with(['$', '\\', '_']) {
             break;
         }
-        let delimited =
-            [("$", "$"), ("\\(", "\\)"), ("\\[", "\\]"), ("__", "__")].into_iter().find_map(|(open, close)| {
-                text.strip_prefix(open)?.strip_suffix(close).filter(|inner| !inner.trim_matches('$').contains(close))
+        let delimited = [("$", "$"), ("\\(", "\\)"), ("\\[", "\\]"), ("__", "__")]
+            .into_iter()
+            .find_map(|(open, close)| {
+                text.strip_prefix(open)?
+                    .strip_suffix(close)
+                    .filter(|inner| !inner.trim_matches('$').contains(close))
             });
         let wrapped = || {
-            let body = ["\\text", "\\textbf", "\\boxed"].iter().find_map(|name| braced(text.strip_prefix(name)?));
-            body.filter(|(_, after)| after.is_empty()).map(|(inner, _)| inner)
+            let body = ["\\text", "\\textbf", "\\boxed"]
+                .iter()
+                .find_map(|name| braced(text.strip_prefix(name)?));
+            body.filter(|(_, after)| after.is_empty())
+                .map(|(inner, _)| inner)
         };
-        let Some(inner) = delimited.or_else(wrapped) else { break };
-        text = if inner.starts_with('$') && inner.ends_with('$') { inner.trim_matches('$') } else { inner };
+        let Some(inner) = delimited.or_else(wrapped) else {
+            break;
+        };
+        text = if inner.starts_with('$') && inner.ends_with('$') {
+            inner.trim_matches('$')
+        } else {
+            inner
+        };
     }
     text
 }
@@ -107,25 +128,37 @@ pub fn mathematics(text: &str, comma: Comma) -> Option<Answer> {
     if date::opens(text) {
         return None;
     }
-    if let Some((part, total)) = text.split_once(" out of ").or_else(|| text.split_once(" sur "))
-        && [part, total].iter().all(|count| count.parse::<u64>().is_ok())
+    if let Some((part, total)) = text
+        .split_once(" out of ")
+        .or_else(|| text.split_once(" sur "))
+        && [part, total]
+            .iter()
+            .all(|count| count.parse::<u64>().is_ok())
     {
         return mathematics(&format!("{part}/{total}"), comma);
     }
     // 10-15 and 2024-01-15 are a range and a date, not subtractions.
-    if text.split(['-', '–']).nth(1).is_some() && text.split(['-', '–']).all(|part| part.parse::<u64>().is_ok()) {
+    if text.split(['-', '–']).nth(1).is_some()
+        && text
+            .split(['-', '–'])
+            .all(|part| part.parse::<u64>().is_ok())
+    {
         return None;
     }
     let notation = (text.len() <= MAX_FORMULA_BYTES).then(|| plain(text))?;
     let notation = notation.trim();
-    if !notation.contains(|c: char| !c.is_alphabetic() && !matches!(c, ' ' | '-' | '\'' | ',' | '!')) {
+    if !notation
+        .contains(|c: char| !c.is_alphabetic() && !matches!(c, ' ' | '-' | '\'' | ',' | '!'))
+    {
         return lettered(text, notation);
     }
     quantity(text, notation, comma).or_else(|| {
         // A left side that is not mathematics only labels the result: "Total cost = 50".
-        let (label, result) = text.rsplit_once(['=', '≈']).or_else(|| text.rsplit_once("\\approx"))?;
-        let relates =
-            label.ends_with(['<', '>', '!']) || label.contains('=') && (label.contains(", ") || label.contains(" or "));
+        let (label, result) = text
+            .rsplit_once(['=', '≈'])
+            .or_else(|| text.rsplit_once("\\approx"))?;
+        let relates = label.ends_with(['<', '>', '!'])
+            || label.contains('=') && (label.contains(", ") || label.contains(" or "));
         mathematics(result, comma).filter(|answer| !relates && answer.value.kind() == Kind::Number)
     })
 }
@@ -136,10 +169,18 @@ fn plain_number(text: &str, comma: Comma) -> Option<Answer> {
     let (literal, _) = Literal::scan(unsigned.unwrap_or(text), comma)
         .filter(|(literal, rest)| rest.is_empty() && literal.places == 0)?;
     let digits = literal.digits.trim_start_matches('0');
-    let sign = if unsigned.is_some() && !digits.is_empty() { "-" } else { "" };
+    let sign = if unsigned.is_some() && !digits.is_empty() {
+        "-"
+    } else {
+        ""
+    };
     let canonical = [sign, if digits.is_empty() { "0" } else { digits }].concat();
     let value = match literal.value() {
-        Some(number) => Value::Scalar(Scalar::Exact(if unsigned.is_some() { -number } else { number })),
+        Some(number) => Value::Scalar(Scalar::Exact(if unsigned.is_some() {
+            -number
+        } else {
+            number
+        })),
         None => Value::Text(canonical.clone()),
     };
     Some(Answer::new(canonical, value))
@@ -152,53 +193,91 @@ fn lettered(text: &str, notation: &str) -> Option<Answer> {
         return plain_number(&number.to_string(), Comma::Group);
     }
     let is_product = |word: &str| {
-        word.chars().count() <= 2 && word.chars().is_sorted() && word != "no" && !word.contains(char::is_uppercase)
+        word.chars().count() <= 2
+            && word.chars().is_sorted()
+            && word != "no"
+            && !word.contains(char::is_uppercase)
     };
-    let is_symbol =
-        |word: &str| word.chars().count() <= 1 || super::function::is_function(word.trim_start_matches('\\'));
-    let all_symbols =
-        notation.split([' ', '-', ',']).all(|word| is_symbol(word) || is_product(word) || word.contains('π'));
+    let is_symbol = |word: &str| {
+        word.chars().count() <= 1 || super::function::is_function(word.trim_start_matches('\\'))
+    };
+    let all_symbols = notation
+        .split([' ', '-', ','])
+        .all(|word| is_symbol(word) || is_product(word) || word.contains('π'));
     all_symbols.then(|| quantity(text, notation, Comma::Group))?
 }
 
 fn quantity(text: &str, notation: &str, comma: Comma) -> Option<Answer> {
     let (amount, suffixes) = unit::split(notation);
     let description = notation.strip_prefix(amount).unwrap_or("");
-    let currency =
-        text.trim_start_matches(['-', '\\']).matches(CURRENCIES).next().filter(|_| text.matches('$').count() < 2);
-    let mut unit = currency
-        .and_then(unit::suffix)
-        .and_then(|suffix| if let Suffix::Unit(name) = suffix { Some(name) } else { None });
+    let currency = text
+        .trim_start_matches(['-', '\\'])
+        .matches(CURRENCIES)
+        .next()
+        .filter(|_| text.matches('$').count() < 2);
+    let mut unit = currency.and_then(unit::suffix).and_then(|suffix| {
+        if let Suffix::Unit(name) = suffix {
+            Some(name)
+        } else {
+            None
+        }
+    });
     let amount = amount.replace(CURRENCIES, "");
     // With more than one comma and no decimal point between them, as in 1,2,3, they separate items.
-    let comma = if amount.matches(',').count() > 1 && !amount.contains([' ', ';']) { Comma::Group } else { comma };
+    let comma = if amount.matches(',').count() > 1 && !amount.contains([' ', ';']) {
+        Comma::Group
+    } else {
+        comma
+    };
     let mut value = structure::formula(&notation::intervals(&amount), comma)?;
     for suffix in suffixes {
         match suffix {
             Suffix::Unit(name) => unit = unit.or(Some(name)),
             Suffix::Power(_) => {}
             Suffix::Scale(factor) => {
-                value = Value::Scalar(value.scalar()?.times(&Scalar::Exact(BigInt::from(factor).into()))?);
+                value = Value::Scalar(
+                    value
+                        .scalar()?
+                        .times(&Scalar::Exact(BigInt::from(factor).into()))?,
+                );
             }
             Suffix::Percent => {
-                let points = if let Value::Named { value, .. } = &value { value } else { &value }.scalar()?.clone();
-                value = Value::Percent { share: points.over(&Scalar::integer(100))?, points };
+                let points = if let Value::Named { value, .. } = &value {
+                    value
+                } else {
+                    &value
+                }
+                .scalar()?
+                .clone();
+                value = Value::Percent {
+                    share: points.over(&Scalar::integer(100))?,
+                    points,
+                };
             }
             Suffix::Modifier => return None,
         }
     }
     // Words after a variable are a sentence, not a unit: "I cannot say".
-    if amount.len() < notation.len() && !amount.contains(|c: char| c.is_ascii_digit() || c == 'π') {
+    if amount.len() < notation.len() && !amount.contains(|c: char| c.is_ascii_digit() || c == 'π')
+    {
         return None;
     }
     let canonical = match &value {
-        Value::Named { value, .. } if amount.split('=').next().is_some_and(|name| name.trim().chars().count() == 1) => {
+        Value::Named { value, .. }
+            if amount
+                .split('=')
+                .next()
+                .is_some_and(|name| name.trim().chars().count() == 1) =>
+        {
             shown(value)
         }
         value => shown(value),
     };
     let unit = unit.map(|name| Unit::new(name, description));
-    let answer = Answer { unit, ..Answer::new(canonical.unwrap_or_else(|| text.to_owned()), value) };
+    let answer = Answer {
+        unit,
+        ..Answer::new(canonical.unwrap_or_else(|| text.to_owned()), value)
+    };
     Some(answer.directed(qualifier::direction_after(description.split(' '))))
 }
 
@@ -217,16 +296,22 @@ pub fn words(text: &str) -> Option<Answer> {
     if text.len() > MAX_TEXT_BYTES {
         return None;
     }
-    if let Some(value) =
-        verdict::alone(text.trim_end_matches(['!', ' '])).or_else(|| date::whole(text).map(Value::Text))
+    if let Some(value) = verdict::alone(text.trim_end_matches(['!', ' ']))
+        .or_else(|| date::whole(text).map(Value::Text))
     {
         return Some(Answer::new(text, value));
     }
     let key = if text.contains(['\\', '^', '=']) {
         plain(text).replace(' ', "")
     } else {
-        let folded = text.nfc().collect::<String>().to_lowercase().replace('’', "'");
-        let exclaimed = folded.strip_suffix('!').filter(|rest| rest.trim_end().ends_with(char::is_alphabetic));
+        let folded = text
+            .nfc()
+            .collect::<String>()
+            .to_lowercase()
+            .replace('’', "'");
+        let exclaimed = folded
+            .strip_suffix('!')
+            .filter(|rest| rest.trim_end().ends_with(char::is_alphabetic));
         let words: Vec<_> = exclaimed.unwrap_or(&folded).split_whitespace().collect();
         match &words[..] {
             ["the" | "a" | "an" | "le" | "la" | "les", noun @ ..]

@@ -4,7 +4,14 @@ use fastrand::Rng;
 
 use super::*;
 
-const KINDS: [Kind; 6] = [Kind::Auto, Kind::Number, Kind::Math, Kind::Choice, Kind::Text, Kind::Json];
+const KINDS: [Kind; 6] = [
+    Kind::Auto,
+    Kind::Number,
+    Kind::Math,
+    Kind::Choice,
+    Kind::Text,
+    Kind::Json,
+];
 
 fn pick<'a>(rng: &mut Rng, options: &[&'a str]) -> &'a str {
     options[rng.usize(..options.len())]
@@ -12,29 +19,63 @@ fn pick<'a>(rng: &mut Rng, options: &[&'a str]) -> &'a str {
 
 /// Fills each `#` of a random shape.
 fn fill(rng: &mut Rng, shapes: &[&str], mut part: impl FnMut(&mut Rng) -> String) -> String {
-    pick(rng, shapes).chars().map(|c| if c == '#' { part(rng) } else { c.to_string() }).collect()
+    pick(rng, shapes)
+        .chars()
+        .map(|c| if c == '#' { part(rng) } else { c.to_string() })
+        .collect()
 }
 
 fn expression(rng: &mut Rng, depth: u32) -> String {
     if depth == 0 || rng.bool() {
-        return pick(rng, &["1", "2", "4", "0.5", "0.333333", "x", "y", "\\pi", "i"]).to_owned();
+        return pick(
+            rng,
+            &["1", "2", "4", "0.5", "0.333333", "x", "y", "\\pi", "i"],
+        )
+        .to_owned();
     }
-    fill(rng, &["# + #", "# - #", "(#)(#)", "\\frac{#}{#}", "\\sqrt{#}", "(#)^2"], |rng| expression(rng, depth - 1))
+    fill(
+        rng,
+        &[
+            "# + #",
+            "# - #",
+            "(#)(#)",
+            "\\frac{#}{#}",
+            "\\sqrt{#}",
+            "(#)^2",
+        ],
+        |rng| expression(rng, depth - 1),
+    )
 }
 
 fn formula(rng: &mut Rng) -> String {
-    let shapes = ["#", "#", "#\\%", "x = #", "# = #", "# < #", "(#, #)", "[#, #)", "\\{#, #, #\\}", "# \\pm #", "# km"];
+    let shapes = [
+        "#",
+        "#",
+        "#\\%",
+        "x = #",
+        "# = #",
+        "# < #",
+        "(#, #)",
+        "[#, #)",
+        "\\{#, #, #\\}",
+        "# \\pm #",
+        "# km",
+    ];
     fill(rng, &shapes, |rng| expression(rng, 2))
 }
 
 fn boxed(kind: Kind, formula: &str) -> Option<Answer> {
-    Reader::new(kind, None).unwrap().read(&format!("\\boxed{{{formula}}}"))
+    Reader::new(kind, None)
+        .unwrap()
+        .read(&format!("\\boxed{{{formula}}}"))
 }
 
 #[test]
 fn sameness_is_reflexive_and_symmetric() {
     let mut rng = Rng::with_seed(1);
-    let answers: Vec<_> = (0..400).filter_map(|_| boxed(Kind::Math, &formula(&mut rng))).collect();
+    let answers: Vec<_> = (0..400)
+        .filter_map(|_| boxed(Kind::Math, &formula(&mut rng)))
+        .collect();
     let mut equal_in_other_words = 0;
     for a in &answers {
         assert!(a.value.same(&a.value), "{a:?}");
@@ -43,7 +84,10 @@ fn sameness_is_reflexive_and_symmetric() {
             equal_in_other_words += usize::from(a.same(b) && a.canonical != b.canonical);
         }
     }
-    assert!(equal_in_other_words > 20, "the sample must exercise equality: {equal_in_other_words}");
+    assert!(
+        equal_in_other_words > 20,
+        "the sample must exercise equality: {equal_in_other_words}"
+    );
 }
 
 #[test]
@@ -54,7 +98,13 @@ fn the_canonical_text_matches_the_reply_it_came_from() {
         for kind in [Kind::Auto, Kind::Number, Kind::Math] {
             let reader = Reader::new(kind, None).unwrap();
             if let Some(answer) = reader.read(&reply) {
-                assert!(Expected::new(answer.canonical(), kind).unwrap().check(&reader, &reply).0, "{reply} {kind:?}");
+                assert!(
+                    Expected::new(answer.canonical(), kind)
+                        .unwrap()
+                        .check(&reader, &reply)
+                        .0,
+                    "{reply} {kind:?}"
+                );
             }
         }
     }
@@ -65,7 +115,10 @@ fn the_canonical_text_of_what_fuzzing_found_matches_too() {
     for (kind, reply) in [
         (Kind::Number, "3^{2500}/7^{1400}"),
         (Kind::Auto, "\\boxed{=A,\\!}"),
-        (Kind::Math, "<answer>C(10,10) = 1, since it is\nwhat it is</answer>"),
+        (
+            Kind::Math,
+            "<answer>C(10,10) = 1, since it is\nwhat it is</answer>",
+        ),
         (Kind::Auto, "4-99!"),
         (Kind::Auto, "\\boxed{1 = B$}"),
         (Kind::Math, "**A_"),
@@ -73,7 +126,13 @@ fn the_canonical_text_of_what_fuzzing_found_matches_too() {
     ] {
         let reader = Reader::new(kind, None).unwrap();
         let answer = reader.read(reply).unwrap();
-        assert!(Expected::new(answer.canonical(), kind).unwrap().check(&reader, reply).0, "{reply}");
+        assert!(
+            Expected::new(answer.canonical(), kind)
+                .unwrap()
+                .check(&reader, reply)
+                .0,
+            "{reply}"
+        );
     }
 }
 
@@ -84,8 +143,14 @@ fn expanding_keeps_a_value_and_adding_one_changes_it() {
         let (a, b) = (expression(&mut rng, 1), expression(&mut rng, 1));
         let square = boxed(Kind::Math, &format!("(({a}) + ({b}) + 9)^2")).unwrap();
         let expanded = format!("({a})^2 + 2({a})({b} + 9) + ({b} + 9)^2");
-        assert!(square.same(&boxed(Kind::Math, &expanded).unwrap()), "{expanded}");
-        assert!(!square.same(&boxed(Kind::Math, &format!("{expanded} + 1")).unwrap()), "{expanded}");
+        assert!(
+            square.same(&boxed(Kind::Math, &expanded).unwrap()),
+            "{expanded}"
+        );
+        assert!(
+            !square.same(&boxed(Kind::Math, &format!("{expanded} + 1")).unwrap()),
+            "{expanded}"
+        );
     }
 }
 
@@ -97,9 +162,17 @@ fn any_text_is_read_or_refused_and_what_is_read_equals_itself() {
             .collect();
     let mut rng = Rng::with_seed(4);
     for _ in 0..3000 {
-        let reply: String = (0..rng.usize(..12)).map(|_| pick(&mut rng, &tokens)).collect();
-        for answer in KINDS.iter().filter_map(|kind| Reader::new(*kind, None).unwrap().read(&reply)) {
-            assert!(!answer.canonical.is_empty() && answer.value.same(&answer.value), "{reply:?}");
+        let reply: String = (0..rng.usize(..12))
+            .map(|_| pick(&mut rng, &tokens))
+            .collect();
+        for answer in KINDS
+            .iter()
+            .filter_map(|kind| Reader::new(*kind, None).unwrap().read(&reply))
+        {
+            assert!(
+                !answer.canonical.is_empty() && answer.value.same(&answer.value),
+                "{reply:?}"
+            );
         }
     }
 }

@@ -28,23 +28,34 @@ pub fn alters(before: &[&str], after: &[&str]) -> bool {
     ];
     const LIMITS: &str = "at least|at most|au moins|au plus";
     const NEEDS: [&str; 18] = [
-        "need", "needs", "needed", "must", "should", "require", "requires", "can", "could", "take", "takes", "faut",
-        "faudra", "doit", "devra", "besoin", "peut", "pourra",
+        "need", "needs", "needed", "must", "should", "require", "requires", "can", "could", "take",
+        "takes", "faut", "faudra", "doit", "devra", "besoin", "peut", "pourra",
     ];
     let last = before.last().map_or("", |word| bare(word));
     let ends_with = |cues: &str| {
-        cues.split('|').filter(|cue| cue.as_bytes().last() == last.as_bytes().last()).any(|cue| {
-            let mut words = before.iter().rev().map(|word| bare(word).trim_start_matches("l'"));
-            cue.rsplit(' ').all(|part| words.next().is_some_and(|word| word.eq_ignore_ascii_case(part)))
-        })
+        cues.split('|')
+            .filter(|cue| cue.as_bytes().last() == last.as_bytes().last())
+            .any(|cue| {
+                let mut words = before
+                    .iter()
+                    .rev()
+                    .map(|word| bare(word).trim_start_matches("l'"));
+                cue.rsplit(' ').all(|part| {
+                    words
+                        .next()
+                        .is_some_and(|word| word.eq_ignore_ascii_case(part))
+                })
+            })
     };
     // "She needs at least 5" gives the minimum that was asked for.
     let is_limit = ends_with(LIMITS) && !before.iter().any(|word| NEEDS.contains(word));
     // "Is over 5" is a bound, where "over 5 days" and "adds up to 5" are not.
     let is_bound = match before {
-        [rest @ .., "over" | "Over" | "under" | "Under" | "above" | "below" | "jusqu'à"] | [rest @ .., "up", "to"] => {
-            rest.is_empty() || role_after(rest) == Role::Predicate
-        }
+        [
+            rest @ ..,
+            "over" | "Over" | "under" | "Under" | "above" | "below" | "jusqu'à",
+        ]
+        | [rest @ .., "up", "to"] => rest.is_empty() || role_after(rest) == Role::Predicate,
         _ => false,
     };
     let is_followed = match after {
@@ -59,33 +70,50 @@ pub fn alters(before: &[&str], after: &[&str]) -> bool {
 
 /// The direction that follows a number and its unit: "20% decrease", "5 km to the north".
 pub fn direction_after<'a>(words: impl Iterator<Item = &'a str>) -> Option<&'static str> {
-    let is_link = |word: &str| matches!(word, "" | "to" | "the" | "due" | "de" | "au" | "à" | "vers" | "le");
-    let mut words = words.take(6).skip_while(|word| is_link(word) || unit::describes(word));
+    let is_link = |word: &str| {
+        matches!(
+            word,
+            "" | "to" | "the" | "due" | "de" | "au" | "à" | "vers" | "le"
+        )
+    };
+    let mut words = words
+        .take(6)
+        .skip_while(|word| is_link(word) || unit::describes(word));
     direction(bare(words.next()?))
 }
 
 /// The direction that leads to a number: "a loss of 5", "fell by 20%", "une baisse de 20 %".
 pub fn direction_before(words: &[&str]) -> Option<&'static str> {
-    let [.., word, "of" | "by" | "de"] = words else { return None };
-    direction(bare(word)).filter(|name| matches!(*name, "increase" | "decrease" | "profit" | "loss"))
+    let [.., word, "of" | "by" | "de"] = words else {
+        return None;
+    };
+    direction(bare(word))
+        .filter(|name| matches!(*name, "increase" | "decrease" | "profit" | "loss"))
 }
 
 fn direction(word: &str) -> Option<&'static str> {
-    Some(match word.to_lowercase().replace('’', "'").replace('-', "").trim_start_matches("d'") {
-        "increase" | "increased" | "increases" | "rise" | "rose" | "hausse" | "augmentation" | "augmente"
-        | "augmenté" => "increase",
-        "decrease" | "decreased" | "decreases" | "fell" | "dropped" | "decline" | "baisse" | "baissé"
-        | "diminution" | "diminue" | "diminué" => "decrease",
-        "profit" | "gain" | "bénéfice" => "profit",
-        "loss" | "perte" => "loss",
-        "north" | "nord" => "north",
-        "south" | "sud" => "south",
-        "east" | "l'est" => "east",
-        "west" | "ouest" | "l'ouest" => "west",
-        "northeast" | "nordest" => "northeast",
-        "northwest" | "nordouest" => "northwest",
-        "southeast" | "sudest" => "southeast",
-        "southwest" | "sudouest" => "southwest",
-        _ => return None,
-    })
+    Some(
+        match word
+            .to_lowercase()
+            .replace('’', "'")
+            .replace('-', "")
+            .trim_start_matches("d'")
+        {
+            "increase" | "increased" | "increases" | "rise" | "rose" | "hausse"
+            | "augmentation" | "augmente" | "augmenté" => "increase",
+            "decrease" | "decreased" | "decreases" | "fell" | "dropped" | "decline" | "baisse"
+            | "baissé" | "diminution" | "diminue" | "diminué" => "decrease",
+            "profit" | "gain" | "bénéfice" => "profit",
+            "loss" | "perte" => "loss",
+            "north" | "nord" => "north",
+            "south" | "sud" => "south",
+            "east" | "l'est" => "east",
+            "west" | "ouest" | "l'ouest" => "west",
+            "northeast" | "nordest" => "northeast",
+            "northwest" | "nordouest" => "northwest",
+            "southeast" | "sudest" => "southeast",
+            "southwest" | "sudouest" => "southwest",
+            _ => return None,
+        },
+    )
 }

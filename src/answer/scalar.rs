@@ -19,7 +19,11 @@ pub struct Complex(pub f64, pub f64);
 
 impl Complex {
     fn norm(self) -> f64 {
-        if self.1 == 0.0 { self.0.abs() } else { self.0.hypot(self.1) }
+        if self.1 == 0.0 {
+            self.0.abs()
+        } else {
+            self.0.hypot(self.1)
+        }
     }
 
     fn distance(self, other: Self) -> f64 {
@@ -55,7 +59,11 @@ impl Add for Complex {
     /// What cancels down to rounding error is zero.
     fn add(self, other: Self) -> Self {
         let sum = Self(self.0 + other.0, self.1 + other.1);
-        if sum.norm() < self.norm() * 1e-14 { Self(0.0, 0.0) } else { sum }
+        if sum.norm() < self.norm() * 1e-14 {
+            Self(0.0, 0.0)
+        } else {
+            sum
+        }
     }
 }
 
@@ -63,7 +71,10 @@ impl Mul for Complex {
     type Output = Self;
 
     fn mul(self, other: Self) -> Self {
-        Self(self.0 * other.0 - self.1 * other.1, self.0 * other.1 + self.1 * other.0)
+        Self(
+            self.0 * other.0 - self.1 * other.1,
+            self.0 * other.1 + self.1 * other.0,
+        )
     }
 }
 
@@ -84,13 +95,20 @@ impl Scalar {
 
     /// Takes small and large values of both signs, so that `|x - 5|` differs from `5 - x`.
     pub fn variable(name: impl Iterator<Item = char>) -> Self {
-        let mut state = name.fold(0_u64, |hash, c| (hash ^ u64::from(c)).wrapping_mul(0x0100_0000_01b3));
+        let mut state = name.fold(0_u64, |hash, c| {
+            (hash ^ u64::from(c)).wrapping_mul(0x0100_0000_01b3)
+        });
         let mut draw = || {
-            state = (state ^ (state >> 29)).wrapping_add(1).wrapping_mul(0x9e37_79b9_7f4a_7c15);
+            state = (state ^ (state >> 29))
+                .wrapping_add(1)
+                .wrapping_mul(0x9e37_79b9_7f4a_7c15);
             (state >> 11) as f64 / (1_u64 << 53) as f64
         };
         let sign = if draw() < 0.5 { -1.0 } else { 1.0 };
-        Self::Sampled([0.45, 1.1, -0.7, 17.0 * sign, -13.0 * sign].map(|scale| Complex(scale * (1.0 + draw()), 0.0)))
+        Self::Sampled(
+            [0.45, 1.1, -0.7, 17.0 * sign, -13.0 * sign]
+                .map(|scale| Complex(scale * (1.0 + draw()), 0.0)),
+        )
     }
 
     pub fn exact(&self) -> Option<&BigRational> {
@@ -101,7 +119,8 @@ impl Scalar {
     }
 
     pub fn bits(&self) -> u64 {
-        self.exact().map_or(0, |number| number.numer().bits().max(number.denom().bits()))
+        self.exact()
+            .map_or(0, |number| number.numer().bits().max(number.denom().bits()))
     }
 
     pub fn is_constant(&self) -> bool {
@@ -119,7 +138,9 @@ impl Scalar {
     fn points(&self) -> Option<[Complex; POINTS]> {
         match self {
             Self::Exact(number) => {
-                let float = number.to_f64().filter(|float| float.is_normal() || number.is_zero())?;
+                let float = number
+                    .to_f64()
+                    .filter(|float| float.is_normal() || number.is_zero())?;
                 Some([Complex(float, 0.0); POINTS])
             }
             Self::Sampled(points) => Some(*points),
@@ -139,10 +160,15 @@ impl Scalar {
     }
 
     /// For products and powers, where zero from operands that are not zero is an underflow.
-    fn combine(&self, other: &Self, operation: impl Fn(Complex, Complex) -> Complex) -> Option<Self> {
+    fn combine(
+        &self,
+        other: &Self,
+        operation: impl Fn(Complex, Complex) -> Complex,
+    ) -> Option<Self> {
         let (a, b) = (self.points()?, other.points()?);
         let result = from_fn(|i| operation(a[i], b[i]));
-        let underflows = (0..POINTS).all(|i| !result[i].norm().is_normal() && a[i].norm() > 0.0 && b[i].norm() > 0.0);
+        let underflows = (0..POINTS)
+            .all(|i| !result[i].norm().is_normal() && a[i].norm() > 0.0 && b[i].norm() > 0.0);
         Self::Sampled(result).bounded().filter(|_| !underflows)
     }
 
@@ -159,9 +185,14 @@ impl Scalar {
         }
         let (a, b) = (self.points()?, other.points()?);
         let lost = |small: &[Complex], large: &[Complex]| {
-            small.iter().zip(large).all(|(small, large)| small.norm() > 0.0 && small.norm() < large.norm() * 1e-9)
+            small
+                .iter()
+                .zip(large)
+                .all(|(small, large)| small.norm() > 0.0 && small.norm() < large.norm() * 1e-9)
         };
-        Self::Sampled(from_fn(|i| a[i] + b[i])).bounded().filter(|_| !lost(&a, &b) && !lost(&b, &a))
+        Self::Sampled(from_fn(|i| a[i] + b[i]))
+            .bounded()
+            .filter(|_| !lost(&a, &b) && !lost(&b, &a))
     }
 
     pub fn minus(&self, other: &Self) -> Option<Self> {
@@ -177,7 +208,9 @@ impl Scalar {
 
     pub fn over(&self, other: &Self) -> Option<Self> {
         match (self, other) {
-            (Self::Exact(a), Self::Exact(b)) => (!b.is_zero()).then(|| Self::Exact(a / b))?.bounded(),
+            (Self::Exact(a), Self::Exact(b)) => {
+                (!b.is_zero()).then(|| Self::Exact(a / b))?.bounded()
+            }
             _ => self.combine(other, |a, b| a * b.inverse()),
         }
     }
@@ -187,12 +220,18 @@ impl Scalar {
             let (times, degree) = (power.numer().to_i32()?, power.denom().to_u32()?);
             if base.is_negative() && degree > 1 && degree % 2 == 1 {
                 let magnitude = self.negated().pow(exponent)?;
-                return Some(if times % 2 == 0 { magnitude } else { magnitude.negated() });
+                return Some(if times % 2 == 0 {
+                    magnitude
+                } else {
+                    magnitude.negated()
+                });
             }
             if let Some(root) = exact_root(base, degree) {
                 let bits = (Self::Exact(root.clone()).bits() - 1) * u64::from(times.unsigned_abs());
                 let defined = !root.is_zero() || times > 0;
-                return (defined && bits <= MAX_BITS).then(|| Self::Exact(root.pow(times)))?.bounded();
+                return (defined && bits <= MAX_BITS)
+                    .then(|| Self::Exact(root.pow(times)))?
+                    .bounded();
             }
         }
         self.combine(exponent, Complex::pow)
@@ -202,24 +241,41 @@ impl Scalar {
         if let (Self::Exact(a), Self::Exact(b)) = (self, other) {
             return a.numer() == b.numer() && a.denom() == b.denom();
         }
-        let (Some(a), Some(b)) = (self.points(), other.points()) else { return false };
+        let (Some(a), Some(b)) = (self.points(), other.points()) else {
+            return false;
+        };
         let constants = self.is_constant() && other.is_constant();
-        let tolerance = if constants { CONSTANT_TOLERANCE } else { VARIABLE_TOLERANCE };
+        let tolerance = if constants {
+            CONSTANT_TOLERANCE
+        } else {
+            VARIABLE_TOLERANCE
+        };
         // Beyond this size a float cannot tell an integer from its neighbour.
-        let blurred = (self.exact().is_some() || other.exact().is_some()) && a[0].norm().max(b[0].norm()) > 1e11;
+        let blurred = (self.exact().is_some() || other.exact().is_some())
+            && a[0].norm().max(b[0].norm()) > 1e11;
         // Near a root the rounding error dwarfs the value, so the other points set a floor under its size.
         let sizes: [f64; POINTS] = from_fn(|i| a[i].norm().max(b[i].norm()));
         let mut sorted = sizes;
         sorted.sort_unstable_by(f64::total_cmp);
-        !blurred && (0..POINTS).all(|i| a[i].distance(b[i]) <= tolerance * sizes[i].max(sorted[POINTS / 2].min(100.0)))
+        !blurred
+            && (0..POINTS).all(|i| {
+                a[i].distance(b[i]) <= tolerance * sizes[i].max(sorted[POINTS / 2].min(100.0))
+            })
     }
 
     /// Whether one is a constant multiple of the other, as the two forms of one equation are.
     pub fn proportional(&self, other: &Self, positively: bool) -> bool {
-        let (Self::Sampled(a), Self::Sampled(b)) = (self, other) else { return false };
+        let (Self::Sampled(a), Self::Sampled(b)) = (self, other) else {
+            return false;
+        };
         let aligned = !positively || a[0].0 * b[0].0 > 0.0;
-        let crossed = Self::Sampled(a.map(|point| point * b[0])).bounded().zip(other.map(|point| point * a[0]));
-        aligned && !self.is_constant() && !other.is_constant() && crossed.is_some_and(|(a, b)| a.same(&b))
+        let crossed = Self::Sampled(a.map(|point| point * b[0]))
+            .bounded()
+            .zip(other.map(|point| point * a[0]));
+        aligned
+            && !self.is_constant()
+            && !other.is_constant()
+            && crossed.is_some_and(|(a, b)| a.same(&b))
     }
 }
 
@@ -227,7 +283,10 @@ fn exact_root(number: &BigRational, degree: u32) -> Option<BigRational> {
     let root = |n: &BigInt| Some(n.nth_root(degree)).filter(|root| root.pow(degree) == *n);
     match degree {
         1 => Some(number.clone()),
-        2..=64 if !number.is_negative() => Some(BigRational::new_raw(root(number.numer())?, root(number.denom())?)),
+        2..=64 if !number.is_negative() => Some(BigRational::new_raw(
+            root(number.numer())?,
+            root(number.denom())?,
+        )),
         _ => None,
     }
 }

@@ -23,10 +23,19 @@ pub fn formula(text: &str, comma: Comma) -> Option<Value> {
         return Some(upper);
     }
     // With two signs in one item, it is not known whether they vary together.
-    if text.split([',', ';']).any(|item| item.matches('±').count() > 1) {
+    if text
+        .split([',', ';'])
+        .any(|item| item.matches('±').count() > 1)
+    {
         return None;
     }
-    let members = |value| if let Value::Set(members) = value { members } else { vec![value] };
+    let members = |value| {
+        if let Value::Set(members) = value {
+            members
+        } else {
+            vec![value]
+        }
+    };
     let mut all = members(upper);
     for member in members(pass(true)?) {
         if !all.iter().any(|known| known.same(&member)) {
@@ -41,10 +50,19 @@ fn collection(mut items: Vec<Value>) -> Value {
     if items.len() == 1 {
         return items.remove(0);
     }
-    let name = |item: &Value| if let Value::Named { name, .. } = item { Some(name.clone()) } else { None };
+    let name = |item: &Value| {
+        if let Value::Named { name, .. } = item {
+            Some(name.clone())
+        } else {
+            None
+        }
+    };
     let names: Option<Vec<_>> = items.iter().map(name).collect();
     if names.is_some_and(|names| names.windows(2).any(|pair| !pair[0].same(&pair[1]))) {
-        return Value::Sequence { brackets: ['(', ')'], items };
+        return Value::Sequence {
+            brackets: ['(', ')'],
+            items,
+        };
     }
     Value::Set(items)
 }
@@ -64,11 +82,13 @@ impl Parser<'_> {
             items.push(self.nested(Self::statement)?);
         }
         let unbounded = |item: &Value| matches!(item, Value::Sequence { items, .. } if items.iter().any(|end| matches!(end, Value::Infinity { .. })));
-        Some(if alternatives && items.len() > 1 && items.iter().any(unbounded) {
-            vec![Value::Union(items)]
-        } else {
-            items
-        })
+        Some(
+            if alternatives && items.len() > 1 && items.iter().any(unbounded) {
+                vec![Value::Union(items)]
+            } else {
+                items
+            },
+        )
     }
 
     fn statement(&mut self) -> Option<Value> {
@@ -83,16 +103,29 @@ impl Parser<'_> {
                 None => break,
             }
         }
-        if operators.iter().all(|operator| matches!(operator, '>' | '≥')) {
+        if operators
+            .iter()
+            .all(|operator| matches!(operator, '>' | '≥'))
+        {
             sides.reverse();
-            operators = operators.iter().rev().map(|operator| if *operator == '>' { '<' } else { '≤' }).collect();
+            operators = operators
+                .iter()
+                .rev()
+                .map(|operator| if *operator == '>' { '<' } else { '≤' })
+                .collect();
         }
-        let is_letter = |text: &str| text.chars().count() == 1 && text.starts_with(char::is_alphabetic);
+        let is_letter =
+            |text: &str| text.chars().count() == 1 && text.starts_with(char::is_alphabetic);
         let is_bound = |value: &Value| value.scalar().is_none_or(Scalar::is_constant);
         let interval = |open: char, low: &Value, high: &Value, close: char| {
-            let brackets = [if open == '≤' { '[' } else { '(' }, if close == '≤' { ']' } else { ')' }];
-            (is_bound(low) && is_bound(high))
-                .then(|| Value::Sequence { brackets, items: vec![low.clone(), high.clone()] })
+            let brackets = [
+                if open == '≤' { '[' } else { '(' },
+                if close == '≤' { ']' } else { ')' },
+            ];
+            (is_bound(low) && is_bound(high)).then(|| Value::Sequence {
+                brackets,
+                items: vec![low.clone(), high.clone()],
+            })
         };
         match (&sides[..], &operators[..]) {
             ([_], []) | ([_, _], ['∈']) => sides.pop().map(|(_, value)| value),
@@ -105,10 +138,16 @@ impl Parser<'_> {
             ([(_, low), (x, _)], [a @ ('<' | '≤')]) if is_letter(x) && is_bound(low) => {
                 interval(*a, low, &Value::Infinity { negative: false }, '<')
             }
-            ([(written, left), .., (_, right)], _) if operators.iter().all(|operator| *operator == '=') => {
+            ([(written, left), .., (_, right)], _)
+                if operators.iter().all(|operator| *operator == '=') =>
+            {
                 // A chain is a calculation, whatever it starts from.
                 let calculated = sides.len() > 2 && right.scalar().is_some_and(Scalar::is_constant);
-                if calculated { Some(right.clone()) } else { equation(written, left, right) }
+                if calculated {
+                    Some(right.clone())
+                } else {
+                    equation(written, left, right)
+                }
             }
             ([(_, left), (_, right)], [operator]) => relation(*operator, left, right),
             _ => None,
@@ -120,11 +159,16 @@ impl Parser<'_> {
         while self.eat("∪") {
             parts.push(self.term()?);
         }
-        if parts.len() == 1 { parts.pop() } else { Some(Value::Union(parts)) }
+        if parts.len() == 1 {
+            parts.pop()
+        } else {
+            Some(Value::Union(parts))
+        }
     }
 
     fn term(&mut self) -> Option<Value> {
-        for (token, negative) in [("∞", false), ("+∞", false), ("-∞", true), ("- ∞", true)] {
+        for (token, negative) in [("∞", false), ("+∞", false), ("-∞", true), ("- ∞", true)]
+        {
             if self.eat(token) {
                 return Some(Value::Infinity { negative });
             }
@@ -142,14 +186,20 @@ impl Parser<'_> {
         let number = self.sum()?;
         if self.eat("_") {
             // The base of 52_8 is treated as its name: a bare 52 matches it, and 52_9 does not.
-            return Some(Value::Named { name: self.sum()?, value: Box::new(Value::Scalar(number)) });
+            return Some(Value::Named {
+                name: self.sum()?,
+                value: Box::new(Value::Scalar(number)),
+            });
         }
         Some(match literal {
             Some((Literal { digits, places }, after))
                 if after.trim_start() == self.rest
                     && places.min(digits.trim_start_matches('0').len()) >= ROUNDED_DIGITS =>
             {
-                Value::Rounded { number, half_step: 0.5 * 0.1_f64.powi(places as i32) }
+                Value::Rounded {
+                    number,
+                    half_step: 0.5 * 0.1_f64.powi(places as i32),
+                }
             }
             _ => Value::Scalar(number),
         })
@@ -163,13 +213,18 @@ impl Parser<'_> {
         match (open, self.eat_any(&[')', ']', '}'])?) {
             ('{', '}') => Some(Value::Set(items)),
             ('{', _) | (_, '}') => None,
-            (open, close) => Some(Value::Sequence { brackets: [open, close], items }),
+            (open, close) => Some(Value::Sequence {
+                brackets: [open, close],
+                items,
+            }),
         }
     }
 
     /// A single column is a tuple; anything else is a list of rows.
     fn matrix(&mut self) -> Option<Value> {
-        let environment = self.group().filter(|name| matches!(*name, "matrix" | "pmatrix" | "bmatrix" | "array"))?;
+        let environment = self
+            .group()
+            .filter(|name| matches!(*name, "matrix" | "pmatrix" | "bmatrix" | "array"))?;
         if environment == "array" {
             self.group()?;
         }
@@ -184,9 +239,15 @@ impl Parser<'_> {
         }
         self.group()?;
         if rows.iter().all(|row| row.len() == 1) {
-            return Some(Value::Sequence { brackets: ['(', ')'], items: rows.concat() });
+            return Some(Value::Sequence {
+                brackets: ['(', ')'],
+                items: rows.concat(),
+            });
         }
-        let list = |items| Value::Sequence { brackets: ['[', ']'], items };
+        let list = |items| Value::Sequence {
+            brackets: ['[', ']'],
+            items,
+        };
         Some(list(rows.into_iter().map(list).collect()))
     }
 
@@ -215,26 +276,40 @@ fn opens_list(text: &str) -> bool {
 }
 
 fn equation(written: &str, left: &Value, right: &Value) -> Option<Value> {
-    let Some(name) = left.scalar().filter(|name| !name.is_constant()) else { return Some(right.clone()) };
+    let Some(name) = left.scalar().filter(|name| !name.is_constant()) else {
+        return Some(right.clone());
+    };
     let mut after_letter = written.chars();
     after_letter.next();
     let rest = after_letter.as_str();
-    let names_function = written.starts_with(['f', 'g', 'h', 'p', 'P']) || !rest.contains(char::is_alphabetic);
+    let names_function =
+        written.starts_with(['f', 'g', 'h', 'p', 'P']) || !rest.contains(char::is_alphabetic);
     let is_call = names_function && rest.starts_with('(') && rest.ends_with(')');
     let is_symbol = rest.is_empty() || rest.starts_with('_') && !rest.contains(['+', '-', '^']);
     // a + b = 17 states a result, where 2x = 10 and x + y = 0 are equations.
     let states_result = !written.contains(|c: char| c.is_ascii_digit())
-        && right.scalar().is_some_and(|value| value.is_constant() && value.real() != Some(0.0));
+        && right
+            .scalar()
+            .is_some_and(|value| value.is_constant() && value.real() != Some(0.0));
     if is_call {
         Some(right.clone())
     } else if is_symbol || states_result {
-        Some(Value::Named { name: name.clone(), value: Box::new(right.clone()) })
+        Some(Value::Named {
+            name: name.clone(),
+            value: Box::new(right.clone()),
+        })
     } else {
         relation('=', left, right)
     }
 }
 
 fn relation(operator: char, left: &Value, right: &Value) -> Option<Value> {
-    let difference = left.scalar()?.minus(right.scalar()?).filter(|difference| !difference.is_constant())?;
-    Some(Value::Relation { operator, difference })
+    let difference = left
+        .scalar()?
+        .minus(right.scalar()?)
+        .filter(|difference| !difference.is_constant())?;
+    Some(Value::Relation {
+        operator,
+        difference,
+    })
 }

@@ -5,32 +5,51 @@ use serde_json::json;
 use super::*;
 
 fn read(kind: Kind, reply: &str) -> Option<String> {
-    Reader::new(kind, None).unwrap().read(reply).map(|answer| answer.canonical)
+    Reader::new(kind, None)
+        .unwrap()
+        .read(reply)
+        .map(|answer| answer.canonical)
 }
 
 #[track_caller]
 pub fn assert_reads(kind: Kind, cases: &[(&str, &str)]) {
-    let wrong = cases.iter().map(|(reply, answer)| (reply, answer, read(kind, reply)));
-    let wrong: Vec<_> = wrong.filter(|(_, answer, found)| found.as_deref() != Some(**answer)).collect();
+    let wrong = cases
+        .iter()
+        .map(|(reply, answer)| (reply, answer, read(kind, reply)));
+    let wrong: Vec<_> = wrong
+        .filter(|(_, answer, found)| found.as_deref() != Some(**answer))
+        .collect();
     assert!(wrong.is_empty(), "{wrong:#?}");
 }
 
 #[track_caller]
 pub fn assert_abstains(kind: Kind, replies: &[&str]) {
-    let wrong: Vec<_> = replies.iter().filter_map(|reply| Some((reply, read(kind, reply)?))).collect();
+    let wrong: Vec<_> = replies
+        .iter()
+        .filter_map(|reply| Some((reply, read(kind, reply)?)))
+        .collect();
     assert!(wrong.is_empty(), "{wrong:#?}");
 }
 
 pub fn passes(kind: Kind, expected: &str, reply: &str) -> bool {
-    Expected::new(expected, kind).unwrap().check(&Reader::new(kind, None).unwrap(), reply).0
+    Expected::new(expected, kind)
+        .unwrap()
+        .check(&Reader::new(kind, None).unwrap(), reply)
+        .0
 }
 
 /// Each pair, both ways round, as an expected answer and a boxed one.
 #[track_caller]
 pub fn assert_compare(equal: bool, pairs: &[(&str, &str)]) {
-    let differs =
-        |a, b| [Kind::Auto, Kind::Math].iter().any(|kind| passes(*kind, a, &format!("So \\boxed{{{b}}}.")) != equal);
-    let wrong: Vec<_> = pairs.iter().filter(|(a, b)| differs(a, b) || differs(b, a)).collect();
+    let differs = |a, b| {
+        [Kind::Auto, Kind::Math]
+            .iter()
+            .any(|kind| passes(*kind, a, &format!("So \\boxed{{{b}}}.")) != equal)
+    };
+    let wrong: Vec<_> = pairs
+        .iter()
+        .filter(|(a, b)| differs(a, b) || differs(b, a))
+        .collect();
     assert!(wrong.is_empty(), "{wrong:#?}");
 }
 
@@ -42,11 +61,20 @@ fn an_announced_number_is_found_among_others() {
         ("**Final Answer:** 42 crates (over 3 trips)", "42"),
         ("### Final Answer\n\n42", "42"),
         ("The answer is:\n\\[\n\\frac{84}{2}\n\\]", "42"),
-        ("The answer to the riddle is that Ana keeps 42 of the 60 coins.", "42"),
-        ("\\boxed{42}\nThis answer is consistent with all 3 clues.", "42"),
+        (
+            "The answer to the riddle is that Ana keeps 42 of the 60 coins.",
+            "42",
+        ),
+        (
+            "\\boxed{42}\nThis answer is consistent with all 3 clues.",
+            "42",
+        ),
         ("6 rows of 7.\n#### 42", "42"),
         ("<answer>42</answer> after 2 checks", "42"),
-        ("{\"steps\": \"a \"quoted\" 7\n\\( x \\)\", \"answer\": \"$42\", \"tries\": 2}", "42"),
+        (
+            "{\"steps\": \"a \"quoted\" 7\n\\( x \\)\", \"answer\": \"$42\", \"tries\": 2}",
+            "42",
+        ),
         ("{'final_answer': 42}", "42"),
         ("Réponse finale : 42 caisses, soit 3 de plus.", "42"),
         ("The answer is forty-two crates.", "42"),
@@ -64,13 +92,25 @@ fn an_announced_number_is_found_among_others() {
 fn a_worked_solution_is_read_from_its_conclusion() {
     let cases = [
         ("30 + 20 - 8 = 42", "42"),
-        ("Twelve more board. So there are 42 people on the bus.", "42"),
+        (
+            "Twelve more board. So there are 42 people on the bus.",
+            "42",
+        ),
         ("There are 42 people on the bus.", "42"),
         ("Il reste **42** voyageurs.", "42"),
-        ("Il en monte 12. Il y a donc 42 voyageurs après 2 arrêts.", "42"),
-        ("50 - 8 = 42\nAfter 2 stops, the bus holds 42 people.\nLet me know if you need more!", "42"),
+        (
+            "Il en monte 12. Il y a donc 42 voyageurs après 2 arrêts.",
+            "42",
+        ),
+        (
+            "50 - 8 = 42\nAfter 2 stops, the bus holds 42 people.\nLet me know if you need more!",
+            "42",
+        ),
         ("She had $50 and spent $8, so she has $42 left.", "42"),
-        ("3. **Add the 2 legs:** 30 miles + 12 miles = 42 miles", "42"),
+        (
+            "3. **Add the 2 legs:** 30 miles + 12 miles = 42 miles",
+            "42",
+        ),
         ("Therefore, it takes 42 hours to dig 30 holes.", "42"),
         ("Putting it together:\n\\[\n6 \\times 7 = 42\n\\]", "42"),
         ("The bag weighs 42g.", "42"),
@@ -118,8 +158,16 @@ fn a_time_is_a_number_only_on_the_hour_and_on_request() {
 fn integers_of_any_size_are_exact() {
     for length in [25, 5000] {
         let digits = "7".repeat(length);
-        assert!(passes(Kind::Auto, &format!("{digits}1"), &format!("The answer is {digits}1.")));
-        assert!(!passes(Kind::Number, &format!("{digits}1"), &format!("The answer is {digits}2.")));
+        assert!(passes(
+            Kind::Auto,
+            &format!("{digits}1"),
+            &format!("The answer is {digits}1.")
+        ));
+        assert!(!passes(
+            Kind::Number,
+            &format!("{digits}1"),
+            &format!("The answer is {digits}2.")
+        ));
     }
 }
 
@@ -182,23 +230,46 @@ fn options_are_told_from_words() {
     ];
     assert_reads(Kind::Auto, &cases);
     assert_reads(Kind::Choice, &cases);
-    assert_reads(Kind::Choice, &[("c", "C"), ("The answer is A because it floats.", "A")]);
-    assert_abstains(Kind::Choice, &["The answer is A or B.", "A cat sat down.", "I think not.", "Option B is wrong."]);
+    assert_reads(
+        Kind::Choice,
+        &[("c", "C"), ("The answer is A because it floats.", "A")],
+    );
+    assert_abstains(
+        Kind::Choice,
+        &[
+            "The answer is A or B.",
+            "A cat sat down.",
+            "I think not.",
+            "Option B is wrong.",
+        ],
+    );
 }
 
 #[test]
 fn short_text_ignores_case_and_decoration_only() {
-    for reply in
-        ["lisbon", "The answer is **Lisbon**.", "The capital of Portugal is Lisbon.", "\\boxed{\\text{Lisbon}}"]
-    {
+    for reply in [
+        "lisbon",
+        "The answer is **Lisbon**.",
+        "The capital of Portugal is Lisbon.",
+        "\\boxed{\\text{Lisbon}}",
+    ] {
         assert!(passes(Kind::Auto, "Lisbon", reply), "{reply}");
     }
-    for (expected, reply) in [("Lisbon", "The answer is not Lisbon."), ("east", "seat"), ("no", "on"), ("C++", "C#")] {
+    for (expected, reply) in [
+        ("Lisbon", "The answer is not Lisbon."),
+        ("east", "seat"),
+        ("no", "on"),
+        ("C++", "C#"),
+    ] {
         assert!(!passes(Kind::Auto, expected, reply), "{reply}");
     }
     assert_reads(
         Kind::Auto,
-        &[("Lisbon.", "Lisbon"), ("Apollo 11", "Apollo 11"), ("Answer: Yes, because 3 is odd.", "Yes")],
+        &[
+            ("Lisbon.", "Lisbon"),
+            ("Apollo 11", "Apollo 11"),
+            ("Answer: Yes, because 3 is odd.", "Yes"),
+        ],
     );
 }
 
@@ -230,13 +301,22 @@ fn formulas_are_equal_by_value() {
             ("x = 1, y = 2", "(1, 2)"),
             ("\\left( 2, \\frac{1}{2} \\right)", "(2,0.5)"),
             ("1 < x \\le 4", "(1, 4]"),
-            ("x < 0 \\text{ or } x \\geq 2", "[2,\\infty) \\cup (-\\infty,0)"),
+            (
+                "x < 0 \\text{ or } x \\geq 2",
+                "[2,\\infty) \\cup (-\\infty,0)",
+            ),
             ("2 \\pm \\sqrt3", "\\{2-\\sqrt3, 2+\\sqrt3\\}"),
             ("4, 9, 1", "1,4,9"),
-            ("\\begin{pmatrix} 1 & 1/2 \\\\ 0 & 2 \\end{pmatrix}", "\\begin{bmatrix}1&0.5\\\\0&2\\end{bmatrix}"),
+            (
+                "\\begin{pmatrix} 1 & 1/2 \\\\ 0 & 2 \\end{pmatrix}",
+                "\\begin{bmatrix}1&0.5\\\\0&2\\end{bmatrix}",
+            ),
             ("31_4", "31_{4}"),
             ("2^{99999}", "2^{ 99999 }"),
-            ("\\mathbb{Z} \\setminus \\{0\\}", "\\mathbb{Z}\\setminus\\{0\\}"),
+            (
+                "\\mathbb{Z} \\setminus \\{0\\}",
+                "\\mathbb{Z}\\setminus\\{0\\}",
+            ),
         ],
     );
 }
@@ -282,7 +362,10 @@ fn reasoning_is_never_visible() {
         ("<think>1</think>2<REASONING>3", "2"),
         ("2 <think>1</think>", "2"),
         ("<think>1", ""),
-        ("Strip the `<think>` tag if a < b.", "Strip the `<think>` tag if a < b."),
+        (
+            "Strip the `<think>` tag if a < b.",
+            "Strip the `<think>` tag if a < b.",
+        ),
     ] {
         assert_eq!(visible(reply), said);
     }
@@ -290,11 +373,22 @@ fn reasoning_is_never_visible() {
 
 #[test]
 fn json_is_found_only_when_it_is_valid() {
-    for reply in ["{\"a\": [1]}", "See [1]:\n```json\n{\"a\": [1]}\n```", "As in [2] and {this}, {\"a\": [1]} fits."] {
+    for reply in [
+        "{\"a\": [1]}",
+        "See [1]:\n```json\n{\"a\": [1]}\n```",
+        "As in [2] and {this}, {\"a\": [1]} fits.",
+    ] {
         assert_eq!(json_in(reply), Ok(json!({"a": [1]})), "{reply}");
     }
-    assert_eq!(json_in("```json\n{\"a\": \"```\"}\n```"), Ok(json!({"a": "```"})));
-    assert!(json_in("Here: {\"a\": {\"b\": 1},}").unwrap_err().contains("trailing comma"));
+    assert_eq!(
+        json_in("```json\n{\"a\": \"```\"}\n```"),
+        Ok(json!({"a": "```"}))
+    );
+    assert!(
+        json_in("Here: {\"a\": {\"b\": 1},}")
+            .unwrap_err()
+            .contains("trailing comma")
+    );
     assert!(json_in("{\"a\": [1], \"b\"").unwrap_err().contains("EOF"));
     assert!(json_in("None today.").unwrap_err().contains("no JSON"));
 }
@@ -304,23 +398,46 @@ fn json_is_equal_by_value() {
     let answer = Answer::from_json(&json!({"b": [2.0], "a": 1}));
     assert!(answer.same(&Answer::from_json(&json!({"a": 1.0, "b": [2]}))));
     assert!(!answer.same(&Answer::from_json(&json!({"a": "1", "b": [2]}))));
-    assert_reads(Kind::Auto, &[("```json\n{\"b\": 2, \"a\": 1}\n```", "{\"a\":1,\"b\":2}")]);
+    assert_reads(
+        Kind::Auto,
+        &[("```json\n{\"b\": 2, \"a\": 1}\n```", "{\"a\":1,\"b\":2}")],
+    );
 }
 
 #[test]
 fn a_pattern_gives_its_last_match_and_nothing_else() {
     let reader = Reader::new(Kind::Auto, Some(r"score=(\S+)")).unwrap();
-    assert_eq!(reader.read("score=1 score=2.50 The answer is 3").unwrap().canonical(), "2.5");
+    assert_eq!(
+        reader
+            .read("score=1 score=2.50 The answer is 3")
+            .unwrap()
+            .canonical(),
+        "2.5"
+    );
     assert!(reader.read("The answer is 3").is_none());
-    for (pattern, fault) in [("(", "regex"), ("a", "one group"), ("(a)(b)", "one group"), (r"(\w{999}){999}", "size")] {
-        assert!(Reader::new(Kind::Auto, Some(pattern)).unwrap_err().contains(fault), "{pattern}");
+    for (pattern, fault) in [
+        ("(", "regex"),
+        ("a", "one group"),
+        ("(a)(b)", "one group"),
+        (r"(\w{999}){999}", "size"),
+    ] {
+        assert!(
+            Reader::new(Kind::Auto, Some(pattern))
+                .unwrap_err()
+                .contains(fault),
+            "{pattern}"
+        );
     }
 }
 
 #[test]
 fn an_unreadable_expected_answer_is_refused_without_being_quoted() {
     for kind in [Kind::Number, Kind::Choice, Kind::Json] {
-        assert!(!Expected::new("Lisbon", kind).unwrap_err().contains("Lisbon"));
+        assert!(
+            !Expected::new("Lisbon", kind)
+                .unwrap_err()
+                .contains("Lisbon")
+        );
     }
     assert!(Expected::new(" ", Kind::Auto).is_err());
 }
@@ -328,9 +445,16 @@ fn an_unreadable_expected_answer_is_refused_without_being_quoted() {
 #[test]
 fn arithmetic_is_exact_and_uses_each_number_once() {
     let game = Arithmetic::new("24", Some(&["3", "3", "8", "8"].map(String::from))).unwrap();
-    for reply in ["8 / 3 = 2.67\nAnswer: 8 / (3 - 8 / 3) = 24", "**8 ÷ (3 − 8÷3)**", "\\boxed{\\frac{8}{3 - \\frac83}}"]
-    {
-        assert!(game.check(reply).is_ok(), "{reply}: {:?}", game.check(reply));
+    for reply in [
+        "8 / 3 = 2.67\nAnswer: 8 / (3 - 8 / 3) = 24",
+        "**8 ÷ (3 − 8÷3)**",
+        "\\boxed{\\frac{8}{3 - \\frac83}}",
+    ] {
+        assert!(
+            game.check(reply).is_ok(),
+            "{reply}: {:?}",
+            game.check(reply)
+        );
     }
     for (reply, fault) in [
         ("Answer: 3 + 3 + 8 + 8 = 24", "equals 22"),
@@ -342,21 +466,44 @@ fn arithmetic_is_exact_and_uses_each_number_once() {
         ("It is impossible.", "no arithmetic expression"),
     ] {
         let feedback = game.check(reply).unwrap_err();
-        assert!(feedback.contains(fault) && !feedback.contains("24"), "{feedback}");
+        assert!(
+            feedback.contains(fault) && !feedback.contains("24"),
+            "{feedback}"
+        );
     }
-    assert!(Arithmetic::new("0.3", None).unwrap().check("0.1 + 0.2").is_ok());
+    assert!(
+        Arithmetic::new("0.3", None)
+            .unwrap()
+            .check("0.1 + 0.2")
+            .is_ok()
+    );
     assert!(Arithmetic::new("many", None).is_err());
 }
 
 #[test]
 fn pathological_text_is_never_mistaken_for_a_number() {
     let game = Arithmetic::new("24", None).unwrap();
-    for piece in ["{", "(", "9^", "\\frac{", "\\sqrt", "\\boxed{", "999!", "[1,", "$ ", "\"answer\":[", "<think>", "|"]
-    {
+    for piece in [
+        "{",
+        "(",
+        "9^",
+        "\\frac{",
+        "\\sqrt",
+        "\\boxed{",
+        "999!",
+        "[1,",
+        "$ ",
+        "\"answer\":[",
+        "<think>",
+        "|",
+    ] {
         for count in [200, 20_000] {
             let reply = format!("The answer is \\boxed{{{}9}}", piece.repeat(count));
             assert!(!passes(Kind::Auto, "24", &reply), "{piece}");
-            assert!(game.check(&reply).is_err() && json_in(&reply).is_err(), "{piece}");
+            assert!(
+                game.check(&reply).is_err() && json_in(&reply).is_err(),
+                "{piece}"
+            );
         }
     }
 }

@@ -27,7 +27,10 @@ pub struct Unit {
 impl Unit {
     /// The unit called `name`, as the words of `description` refine it.
     pub fn new(name: &'static str, description: &str) -> Self {
-        let mut words = description.split([' ', '°']).filter(|word| !word.is_empty()).take(4);
+        let mut words = description
+            .split([' ', '°'])
+            .filter(|word| !word.is_empty())
+            .take(4);
         match name {
             "degree" => {
                 let scale = words.find_map(|word| match word {
@@ -35,15 +38,22 @@ impl Unit {
                     "F" | "Fahrenheit" | "fahrenheit" => Some("°F"),
                     _ => None,
                 });
-                Self { name: scale.unwrap_or(name), power: 1 }
+                Self {
+                    name: scale.unwrap_or(name),
+                    power: 1,
+                }
             }
             "mm" | "cm" | "m" | "km" | "in" | "ft" | "yd" | "mi" => {
-                let power = words.find_map(|word| match (word.trim_end_matches('}'), suffix(word)) {
-                    (_, Some(Suffix::Power(power))) => Some(power),
-                    (word, _) if word == "squared" || word.ends_with('2') => Some(2),
-                    (word, _) => (word == "cubed" || word.ends_with('3')).then_some(3),
-                });
-                Self { name, power: power.unwrap_or(1) }
+                let power =
+                    words.find_map(|word| match (word.trim_end_matches('}'), suffix(word)) {
+                        (_, Some(Suffix::Power(power))) => Some(power),
+                        (word, _) if word == "squared" || word.ends_with('2') => Some(2),
+                        (word, _) => (word == "cubed" || word.ends_with('3')).then_some(3),
+                    });
+                Self {
+                    name,
+                    power: power.unwrap_or(1),
+                }
             }
             _ => Self { name, power: 1 },
         }
@@ -51,7 +61,11 @@ impl Unit {
 
     /// Plain degrees may be on either scale.
     pub fn agrees(self, other: Self) -> bool {
-        self == other || matches!((self.name, other.name), ("degree", "°C" | "°F") | ("°C" | "°F", "degree"))
+        self == other
+            || matches!(
+                (self.name, other.name),
+                ("degree", "°C" | "°F") | ("°C" | "°F", "degree")
+            )
     }
 }
 
@@ -66,7 +80,11 @@ pub fn suffix(word: &str) -> Option<Suffix> {
     lower.copy_from_slice(word.as_bytes());
     lower.make_ascii_lowercase();
     let lower = std::str::from_utf8(lower).ok()?;
-    let singular = if word.len() > 3 { lower.strip_suffix('s').unwrap_or(lower) } else { word };
+    let singular = if word.len() > 3 {
+        lower.strip_suffix('s').unwrap_or(lower)
+    } else {
+        word
+    };
     Some(Suffix::Unit(match singular {
         "%" | "percent" | "pourcent" => return Some(Suffix::Percent),
         "square" | "sq" | "carré" => return Some(Suffix::Power(2)),
@@ -78,7 +96,8 @@ pub fn suffix(word: &str) -> Option<Suffix> {
         "million" => return Some(Suffix::Scale(1_000_000)),
         "billion" | "milliard" => return Some(Suffix::Scale(1_000_000_000)),
         "trillion" => return Some(Suffix::Scale(1_000_000_000_000)),
-        "half" | "demi" | "demie" | "third" | "tier" | "squared" | "cubed" | "factorial" | "plu" | "minu" => {
+        "half" | "demi" | "demie" | "third" | "tier" | "squared" | "cubed" | "factorial"
+        | "plu" | "minu" => {
             return Some(Suffix::Modifier);
         }
         "mm" | "millimeter" | "millimetre" | "millimètre" => "mm",
@@ -123,8 +142,13 @@ pub fn split(text: &str) -> (&str, impl Iterator<Item = Suffix>) {
     // Walks back over words; the quantity ends before the earliest one that cannot be mathematics.
     loop {
         let before = text[..end].trim_end_matches([' ', '/', '-', '.', '\'', '’']);
-        let before = ["^2", "^3", "^{2}", "^{3}"].iter().find_map(|power| before.strip_suffix(power)).unwrap_or(before);
-        let stem = before.strip_suffix(is_sign).unwrap_or_else(|| before.trim_end_matches(char::is_alphabetic));
+        let before = ["^2", "^3", "^{2}", "^{3}"]
+            .iter()
+            .find_map(|power| before.strip_suffix(power))
+            .unwrap_or(before);
+        let stem = before
+            .strip_suffix(is_sign)
+            .unwrap_or_else(|| before.trim_end_matches(char::is_alphabetic));
         let word = &before[stem.len()..];
         if word.is_empty() || stem.trim().is_empty() || stem.ends_with('\\') || is_function(word) {
             break;
@@ -134,7 +158,9 @@ pub fn split(text: &str) -> (&str, impl Iterator<Item = Suffix>) {
         }
         let (spaced, letters) = (stem.ends_with(' '), word.chars().count());
         let known = suffix(word).is_some() && (spaced || letters > 1 || word.starts_with(is_sign));
-        let follows_operator = stem.trim_end().ends_with(['+', '-', '*', '/', '=', ',', '^', '√']);
+        let follows_operator = stem
+            .trim_end()
+            .ends_with(['+', '-', '*', '/', '=', ',', '^', '√']);
         if stem.ends_with('/') && (letters > 3 || letters > 1 && known) {
             cut = stem.len() - 1; // a rate, as in 10/day
         } else if (known || spaced && letters > 2) && !follows_operator {
@@ -142,12 +168,16 @@ pub fn split(text: &str) -> (&str, impl Iterator<Item = Suffix>) {
         }
         end = stem.len();
     }
-    let words = text[cut..].split([' ', '/', '^', '.', '-']).filter(|word| !word.is_empty());
+    let words = text[cut..]
+        .split([' ', '/', '^', '.', '-'])
+        .filter(|word| !word.is_empty());
     // Only the first two words describe the quantity, unless a later one changes it: "5 dollars per hour".
     let suffixes = words.enumerate().filter_map(|(index, word)| {
         suffix(word).filter(|suffix| match suffix {
             Suffix::Percent => index == 0,
-            Suffix::Modifier => index == 0 || index < 4 && matches!(word, "half" | "demi" | "demie"),
+            Suffix::Modifier => {
+                index == 0 || index < 4 && matches!(word, "half" | "demi" | "demie")
+            }
             Suffix::Scale(_) | Suffix::Power(_) | Suffix::Unit(_) => index < 2,
         })
     });

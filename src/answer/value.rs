@@ -49,7 +49,9 @@ pub enum Value {
 
 impl Value {
     pub fn same(&self, other: &Self) -> bool {
-        use Value::{Choice, Infinity, Json, Named, Percent, Relation, Rounded, Sequence, Set, Text, Union};
+        use Value::{
+            Choice, Infinity, Json, Named, Percent, Relation, Rounded, Sequence, Set, Text, Union,
+        };
         match (self, other) {
             (Self::Scalar(a), Self::Scalar(b))
             | (Rounded { number: a, .. }, Rounded { number: b, .. })
@@ -58,15 +60,32 @@ impl Value {
             | (Self::Scalar(value), Rounded { number, half_step }) => {
                 number.same(value) || rounds_to(value, number, *half_step)
             }
-            (Percent { points, share }, Self::Scalar(value)) | (Self::Scalar(value), Percent { points, share }) => {
+            (Percent { points, share }, Self::Scalar(value))
+            | (Self::Scalar(value), Percent { points, share }) => {
                 points.same(value) || share.same(value)
             }
             (Infinity { negative: a }, Infinity { negative: b }) => a == b,
-            (Sequence { brackets: ours, items: a }, Sequence { brackets: theirs, items: b }) => {
-                ours == theirs && a.len() == b.len() && a.iter().zip(b).all(|(a, b)| a.same(b))
-            }
+            (
+                Sequence {
+                    brackets: ours,
+                    items: a,
+                },
+                Sequence {
+                    brackets: theirs,
+                    items: b,
+                },
+            ) => ours == theirs && a.len() == b.len() && a.iter().zip(b).all(|(a, b)| a.same(b)),
             (Set(a), Set(b)) | (Union(a), Union(b)) => same_members(a, b),
-            (Named { name: ours, value: a }, Named { name: theirs, value: b }) if ours.same(theirs) => a.same(b),
+            (
+                Named {
+                    name: ours,
+                    value: a,
+                },
+                Named {
+                    name: theirs,
+                    value: b,
+                },
+            ) if ours.same(theirs) => a.same(b),
             (Named { .. } | Relation { .. }, Named { .. } | Relation { .. }) => {
                 let relations = self.relation().zip(other.relation());
                 relations.is_some_and(|((ours, a), (theirs, b))| {
@@ -75,9 +94,16 @@ impl Value {
             }
             (Named { value, .. }, bare) | (bare, Named { value, .. }) => value.same(bare),
             (Choice(a), Choice(b)) => a == b,
-            (Self::Verdict { yes: ours, figure: a }, Self::Verdict { yes: theirs, figure: b }) => {
-                ours == theirs && a.as_ref().zip(b.as_ref()).is_none_or(|(a, b)| a.same(b))
-            }
+            (
+                Self::Verdict {
+                    yes: ours,
+                    figure: a,
+                },
+                Self::Verdict {
+                    yes: theirs,
+                    figure: b,
+                },
+            ) => ours == theirs && a.as_ref().zip(b.as_ref()).is_none_or(|(a, b)| a.same(b)),
             (Text(a), Text(b)) | (Json(a), Json(b)) => a == b,
             _ => false,
         }
@@ -105,7 +131,10 @@ impl Value {
 
     fn relation(&self) -> Option<(char, Scalar)> {
         match self {
-            Self::Relation { operator, difference } => Some((*operator, difference.clone())),
+            Self::Relation {
+                operator,
+                difference,
+            } => Some((*operator, difference.clone())),
             Self::Named { name, value } => Some(('=', name.minus(value.scalar()?)?)),
             _ => None,
         }
@@ -114,7 +143,11 @@ impl Value {
 
 fn rounds_to(value: &Scalar, rounded: &Scalar, half_step: f64) -> bool {
     let whole = value.exact().is_some_and(|number| number.is_integer());
-    !whole && value.real().zip(rounded.real()).is_some_and(|(a, b)| (a - b).abs() + a.abs() * 1e-15 < half_step)
+    !whole
+        && value
+            .real()
+            .zip(rounded.real())
+            .is_some_and(|(a, b)| (a - b).abs() + a.abs() * 1e-15 < half_step)
 }
 
 /// Compares each pair once, so that nested sets cost no more than the product of their sizes.
@@ -125,7 +158,10 @@ fn same_members(a: &[Value], b: &[Value]) -> bool {
     let mut partners = vec![0_usize; b.len()];
     let mut degrees = Vec::with_capacity(a.len());
     for ours in a {
-        let matching = b.iter().zip(&mut partners).filter(|(theirs, _)| ours.same(theirs));
+        let matching = b
+            .iter()
+            .zip(&mut partners)
+            .filter(|(theirs, _)| ours.same(theirs));
         match matching.map(|(_, count)| *count += 1).count() {
             0 => return false,
             degree => degrees.push(degree),
@@ -134,5 +170,8 @@ fn same_members(a: &[Value], b: &[Value]) -> bool {
     // Comparing the counts of partners tells 1, 1, 2 from 1, 2, 2.
     degrees.sort_unstable();
     partners.sort_unstable();
-    degrees == partners && degrees.chunk_by(|x, y| x == y).all(|run| run.len().is_multiple_of(run[0]))
+    degrees == partners
+        && degrees
+            .chunk_by(|x, y| x == y)
+            .all(|run| run.len().is_multiple_of(run[0]))
 }

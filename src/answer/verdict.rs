@@ -12,14 +12,23 @@ pub fn alone(word: &str) -> Option<Value> {
 
 /// The yes or no that opens `text`, and what follows it. "No one", "No, wait" and "Yes, I can help" are no verdict.
 pub fn split(text: &str) -> Option<(&str, &str)> {
-    const CHATTER: [&str; 9] = ["wait", "let", "let's", "I can", "I'd", "here", "attendez", "je peux", "voici"];
+    const CHATTER: [&str; 9] = [
+        "wait", "let", "let's", "I can", "I'd", "here", "attendez", "je peux", "voici",
+    ];
     let text = text.trim_start_matches(['*', ' ']);
-    let (word, after) = text.split_at(text.find(|c: char| !c.is_alphabetic()).unwrap_or(text.len()));
+    let (word, after) = text.split_at(
+        text.find(|c: char| !c.is_alphabetic())
+            .unwrap_or(text.len()),
+    );
     alone(word)?;
     let is_break = |c| matches!(c, ',' | '.' | '!' | ':' | ';' | '—' | '–' | '\n' | '\r');
     let closed = after.trim_start_matches(['*', ' ', '\u{a0}', '\u{202f}']);
     let rest = closed.trim_start_matches(|c: char| is_break(c) || c.is_whitespace());
-    let rest = rest.strip_prefix("** ").or_else(|| rest.strip_prefix("**\n")).unwrap_or(rest).trim_start();
+    let rest = rest
+        .strip_prefix("** ")
+        .or_else(|| rest.strip_prefix("**\n"))
+        .unwrap_or(rest)
+        .trim_start();
     let is_closed = closed.is_empty() || closed.starts_with(is_break) || closed.starts_with("- ");
     (is_closed && !sentence::opens_with(rest, &CHATTER)).then_some((word, rest))
 }
@@ -32,7 +41,10 @@ pub fn opening(text: &str) -> Option<Answer> {
     match (alone(word)?, asserted) {
         (Value::Verdict { yes, .. }, Some(prose::Quantity { answer, .. })) => {
             let figure = Some(Box::new(answer.value));
-            Some(Answer::new(format!("{word}, {}", answer.canonical), Value::Verdict { yes, figure }))
+            Some(Answer::new(
+                format!("{word}, {}", answer.canonical),
+                Value::Verdict { yes, figure },
+            ))
         }
         // "No, Lyon" is a short text.
         (verdict, _) => (!is_one_word).then(|| Answer::new(word, verdict)),
@@ -41,7 +53,12 @@ pub fn opening(text: &str) -> Option<Answer> {
 
 /// The verdict that a reply concludes with ("So yes, it is"), or else opens with.
 pub fn of_reply(reply: &str) -> Option<Answer> {
-    let concluding = sentence::backwards(reply).next().and_then(|last| last.split_once(' '));
-    let concluding = concluding.filter(|(word, _)| sentence::opens_with(word, &sentence::CONCLUSIONS));
-    concluding.and_then(|(_, rest)| opening(rest)).or_else(|| opening(reply))
+    let concluding = sentence::backwards(reply)
+        .next()
+        .and_then(|last| last.split_once(' '));
+    let concluding =
+        concluding.filter(|(word, _)| sentence::opens_with(word, &sentence::CONCLUSIONS));
+    concluding
+        .and_then(|(_, rest)| opening(rest))
+        .or_else(|| opening(reply))
 }

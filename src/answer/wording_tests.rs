@@ -6,8 +6,10 @@ use super::*;
 /// Each pair is an expected answer and a reply.
 #[track_caller]
 fn assert_passes(wanted: bool, pairs: &[(&str, &str)]) {
-    let wrong: Vec<_> =
-        pairs.iter().filter(|(expected, reply)| passes(Kind::Auto, expected, reply) != wanted).collect();
+    let wrong: Vec<_> = pairs
+        .iter()
+        .filter(|(expected, reply)| passes(Kind::Auto, expected, reply) != wanted)
+        .collect();
     assert!(wrong.is_empty(), "{wrong:#?}");
 }
 
@@ -15,7 +17,10 @@ fn assert_passes(wanted: bool, pairs: &[(&str, &str)]) {
 fn assert_votes(together: bool, pairs: &[(&str, &str)]) {
     let read = |reply| Reader::new(Kind::Auto, None).unwrap().read(reply);
     let agree = |a, b| read(a).zip(read(b)).map(|(a, b)| a.same(&b));
-    let wrong: Vec<_> = pairs.iter().filter(|(a, b)| agree(a, b) != Some(together)).collect();
+    let wrong: Vec<_> = pairs
+        .iter()
+        .filter(|(a, b)| agree(a, b) != Some(together))
+        .collect();
     assert!(wrong.is_empty(), "{wrong:#?}");
 }
 
@@ -30,10 +35,20 @@ fn a_date_is_one_answer() {
             ("Answer: June 1944", "Answer: July 1944"),
         ],
     );
-    assert_votes(true, &[("Answer: May 8th, 1945", "C'est le 8 mai 1945."), ("1945-05-08", "the 8th of May 1945")]);
+    assert_votes(
+        true,
+        &[
+            ("Answer: May 8th, 1945", "C'est le 8 mai 1945."),
+            ("1945-05-08", "the 8th of May 1945"),
+        ],
+    );
     assert_passes(
         false,
-        &[("14 août", "Réponse : le 14 juillet"), ("10/6/2024", "5/3/2024"), ("5", "Answer: 5 March")],
+        &[
+            ("14 août", "Réponse : le 14 juillet"),
+            ("10/6/2024", "5/3/2024"),
+            ("5", "Answer: 5 March"),
+        ],
     );
     assert_passes(
         true,
@@ -68,9 +83,12 @@ fn a_bound_or_an_operand_is_not_the_number() {
         "5 reste 2",
         "5 M€",
     ] {
-        let replies =
-            ["The answer is #.", "La réponse est #.", "So it is #.", "#"].map(|form| form.replace('#', phrase));
-        assert_passes(false, &replies.each_ref().map(|reply| ("5", reply.as_str())));
+        let replies = ["The answer is #.", "La réponse est #.", "So it is #.", "#"]
+            .map(|form| form.replace('#', phrase));
+        assert_passes(
+            false,
+            &replies.each_ref().map(|reply| ("5", reply.as_str())),
+        );
     }
     assert_reads(
         Kind::Auto,
@@ -88,7 +106,13 @@ fn a_bound_or_an_operand_is_not_the_number() {
 
 #[test]
 fn a_direction_a_scale_and_a_power_must_agree() {
-    assert_votes(false, &[("Answer: 20% increase", "Answer: 20% decrease"), ("5 km au nord", "5 km au sud")]);
+    assert_votes(
+        false,
+        &[
+            ("Answer: 20% increase", "Answer: 20% decrease"),
+            ("5 km au nord", "5 km au sud"),
+        ],
+    );
     assert_passes(
         false,
         &[
@@ -126,8 +150,21 @@ fn yes_and_no_are_answers() {
             ("Paris", "Yes, the capital is Paris."),
         ],
     );
-    assert_passes(false, &[("yes", "No, 91 is not prime."), ("no", "No one knows why."), ("yes", "Yes and no.")]);
-    assert_votes(true, &[("No, 91 is not prime.", "Answer: No, since 7 x 13 = 91."), ("Oui.", "Oui, 17 est premier.")]);
+    assert_passes(
+        false,
+        &[
+            ("yes", "No, 91 is not prime."),
+            ("no", "No one knows why."),
+            ("yes", "Yes and no."),
+        ],
+    );
+    assert_votes(
+        true,
+        &[
+            ("No, 91 is not prime.", "Answer: No, since 7 x 13 = 91."),
+            ("Oui.", "Oui, 17 est premier."),
+        ],
+    );
     assert_votes(
         false,
         &[
@@ -163,35 +200,61 @@ fn a_check_a_note_or_a_supposition_is_not_the_answer() {
 #[test]
 fn a_check_does_not_replace_an_expression() {
     let game = Arithmetic::new("24", Some(&["4", "9", "10", "13"].map(String::from))).unwrap();
-    assert!(game.check("(10 − 4) x (13 − 9) = 24\n\nCheck: 6 * 4 = 24").is_ok());
-    assert!(Arithmetic::new("24", None).unwrap().check("6 + 4\n\nVérification : 6 * 4 = 24").is_err());
+    assert!(
+        game.check("(10 − 4) x (13 − 9) = 24\n\nCheck: 6 * 4 = 24")
+            .is_ok()
+    );
+    assert!(
+        Arithmetic::new("24", None)
+            .unwrap()
+            .check("6 + 4\n\nVérification : 6 * 4 = 24")
+            .is_err()
+    );
 }
 
 #[test]
 fn boxes_in_a_list_are_one_answer() {
-    for reply in ["x = \\boxed{2} or x = \\boxed{3}", "$x_1 = \\boxed{2} \\quad \\text{ou} \\quad x_1 = \\boxed{3}$"] {
+    for reply in [
+        "x = \\boxed{2} or x = \\boxed{3}",
+        "$x_1 = \\boxed{2} \\quad \\text{ou} \\quad x_1 = \\boxed{3}$",
+    ] {
         assert_passes(false, &[("3", reply)]);
         assert_passes(true, &[("\\{3, 2\\}", reply)]);
     }
-    assert_votes(false, &[("x = \\boxed{2}, y = \\boxed{3}", "x = \\boxed{3}, y = \\boxed{2}")]);
+    assert_votes(
+        false,
+        &[(
+            "x = \\boxed{2}, y = \\boxed{3}",
+            "x = \\boxed{3}, y = \\boxed{2}",
+        )],
+    );
 }
 
 #[test]
 fn a_tag_in_code_or_a_string_is_text() {
-    for code in
-        ["x = re.sub(r'<think>.*?</think>', '', s)", "```xml\n<think>\nplan\n</think>\n```", "a = \"b </think> c\""]
-    {
+    for code in [
+        "x = re.sub(r'<think>.*?</think>', '', s)",
+        "```xml\n<think>\nplan\n</think>\n```",
+        "a = \"b </think> c\"",
+    ] {
         assert_eq!(visible(code), code);
         assert_eq!(visible(&format!("<think>Try {code}</think>\n{code}")), code);
     }
-    for reply in ["[THINK]3[/THINK]it's 5", "<think>a \"b ```</think>it's 5", "l'idée, it's\n```\n3\n</think>it's 5"] {
+    for reply in [
+        "[THINK]3[/THINK]it's 5",
+        "<think>a \"b ```</think>it's 5",
+        "l'idée, it's\n```\n3\n</think>it's 5",
+    ] {
         assert_eq!(visible(reply), "it's 5");
     }
 }
 
 #[test]
 fn an_option_is_announced_like_an_answer() {
-    let cases = [("The correct option is C.\n\nA is wrong.", "C"), ("Le bon choix est C. A est faux.", "C")];
+    let cases = [
+        ("The correct option is C.\n\nA is wrong.", "C"),
+        ("Le bon choix est C. A est faux.", "C"),
+    ];
     assert_reads(Kind::Auto, &cases);
     assert_reads(Kind::Choice, &cases);
 }
@@ -203,7 +266,10 @@ fn french_intervals_are_intervals() {
         &[
             ("]1;4]", "(1,4]"),
             ("[0,5 ; 4[", "[1/2, 4)"),
-            ("]-\\infty;2[ \\cup ]3;+\\infty[", "(-\\infty,2) \\cup (3,\\infty)"),
+            (
+                "]-\\infty;2[ \\cup ]3;+\\infty[",
+                "(-\\infty,2) \\cup (3,\\infty)",
+            ),
         ],
     );
     assert_compare(false, &[("]1;4]", "[1;4]"), ("]1;4[", "]1;4]")]);

@@ -51,7 +51,12 @@ pub struct Arguments {
     #[arg(long, help_heading = "Samples", value_name = "N")]
     max_tokens: Option<u64>,
     /// Makes sampling repeatable where the model allows
-    #[arg(long, help_heading = "Samples", value_name = "N", allow_negative_numbers = true)]
+    #[arg(
+        long,
+        help_heading = "Samples",
+        value_name = "N",
+        allow_negative_numbers = true
+    )]
     seed: Option<i64>,
 
     /// The most calls in the whole evaluation
@@ -82,16 +87,36 @@ pub struct Arguments {
 }
 
 fn amount(text: &str) -> Result<f64, &'static str> {
-    text.parse().ok().filter(|number| (0.0..f64::INFINITY).contains(number)).ok_or("give a number from 0, such as 0.5")
+    text.parse()
+        .ok()
+        .filter(|number| (0.0..f64::INFINITY).contains(number))
+        .ok_or("give a number from 0, such as 0.5")
 }
 
 pub async fn run(mut settings: Settings, arguments: Arguments) -> Outcome {
-    let Arguments { model, system, temperature, max_tokens, seed, max_calls, max_total_tokens, max_cost_usd, .. } =
-        arguments;
+    let Arguments {
+        model,
+        system,
+        temperature,
+        max_tokens,
+        seed,
+        max_calls,
+        max_total_tokens,
+        max_cost_usd,
+        ..
+    } = arguments;
     if let Some(page) = &arguments.report {
-        check_destination(page, [Some(&arguments.file), arguments.record.as_ref()].into_iter().flatten())?;
+        check_destination(
+            page,
+            [Some(&arguments.file), arguments.record.as_ref()]
+                .into_iter()
+                .flatten(),
+        )?;
     }
-    settings.budget.timeout_ms = arguments.run_timeout_ms.map(NonZeroU64::get).or(settings.budget.timeout_ms);
+    settings.budget.timeout_ms = arguments
+        .run_timeout_ms
+        .map(NonZeroU64::get)
+        .or(settings.budget.timeout_ms);
     let options = Options {
         file: arguments.file,
         strategies: arguments.strategies,
@@ -100,13 +125,26 @@ pub async fn run(mut settings: Settings, arguments: Arguments) -> Outcome {
         hides_verifiers: arguments.hide_verifiers,
         is_replay: arguments.replay,
         record: arguments.record,
-        drawing: Drawing { model, system, temperature, max_tokens, seed },
-        budget: Budget { max_calls, max_total_tokens, max_cost_usd, timeout_ms: None },
+        drawing: Drawing {
+            model,
+            system,
+            temperature,
+            max_tokens,
+            seed,
+        },
+        budget: Budget {
+            max_calls,
+            max_total_tokens,
+            max_cost_usd,
+            timeout_ms: None,
+        },
         concurrency: arguments.concurrency,
         tolerance: arguments.tolerance / 100.0,
     };
     let style = ProgressStyle::with_template("{wide_bar} {pos}/{len} questions, {eta} left {msg}")?;
-    let progress = ProgressBar::no_length().with_style(style).with_finish(ProgressFinish::AndClear);
+    let progress = ProgressBar::no_length()
+        .with_style(style)
+        .with_finish(ProgressFinish::AndClear);
     let interrupt = async {
         if tokio::signal::ctrl_c().await.is_err() {
             std::future::pending().await
@@ -116,14 +154,22 @@ pub async fn run(mut settings: Settings, arguments: Arguments) -> Outcome {
     let report = eval::evaluate(settings, llm, options, progress, interrupt).await?;
 
     let printed = match arguments.json {
-        true => writeln!(std::io::stdout(), "{}", serde_json::to_string_pretty(&report)?),
+        true => writeln!(
+            std::io::stdout(),
+            "{}",
+            serde_json::to_string_pretty(&report)?
+        ),
         false => write!(std::io::stdout(), "{}", report.table()),
     };
     if arguments.json {
-        report.notes.iter().for_each(|note| eprintln!("note: {note}"));
+        report
+            .notes
+            .iter()
+            .for_each(|note| eprintln!("note: {note}"));
     }
     if let Some(page) = &arguments.report {
-        std::fs::write(page, report.page()?).map_err(|error| format!("cannot write {}: {error}", page.display()))?;
+        std::fs::write(page, report.page()?)
+            .map_err(|error| format!("cannot write {}: {error}", page.display()))?;
     }
     match (printed, report.failure) {
         (_, Some(cause)) => Err(cause.into()),
@@ -135,9 +181,17 @@ pub async fn run(mut settings: Settings, arguments: Arguments) -> Outcome {
 
 /// Finds out before anything is spent that the page can be written, and that it would replace no input.
 fn check_destination<'a>(page: &Path, mut inputs: impl Iterator<Item = &'a PathBuf>) -> Outcome {
-    let resolved = |path: &Path| path.canonicalize().or_else(|_| std::path::absolute(path)).ok();
+    let resolved = |path: &Path| {
+        path.canonicalize()
+            .or_else(|_| std::path::absolute(path))
+            .ok()
+    };
     if page.is_dir() || inputs.any(|input| resolved(input) == resolved(page)) {
-        return Err(format!("--report {} is a folder or an input: name a new file", page.display()).into());
+        return Err(format!(
+            "--report {} is a folder or an input: name a new file",
+            page.display()
+        )
+        .into());
     }
     if !page.exists() {
         let probe = std::fs::File::create_new(page).and_then(|_| std::fs::remove_file(page));

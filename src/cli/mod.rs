@@ -58,11 +58,27 @@ pub fn main() -> ExitCode {
     }
 }
 
-fn run(Cli { command, listen, config }: Cli) -> Outcome {
+fn run(
+    Cli {
+        command,
+        listen,
+        config,
+    }: Cli,
+) -> Outcome {
     let settings = Settings::load(&Flags { listen, config })?;
     let command = command.unwrap_or(Command::Serve);
-    start_logs(&settings.logs, if matches!(command, Command::Serve) { "info" } else { "error" });
-    settings.warnings.iter().for_each(|warning| tracing::warn!("{warning}"));
+    start_logs(
+        &settings.logs,
+        if matches!(command, Command::Serve) {
+            "info"
+        } else {
+            "error"
+        },
+    );
+    settings
+        .warnings
+        .iter()
+        .for_each(|warning| tracing::warn!("{warning}"));
     let runtime = tokio::runtime::Runtime::new()?;
     let outcome = runtime.block_on(async {
         match command {
@@ -70,7 +86,11 @@ fn run(Cli { command, listen, config }: Cli) -> Outcome {
             Command::Doctor => doctor::run(&settings).await,
             Command::Mcp => {
                 let App { registry, door, .. } = App::new(&settings)?;
-                Ok(mcp::serve_stdio(mcp::Tools::new(registry, door), settings.http.max_body_bytes).await?)
+                Ok(mcp::serve_stdio(
+                    mcp::Tools::new(registry, door),
+                    settings.http.max_body_bytes,
+                )
+                .await?)
             }
             Command::Eval(arguments) => eval::run(settings, *arguments).await,
             Command::Openapi => {
@@ -86,10 +106,21 @@ fn run(Cli { command, listen, config }: Cli) -> Outcome {
 
 /// Logs go to standard error, which leaves standard output to results and to MCP.
 fn start_logs(logs: &Logs, level: &str) {
-    let filter = EnvFilter::new(logs.filter.clone().unwrap_or_else(|| format!("error,thinktwice={level}")));
-    let builder = tracing_subscriber::fmt().with_env_filter(filter).with_writer(std::io::stderr).with_target(false);
+    let filter = EnvFilter::new(
+        logs.filter
+            .clone()
+            .unwrap_or_else(|| format!("error,thinktwice={level}")),
+    );
+    let builder = tracing_subscriber::fmt()
+        .with_env_filter(filter)
+        .with_writer(std::io::stderr)
+        .with_target(false);
     match logs.as_json {
-        true => builder.json().flatten_event(true).with_current_span(false).init(),
+        true => builder
+            .json()
+            .flatten_event(true)
+            .with_current_span(false)
+            .init(),
         false => builder.with_ansi(std::io::stderr().is_terminal()).init(),
     }
 }

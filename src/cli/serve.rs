@@ -17,7 +17,9 @@ pub async fn run(settings: Settings) -> Outcome {
     let metrics = http::install_metrics()?;
     let app = App::new(&settings)?;
     if let Some(name) = app.llm().known_default() {
-        app.llm().named(name).map_err(|error| error.at("THINKTWICE_MODEL"))?;
+        app.llm()
+            .named(name)
+            .map_err(|error| error.at("THINKTWICE_MODEL"))?;
     }
     let stop = stop_signal()?;
     let listener = http::bind(settings.http.listen)?;
@@ -29,8 +31,13 @@ pub async fn run(settings: Settings) -> Outcome {
         );
     }
     let _warm_up = AbortOnDropHandle::new(tokio::spawn(warm_up(app.llm().clone())));
-    let server =
-        Server { llm: app.llm().clone(), registry: app.registry, door: app.door, settings: settings.http, metrics };
+    let server = Server {
+        llm: app.llm().clone(),
+        registry: app.registry,
+        door: app.door,
+        settings: settings.http,
+        metrics,
+    };
     http::serve(listener, server, stop).await;
     Ok(())
 }
@@ -43,7 +50,9 @@ async fn warm_up(llm: Llm) {
             Ok(name) => break name,
             // The provider may be starting beside us.
             Err(error) => {
-                tracing::warn!("THINKTWICE_MODEL is not set, and the provider's models are not known: {error}")
+                tracing::warn!(
+                    "THINKTWICE_MODEL is not set, and the provider's models are not known: {error}"
+                )
             }
         }
         tokio::time::sleep(pause).await;
@@ -57,8 +66,14 @@ async fn warm_up(llm: Llm) {
         );
     }
     let Ok(model) = llm.named(name) else { return };
-    tracing::info!("the default model is `{name}`, from the provider `{}`", model.provider_name());
-    if let Err(error) = model.prepare(&Ctx::new("start-up".into(), Budget::default())).await {
+    tracing::info!(
+        "the default model is `{name}`, from the provider `{}`",
+        model.provider_name()
+    );
+    if let Err(error) = model
+        .prepare(&Ctx::new("start-up".into(), Budget::default()))
+        .await
+    {
         tracing::error!("{error}");
     }
 }
@@ -67,7 +82,10 @@ async fn warm_up(llm: Llm) {
 #[cfg(unix)]
 fn stop_signal() -> std::io::Result<impl AsyncFnMut()> {
     use tokio::signal::unix::{SignalKind, signal};
-    let (mut terminate, mut interrupt) = (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);
+    let (mut terminate, mut interrupt) = (
+        signal(SignalKind::terminate())?,
+        signal(SignalKind::interrupt())?,
+    );
     Ok(async move || {
         tokio::select! { _ = terminate.recv() => {}, _ = interrupt.recv() => {} }
     })

@@ -106,7 +106,10 @@ impl TryFrom<i64> for Count {
 }
 
 #[derive(Deserialize)]
-#[serde(untagged, expecting = "must be a list of strings, or one string with commas")]
+#[serde(
+    untagged,
+    expecting = "must be a list of strings, or one string with commas"
+)]
 pub enum List {
     Joined(String),
     Items(Vec<String>),
@@ -126,8 +129,15 @@ impl File {
         let text = straightened(&read_text(path)?);
         // The parser's own rendering quotes the line, which may hold a key.
         let explain = |error: &toml::de::Error, key: String| {
-            let line = error.span().map(|span| format!(", line {}", 1 + text[..span.start].matches('\n').count()));
-            format!("{}{}: {key}{}", path.display(), line.unwrap_or_default(), without_values(error.message()))
+            let line = error
+                .span()
+                .map(|span| format!(", line {}", 1 + text[..span.start].matches('\n').count()));
+            format!(
+                "{}{}: {key}{}",
+                path.display(),
+                line.unwrap_or_default(),
+                without_values(error.message())
+            )
         };
         let document = toml::Deserializer::parse(&text).map_err(|error| {
             explain(&error, String::new())
@@ -135,7 +145,10 @@ impl File {
         })?;
         let file: Self = serde_path_to_error::deserialize(document)
             .map_err(|error| explain(error.inner(), format!("{}: ", error.path())))?;
-        Ok(Self { path: path.into(), ..file })
+        Ok(Self {
+            path: path.into(),
+            ..file
+        })
     }
 
     pub fn place(&self, key: &str) -> String {
@@ -143,8 +156,14 @@ impl File {
     }
 
     pub fn setting<'a>(&self, key: &str, value: &'a Option<String>) -> Option<Setting<'a>> {
-        let text = value.as_deref().map(str::trim).filter(|text| !text.is_empty())?;
-        Some(Setting { place: self.place(key), text })
+        let text = value
+            .as_deref()
+            .map(str::trim)
+            .filter(|text| !text.is_empty())?;
+        Some(Setting {
+            place: self.place(key),
+            text,
+        })
     }
 
     /// The key of the table `table`, written there or in the variable that it names.
@@ -160,22 +179,39 @@ impl File {
             None => written,
             Some(variable) => Some(vars.first(&[variable.text]).or(written).ok_or_else(|| {
                 // People paste the key itself here.
-                let is_name = variable.text.bytes().all(|byte| matches!(byte, b'A'..=b'Z' | b'0'..=b'9' | b'_'));
-                let name = if is_name { variable.text } else { "that it names" };
-                format!("{}: the variable {name} is not set: set it, or give `api_key`", variable.place)
+                let is_name = variable
+                    .text
+                    .bytes()
+                    .all(|byte| matches!(byte, b'A'..=b'Z' | b'0'..=b'9' | b'_'));
+                let name = if is_name {
+                    variable.text
+                } else {
+                    "that it names"
+                };
+                format!(
+                    "{}: the variable {name} is not set: set it, or give `api_key`",
+                    variable.place
+                )
             })?),
         };
-        setting.map(|setting| setting.parse(providers::key).map(Into::into)).transpose()
+        setting
+            .map(|setting| setting.parse(providers::key).map(Into::into))
+            .transpose()
     }
 
     pub fn webhooks(&self, vars: &Variables) -> Result<BTreeMap<String, Webhook>, String> {
         let read = |(name, hook): (&String, &Hook)| {
             let table = format!("webhooks.{name}");
             let webhook = Webhook {
-                url: Setting { place: self.place(&format!("{table}.url")), text: hook.url.trim() }
-                    .parse(providers::url)?,
+                url: Setting {
+                    place: self.place(&format!("{table}.url")),
+                    text: hook.url.trim(),
+                }
+                .parse(providers::url)?,
                 key: self.key(vars, &table, &hook.api_key, &hook.api_key_env)?,
-                timeout: Duration::from_millis(hook.timeout_ms.map_or(10_000, |count| count.0 as u64)),
+                timeout: Duration::from_millis(
+                    hook.timeout_ms.map_or(10_000, |count| count.0 as u64),
+                ),
             };
             Ok((name.clone(), webhook))
         };
@@ -184,11 +220,24 @@ impl File {
 
     /// The most that any run may spend.
     pub fn budget(&self) -> Result<Budget, String> {
-        let Budget { max_calls, max_cost_usd, timeout_ms, .. } = self.budget;
-        if timeout_ms == Some(0) || max_cost_usd.is_some_and(|usd| !(0.0..f64::INFINITY).contains(&usd)) {
-            return Err(self.place("budget") + ": timeout_ms must be above 0, and max_cost_usd at least 0");
+        let Budget {
+            max_calls,
+            max_cost_usd,
+            timeout_ms,
+            ..
+        } = self.budget;
+        if timeout_ms == Some(0)
+            || max_cost_usd.is_some_and(|usd| !(0.0..f64::INFINITY).contains(&usd))
+        {
+            return Err(
+                self.place("budget") + ": timeout_ms must be above 0, and max_cost_usd at least 0"
+            );
         }
-        Ok(Budget { max_calls: max_calls.or(Some(1000)), timeout_ms: timeout_ms.or(Some(300_000)), ..self.budget })
+        Ok(Budget {
+            max_calls: max_calls.or(Some(1000)),
+            timeout_ms: timeout_ms.or(Some(300_000)),
+            ..self.budget
+        })
     }
 }
 
@@ -199,7 +248,10 @@ fn straightened(text: &str) -> String {
     }
     let mend = |line: &str| {
         let (syntax, rest) = line.split_at(line.find(['"', '\'']).unwrap_or(line.len()));
-        syntax.replace(['“', '”'], "\"").replace(['\u{a0}', '\u{202f}', '\u{feff}'], " ") + rest.trim_end()
+        syntax
+            .replace(['“', '”'], "\"")
+            .replace(['\u{a0}', '\u{202f}', '\u{feff}'], " ")
+            + rest.trim_end()
     };
     text.lines().map(mend).collect::<Vec<_>>().join("\n")
 }

@@ -65,15 +65,22 @@ impl Settings {
         let path = (flags.config.clone())
             .or_else(|| vars.text("THINKTWICE_CONFIG").map(PathBuf::from))
             .or_else(|| Some(vars.folder().join(DEFAULT_FILE)).filter(|path| path.is_file()));
-        let file = path.as_deref().map(File::read).transpose()?.unwrap_or_default();
+        let file = path
+            .as_deref()
+            .map(File::read)
+            .transpose()?
+            .unwrap_or_default();
         let http = http_settings(flags, vars, &file)?;
         let defaults = Ceilings::default();
         let limits = &file.limits;
-        let ceiling = |limit: Option<file::Count>, default: u64| limit.map_or(default, |count| count.0 as u64);
-        let log_format =
-            vars.parsed("THINKTWICE_LOG_FORMAT", file.setting("log_format", &file.log_format), |text| {
-                one_of(text, &[("text", false), ("json", true)])
-            })?;
+        let ceiling = |limit: Option<file::Count>, default: u64| {
+            limit.map_or(default, |count| count.0 as u64)
+        };
+        let log_format = vars.parsed(
+            "THINKTWICE_LOG_FORMAT",
+            file.setting("log_format", &file.log_format),
+            |text| one_of(text, &[("text", false), ("json", true)]),
+        )?;
         Ok(Self {
             llm: providers::read(vars, &file)?,
             webhooks: file.webhooks(vars)?,
@@ -82,7 +89,9 @@ impl Settings {
                 file.setting("database_url", &file.database_url),
                 Location::parse,
             )?)
-            .unwrap_or_else(|| Location::sqlite(vars.data_folder().join("thinktwice").join("lessons.db"))),
+            .unwrap_or_else(|| {
+                Location::sqlite(vars.data_folder().join("thinktwice").join("lessons.db"))
+            }),
             sandbox: sandbox_settings(vars, &file, &http)?,
             ceilings: Ceilings {
                 n: ceiling(limits.n, defaults.n),
@@ -90,9 +99,17 @@ impl Settings {
                 verifiers: ceiling(limits.verifiers, defaults.verifiers),
             },
             budget: file.budget()?,
-            max_runs: vars.count("THINKTWICE_MAX_RUNS", limits.max_runs)?.unwrap_or(4096),
-            logs: Logs { filter: vars.text("RUST_LOG").map(String::from), as_json: log_format.unwrap_or(false) },
-            plugins: plugins::Settings { profiles: file.profiles, processes: file.processes },
+            max_runs: vars
+                .count("THINKTWICE_MAX_RUNS", limits.max_runs)?
+                .unwrap_or(4096),
+            logs: Logs {
+                filter: vars.text("RUST_LOG").map(String::from),
+                as_json: log_format.unwrap_or(false),
+            },
+            plugins: plugins::Settings {
+                profiles: file.profiles,
+                processes: file.processes,
+            },
             http,
             file: path,
             warnings: vars.warnings(),
@@ -103,12 +120,23 @@ impl Settings {
 fn http_settings(flags: &Flags, vars: &Variables, file: &File) -> Result<http::Settings, String> {
     let listen = match &flags.listen {
         Some(flag) => Some(listen_address(flag).map_err(|cause| format!("--listen: {cause}"))?),
-        None => vars.parsed("THINKTWICE_LISTEN", file.setting("listen", &file.listen), listen_address)?,
+        None => vars.parsed(
+            "THINKTWICE_LISTEN",
+            file.setting("listen", &file.listen),
+            listen_address,
+        )?,
     };
-    let list = |name: &str, key: &str, listed: &Option<file::List>, parse: fn(&str) -> Result<String, String>| {
+    let list = |name: &str,
+                key: &str,
+                listed: &Option<file::List>,
+                parse: fn(&str) -> Result<String, String>| {
         let joined = listed.as_ref().map(file::List::joined);
         let items = vars.parsed(name, file.setting(key, &joined), |text| {
-            let items: Vec<&str> = text.split(',').map(str::trim).filter(|item| !item.is_empty()).collect();
+            let items: Vec<&str> = text
+                .split(',')
+                .map(str::trim)
+                .filter(|item| !item.is_empty())
+                .collect();
             // A list of keys that is only commas must not leave the server open.
             if items.is_empty() {
                 Err("names nothing: list values, or remove it".into())
@@ -118,12 +146,29 @@ fn http_settings(flags: &Flags, vars: &Variables, file: &File) -> Result<http::S
         });
         items.map(Option::<Vec<String>>::unwrap_or_default)
     };
-    let millis = |limit: Option<file::Count>| Duration::from_millis(limit.map_or(30_000, |count| count.0 as u64));
+    let millis = |limit: Option<file::Count>| {
+        Duration::from_millis(limit.map_or(30_000, |count| count.0 as u64))
+    };
     Ok(http::Settings {
         listen: listen.map_or_else(|| listen_address(DEFAULT_LISTEN), Ok)?,
-        api_keys: http::Keys::new(list("THINKTWICE_API_KEYS", "api_keys", &file.api_keys, providers::key)?),
-        allowed_origins: list("THINKTWICE_ALLOWED_ORIGINS", "allowed_origins", &file.allowed_origins, origin)?,
-        allowed_hosts: list("THINKTWICE_ALLOWED_HOSTS", "allowed_hosts", &file.allowed_hosts, host_name)?,
+        api_keys: http::Keys::new(list(
+            "THINKTWICE_API_KEYS",
+            "api_keys",
+            &file.api_keys,
+            providers::key,
+        )?),
+        allowed_origins: list(
+            "THINKTWICE_ALLOWED_ORIGINS",
+            "allowed_origins",
+            &file.allowed_origins,
+            origin,
+        )?,
+        allowed_hosts: list(
+            "THINKTWICE_ALLOWED_HOSTS",
+            "allowed_hosts",
+            &file.allowed_hosts,
+            host_name,
+        )?,
         public_url: (vars.parsed(
             "THINKTWICE_PUBLIC_URL",
             file.setting("public_url", &file.public_url),
@@ -141,10 +186,24 @@ fn sandbox_settings(
     file: &File,
     http: &http::Settings,
 ) -> Result<Result<sandbox::Settings, String>, String> {
-    let switch = [("on", true), ("off", false), ("true", true), ("false", false), ("1", true), ("0", false)];
+    let switch = [
+        ("on", true),
+        ("off", false),
+        ("true", true),
+        ("false", false),
+        ("1", true),
+        ("0", false),
+    ];
     let section = &file.sandbox;
-    match vars.parsed("THINKTWICE_SANDBOX", None, |text| one_of(text, &switch))?.or(section.enabled) {
-        Some(false) => return Ok(Err("the operator has turned the sandbox off (THINKTWICE_SANDBOX)".into())),
+    match vars
+        .parsed("THINKTWICE_SANDBOX", None, |text| one_of(text, &switch))?
+        .or(section.enabled)
+    {
+        Some(false) => {
+            return Ok(Err(
+                "the operator has turned the sandbox off (THINKTWICE_SANDBOX)".into(),
+            ));
+        }
         None if http.is_open_to_all() => {
             return Ok(Err(
                 "the server listens beyond loopback with no keys: set THINKTWICE_API_KEYS, or THINKTWICE_SANDBOX=on"
@@ -155,48 +214,78 @@ fn sandbox_settings(
     }
     let defaults = sandbox::Settings::default();
     Ok(Ok(sandbox::Settings {
-        python: vars.text("THINKTWICE_PYTHON").map(PathBuf::from).or(section.python.clone()),
+        python: vars
+            .text("THINKTWICE_PYTHON")
+            .map(PathBuf::from)
+            .or(section.python.clone()),
         search_path: vars.text("PATH").map(Into::into),
-        timeout: section.timeout_ms.map_or(defaults.timeout, |count| Duration::from_millis(count.0 as u64)),
-        memory_bytes: section.memory_mib.map_or(defaults.memory_bytes, |count| (count.0 as u64) << 20),
-        concurrency: section.concurrency.map_or(defaults.concurrency, |count| count.0),
+        timeout: section.timeout_ms.map_or(defaults.timeout, |count| {
+            Duration::from_millis(count.0 as u64)
+        }),
+        memory_bytes: section
+            .memory_mib
+            .map_or(defaults.memory_bytes, |count| (count.0 as u64) << 20),
+        concurrency: section
+            .concurrency
+            .map_or(defaults.concurrency, |count| count.0),
     }))
 }
 
 fn one_of<T: Copy>(text: &str, choices: &[(&str, T)]) -> Result<T, String> {
-    let chosen = choices.iter().find(|(name, _)| name.eq_ignore_ascii_case(text));
+    let chosen = choices
+        .iter()
+        .find(|(name, _)| name.eq_ignore_ascii_case(text));
     chosen.map(|(_, value)| *value).ok_or_else(|| {
-        format!("must be one of {}, not `{text}`", choices.iter().map(|(name, _)| *name).collect::<Vec<_>>().join(", "))
+        format!(
+            "must be one of {}, not `{text}`",
+            choices
+                .iter()
+                .map(|(name, _)| *name)
+                .collect::<Vec<_>>()
+                .join(", ")
+        )
     })
 }
 
 fn listen_address(text: &str) -> Result<SocketAddr, String> {
     let addresses = text.to_socket_addrs().into_iter().flatten();
     // `localhost` may resolve to IPv6 first, where most clients of 127.0.0.1 would not find us.
-    (addresses.min_by_key(|address| matches!(address.ip(), IpAddr::V6(_))))
-        .ok_or_else(|| format!("`{text}` is not a host and port, such as {DEFAULT_LISTEN} or 0.0.0.0:8080"))
+    (addresses.min_by_key(|address| matches!(address.ip(), IpAddr::V6(_)))).ok_or_else(|| {
+        format!("`{text}` is not a host and port, such as {DEFAULT_LISTEN} or 0.0.0.0:8080")
+    })
 }
 
 fn origin(text: &str) -> Result<String, String> {
     match (text, text.parse::<reqwest::Url>()) {
         ("*", _) => Ok(text.into()),
-        (_, Ok(url)) if url.has_host() && !text.contains('*') && ["", "/"].contains(&url.path()) => {
+        (_, Ok(url))
+            if url.has_host() && !text.contains('*') && ["", "/"].contains(&url.path()) =>
+        {
             Ok(url.as_str().trim_end_matches('/').into())
         }
-        _ => Err(format!("`{text}` is not an origin, such as https://app.example.com, or *")),
+        _ => Err(format!(
+            "`{text}` is not an origin, such as https://app.example.com, or *"
+        )),
     }
 }
 
 fn host_name(text: &str) -> Result<String, String> {
     match text.contains(['/', ' ']) {
-        true => Err(format!("`{text}` is not a host name, such as llm.example.com, or *")),
+        true => Err(format!(
+            "`{text}` is not a host name, such as llm.example.com, or *"
+        )),
         false => Ok(http::without_port(text).to_lowercase()),
     }
 }
 
 /// A settings file as text with plain line ends.
 fn read_text(path: &Path) -> Result<String, String> {
-    let bytes = std::fs::read(path).map_err(|error| format!("{}: cannot be read: {error}", path.display()))?;
-    let text = crate::text::decode(&bytes).map_err(|cause| format!("{}: {cause}", path.display()))?;
-    Ok(text.trim_end_matches('\u{1a}').replace("\r\n", "\n").replace('\r', "\n"))
+    let bytes = std::fs::read(path)
+        .map_err(|error| format!("{}: cannot be read: {error}", path.display()))?;
+    let text =
+        crate::text::decode(&bytes).map_err(|cause| format!("{}: {cause}", path.display()))?;
+    Ok(text
+        .trim_end_matches('\u{1a}')
+        .replace("\r\n", "\n")
+        .replace('\r', "\n"))
 }

@@ -3,24 +3,47 @@ use secrecy::ExposeSecret;
 use super::{Flags, Settings, Variables};
 use crate::llm::DefaultProvider;
 
-fn read(environment: &[(&str, &str)], dotenv: impl AsRef<[u8]>, toml: impl AsRef<[u8]>) -> Result<Settings, String> {
+fn read(
+    environment: &[(&str, &str)],
+    dotenv: impl AsRef<[u8]>,
+    toml: impl AsRef<[u8]>,
+) -> Result<Settings, String> {
     let folder = tempfile::tempdir().unwrap();
     std::fs::write(folder.path().join(".env"), dotenv).unwrap();
     std::fs::write(folder.path().join("thinktwice.toml"), toml).unwrap();
-    let environment = environment.iter().map(|(name, value)| (name.to_string(), value.to_string())).collect();
-    Settings::read(&Flags::default(), &Variables::new(environment, folder.path())?)
+    let environment = environment
+        .iter()
+        .map(|(name, value)| (name.to_string(), value.to_string()))
+        .collect();
+    Settings::read(
+        &Flags::default(),
+        &Variables::new(environment, folder.path())?,
+    )
 }
 
 fn utf16(text: &str) -> Vec<u8> {
-    format!("\u{feff}{text}").encode_utf16().flat_map(u16::to_le_bytes).collect()
+    format!("\u{feff}{text}")
+        .encode_utf16()
+        .flat_map(u16::to_le_bytes)
+        .collect()
 }
 
 #[test]
 fn the_environment_wins_over_dotenv_which_wins_over_the_file() {
     let model = |environment, dotenv| {
-        read(&[("OPENAI_MODEL_FAST", environment)], dotenv, "model = 'file'").unwrap().llm.default_model
+        read(
+            &[("OPENAI_MODEL_FAST", environment)],
+            dotenv,
+            "model = 'file'",
+        )
+        .unwrap()
+        .llm
+        .default_model
     };
-    assert_eq!(model("environment", "THINKTWICE_MODEL=dotenv").unwrap(), "environment");
+    assert_eq!(
+        model("environment", "THINKTWICE_MODEL=dotenv").unwrap(),
+        "environment"
+    );
     assert_eq!(model("", "THINKTWICE_MODEL=dotenv").unwrap(), "dotenv");
     assert_eq!(model(" ", "THINKTWICE_MODEL=").unwrap(), "file");
 }
@@ -35,43 +58,123 @@ fn dotenv_is_read_as_people_save_it() {
         "GROQ_API_KEY=“a$b#c”",
         "GROQ_API_KEY=old\nCERT=\"one\ntwo\"\nsource other.sh\nGROQ_API_KEY=a$b#c # new",
     ];
-    for form in forms.iter().map(|form| form.as_bytes().to_vec()).chain([utf16("GROQ_API_KEY=a$b#c\r\n")]) {
+    for form in forms
+        .iter()
+        .map(|form| form.as_bytes().to_vec())
+        .chain([utf16("GROQ_API_KEY=a$b#c\r\n")])
+    {
         let settings = read(&[], &form, "").unwrap();
-        assert_eq!(settings.llm.providers["groq"].key.as_ref().unwrap().expose_secret(), "a$b#c");
+        assert_eq!(
+            settings.llm.providers["groq"]
+                .key
+                .as_ref()
+                .unwrap()
+                .expose_secret(),
+            "a$b#c"
+        );
     }
 }
 
 #[test]
 fn the_toml_file_is_read_as_people_save_it() {
-    let forms = ["\u{feff}model = \"été\"\r\n", "model\u{a0}= “été”\r", "  model='été'  # mine\n\n"];
-    let legacy = [utf16("model = 'été'\r\n"), b"model = '\xe9t\xe9'\r\n".to_vec()];
-    for form in forms.iter().map(|form| form.as_bytes().to_vec()).chain(legacy) {
-        assert_eq!(read(&[], "", &form).unwrap().llm.default_model.unwrap(), "été");
+    let forms = [
+        "\u{feff}model = \"été\"\r\n",
+        "model\u{a0}= “été”\r",
+        "  model='été'  # mine\n\n",
+    ];
+    let legacy = [
+        utf16("model = 'été'\r\n"),
+        b"model = '\xe9t\xe9'\r\n".to_vec(),
+    ];
+    for form in forms
+        .iter()
+        .map(|form| form.as_bytes().to_vec())
+        .chain(legacy)
+    {
+        assert_eq!(
+            read(&[], "", &form).unwrap().llm.default_model.unwrap(),
+            "été"
+        );
     }
 }
 
 #[test]
 fn a_mistake_names_its_file_and_key_and_never_a_secret() {
     for (dotenv, toml, named) in [
-        ("THINKTWICE_MODLE=x", "", ".env: THINKTWICE_MODLE is not a setting"),
-        ("\nOPENAI_API_KEY: hunter2", "", ".env: line 2: OPENAI_API_KEY has no `=`"),
+        (
+            "THINKTWICE_MODLE=x",
+            "",
+            ".env: THINKTWICE_MODLE is not a setting",
+        ),
+        (
+            "\nOPENAI_API_KEY: hunter2",
+            "",
+            ".env: line 2: OPENAI_API_KEY has no `=`",
+        ),
         ("OPENAI_API_KEY=\"hunter2", "", "no closing quote"),
-        ("OPENAI_API_KEY=Bearer hunter2", "", ".env: OPENAI_API_KEY: holds a space"),
-        ("OPENAI_BASE_URL=localhost:11434/hunter2", "", "OPENAI_BASE_URL: is not a URL"),
-        ("A='it\nTHINKTWICE_API_KEYS=hunter2\nB='x'", "", "line 1: A has no closing quote"),
-        ("THINKTWICE_MAX_RUNS=0", "", "THINKTWICE_MAX_RUNS: must be from 1"),
-        ("THINKTWICE_API_KEYS=,", "", "THINKTWICE_API_KEYS: names nothing"),
+        (
+            "OPENAI_API_KEY=Bearer hunter2",
+            "",
+            ".env: OPENAI_API_KEY: holds a space",
+        ),
+        (
+            "OPENAI_BASE_URL=localhost:11434/hunter2",
+            "",
+            "OPENAI_BASE_URL: is not a URL",
+        ),
+        (
+            "A='it\nTHINKTWICE_API_KEYS=hunter2\nB='x'",
+            "",
+            "line 1: A has no closing quote",
+        ),
+        (
+            "THINKTWICE_MAX_RUNS=0",
+            "",
+            "THINKTWICE_MAX_RUNS: must be from 1",
+        ),
+        (
+            "THINKTWICE_API_KEYS=,",
+            "",
+            "THINKTWICE_API_KEYS: names nothing",
+        ),
         ("THINKTWICE_PROVIDER=groq", "", "`groq` is not set up"),
         ("AZURE_OPENAI_API_KEY=hunter2", "", "AZURE_OPENAI_ENDPOINT"),
-        ("", "\nmodle = 'x'", "thinktwice.toml, line 2: modle: unknown field"),
-        ("", "[providers.a]\napi_key = hunter2", "thinktwice.toml, line 2"),
-        ("", "[providers.a]\nretries = 'hunter2'", "providers.a.retries"),
-        ("", "[providers.a]\nbase_url = 'http://a'\napi_key_env = 'hunter2'", "providers.a.api_key_env"),
-        ("", "[models.a]\nprovider = 'b'", "models.a.provider: `b` is not set up"),
-        ("", "[models.a]\nprice = { input = -1, output = 1 }", "models.a: a price"),
+        (
+            "",
+            "\nmodle = 'x'",
+            "thinktwice.toml, line 2: modle: unknown field",
+        ),
+        (
+            "",
+            "[providers.a]\napi_key = hunter2",
+            "thinktwice.toml, line 2",
+        ),
+        (
+            "",
+            "[providers.a]\nretries = 'hunter2'",
+            "providers.a.retries",
+        ),
+        (
+            "",
+            "[providers.a]\nbase_url = 'http://a'\napi_key_env = 'hunter2'",
+            "providers.a.api_key_env",
+        ),
+        (
+            "",
+            "[models.a]\nprovider = 'b'",
+            "models.a.provider: `b` is not set up",
+        ),
+        (
+            "",
+            "[models.a]\nprice = { input = -1, output = 1 }",
+            "models.a: a price",
+        ),
     ] {
         let error = read(&[], dotenv, toml).err().unwrap();
-        assert!(error.contains(named) && !error.contains("hunter2"), "{error} should hold {named}");
+        assert!(
+            error.contains(named) && !error.contains("hunter2"),
+            "{error} should hold {named}"
+        );
     }
 }
 
@@ -82,40 +185,96 @@ fn the_default_provider_is_the_file_s_then_the_one_with_a_url_then_the_only_one(
     let two_keys = "GROQ_API_KEY=k\nOPENAI_API_KEY=k\n";
     assert_eq!(default("", ""), DefaultProvider::None);
     assert_eq!(default("GROQ_API_KEY=k", ""), named("groq"));
-    assert_eq!(default(two_keys, ""), DefaultProvider::Ambiguous(vec!["groq".into(), "openai".into()]));
-    assert_eq!(default(&format!("{two_keys}THINKTWICE_PROVIDER=groq"), ""), named("groq"));
-    assert_eq!(default(&format!("{two_keys}OPENAI_BASE_URL=http://a"), ""), named("openai"));
-    assert_eq!(default("OPENAI_BASE_URL=http://a", "[providers.mine]\nbase_url = 'http://b'"), named("mine"));
+    assert_eq!(
+        default(two_keys, ""),
+        DefaultProvider::Ambiguous(vec!["groq".into(), "openai".into()])
+    );
+    assert_eq!(
+        default(&format!("{two_keys}THINKTWICE_PROVIDER=groq"), ""),
+        named("groq")
+    );
+    assert_eq!(
+        default(&format!("{two_keys}OPENAI_BASE_URL=http://a"), ""),
+        named("openai")
+    );
+    assert_eq!(
+        default(
+            "OPENAI_BASE_URL=http://a",
+            "[providers.mine]\nbase_url = 'http://b'"
+        ),
+        named("mine")
+    );
 }
 
 #[test]
 fn azure_s_address_is_taken_in_each_form() {
     for (endpoint, version, base_url) in [
         ("https://r.example/", "", "https://r.example/openai/v1"),
-        ("https://r.example", "2024-10-21", "https://r.example/openai?api-version=2024-10-21"),
-        ("https://r.example/openai/v1/", "2024-10-21", "https://r.example/openai/v1"),
+        (
+            "https://r.example",
+            "2024-10-21",
+            "https://r.example/openai?api-version=2024-10-21",
+        ),
+        (
+            "https://r.example/openai/v1/",
+            "2024-10-21",
+            "https://r.example/openai/v1",
+        ),
         (
             "https://r.example/openai/deployments/d/chat/completions?api-version=1",
             "",
             "https://r.example/openai?api-version=1",
         ),
     ] {
-        let settings = read(&[("AZURE_OPENAI_ENDPOINT", endpoint), ("OPENAI_API_VERSION", version)], "", "").unwrap();
+        let settings = read(
+            &[
+                ("AZURE_OPENAI_ENDPOINT", endpoint),
+                ("OPENAI_API_VERSION", version),
+            ],
+            "",
+            "",
+        )
+        .unwrap();
         assert_eq!(settings.llm.providers["azure"].base_url.as_str(), base_url);
     }
 }
 
 #[test]
 fn the_sandbox_is_off_on_an_open_server_unless_it_is_turned_on() {
-    let is_on = |more: &str| read(&[("THINKTWICE_LISTEN", "0.0.0.0:1")], more, "").unwrap().sandbox.is_ok();
-    assert_eq!([is_on(""), is_on("THINKTWICE_API_KEYS=k"), is_on("THINKTWICE_SANDBOX=on")], [false, true, true]);
+    let is_on = |more: &str| {
+        read(&[("THINKTWICE_LISTEN", "0.0.0.0:1")], more, "")
+            .unwrap()
+            .sandbox
+            .is_ok()
+    };
+    assert_eq!(
+        [
+            is_on(""),
+            is_on("THINKTWICE_API_KEYS=k"),
+            is_on("THINKTWICE_SANDBOX=on")
+        ],
+        [false, true, true]
+    );
 }
 
 #[test]
 fn the_documented_file_loads() {
     let example = std::fs::read(concat!(env!("CARGO_MANIFEST_DIR"), "/docs/settings.md")).unwrap();
     let example = String::from_utf8(example).unwrap();
-    let toml = example.split("```toml\n").nth(1).unwrap().split("```").next().unwrap();
+    let toml = example
+        .split("```toml\n")
+        .nth(1)
+        .unwrap()
+        .split("```")
+        .next()
+        .unwrap();
     let settings = read(&[("HOSTED_KEY", "k")], "", toml).unwrap();
-    assert!(crate::app::App::new(&settings).unwrap().llm().named("strong").unwrap().has_price());
+    assert!(
+        crate::app::App::new(&settings)
+            .unwrap()
+            .llm()
+            .named("strong")
+            .unwrap()
+            .has_price()
+    );
 }

@@ -69,9 +69,24 @@ struct Sitting<'a> {
 }
 
 impl Bench {
-    pub fn new(app: App, source: Arc<Source>, contenders: Vec<Contender>, drawing: Drawing) -> Result<Self> {
-        let (plain, grader) = (Contender::parse(&app.registry, SINGLE)?, app.registry.find("verify/check")?.clone());
-        Ok(Self { app, source, contenders, drawing, plain, grader })
+    pub fn new(
+        app: App,
+        source: Arc<Source>,
+        contenders: Vec<Contender>,
+        drawing: Drawing,
+    ) -> Result<Self> {
+        let (plain, grader) = (
+            Contender::parse(&app.registry, SINGLE)?,
+            app.registry.find("verify/check")?.clone(),
+        );
+        Ok(Self {
+            app,
+            source,
+            contenders,
+            drawing,
+            plain,
+            grader,
+        })
     }
 
     /// Fails on verifiers that could not do their work.
@@ -84,20 +99,38 @@ impl Bench {
         self.grader.arguments.check(&mut arguments)?;
         let specs: Vec<Spec> = Arguments::typed(arguments["verifiers"].take())?;
         if self.source.is_replay() && specs.iter().any(|spec| matches!(spec, Spec::Judge { .. })) {
-            return Err(Error::invalid("a `judge` verifier needs fresh calls: run without --replay"));
+            return Err(Error::invalid(
+                "a `judge` verifier needs fresh calls: run without --replay",
+            ));
         }
         let cx = Ctx::new("eval".into(), Budget::default());
-        self.app.verifiers.compile(&cx, &specs, question.kind, None).await.map(drop)
+        self.app
+            .verifiers
+            .compile(&cx, &specs, question.kind, None)
+            .await
+            .map(drop)
     }
 
     /// Fails when the evaluation halts before the question is finished.
     pub async fn mark(&self, mut question: Question) -> Result<Marks> {
         self.source.check()?;
-        let shelf = self.source.shelf(question.number, &question.text, std::mem::take(&mut question.samples));
-        let mut sitting = Sitting { question: &question, shelf, verdicts: HashMap::new() };
+        let shelf = self.source.shelf(
+            question.number,
+            &question.text,
+            std::mem::take(&mut question.samples),
+        );
+        let mut sitting = Sitting {
+            question: &question,
+            shelf,
+            verdicts: HashMap::new(),
+        };
         let mut trials = Vec::new();
         for contender in &self.contenders {
-            trials.push(if contender.is_plain() { None } else { Some(self.trial(contender, &mut sitting, 0).await?) });
+            trials.push(if contender.is_plain() {
+                None
+            } else {
+                Some(self.trial(contender, &mut sitting, 0).await?)
+            });
         }
         // The baseline goes last, when it has the most samples and costs nothing.
         let mut samples = self.source.plain_samples(&sitting.shelf);
@@ -108,25 +141,45 @@ impl Bench {
         for index in samples {
             draws.push(self.trial(&self.plain, &mut sitting, index).await?);
         }
-        Ok(Marks { question, trials, draws })
+        Ok(Marks {
+            question,
+            trials,
+            draws,
+        })
     }
 
-    async fn trial(&self, contender: &Contender, sitting: &mut Sitting<'_>, offset: usize) -> Result<Trial> {
+    async fn trial(
+        &self,
+        contender: &Contender,
+        sitting: &mut Sitting<'_>,
+        offset: usize,
+    ) -> Result<Trial> {
         let reader = Reader::new(&sitting.shelf, contender.shaping.clone(), offset);
-        let result = self.invoke(&contender.function, self.input(contender, sitting.question), &reader).await;
+        let result = self
+            .invoke(
+                &contender.function,
+                self.input(contender, sitting.question),
+                &reader,
+            )
+            .await;
         if reader.has_lacked() {
             self.source.check()?;
         }
         let envelope = match result {
             Ok(envelope) => envelope,
             Err(Failure { error, usage, .. }) => {
-                return Ok(Trial { failure: Some(error.detail), usage: usage.unwrap_or_default(), ..Trial::default() });
+                return Ok(Trial {
+                    failure: Some(error.detail),
+                    usage: usage.unwrap_or_default(),
+                    ..Trial::default()
+                });
             }
         };
         let reply: Reply = serde_json::from_str(envelope.output.get()).map_err(Error::internal)?;
         let (mut is_right, mut answer, mut failure) = (!reply.cut_off, reply.answer, None);
         if let Some(expected) = sitting.question.key.expected.as_ref().filter(|_| is_right) {
-            let (matches, found) = expected.check(&contender.reader(sitting.question.kind)?, &reply.text);
+            let (matches, found) =
+                expected.check(&contender.reader(sitting.question.kind)?, &reply.text);
             (is_right, answer) = (matches, found.map(|found| found.canonical().into()));
         }
         if is_right {
@@ -134,7 +187,10 @@ impl Bench {
                 Ok(passes) => is_right = passes,
                 Err(error) => {
                     self.source.check()?;
-                    (is_right, failure) = (false, Some(format!("the reply could not be graded: {error}")));
+                    (is_right, failure) = (
+                        false,
+                        Some(format!("the reply could not be graded: {error}")),
+                    );
                 }
             }
         }
@@ -143,9 +199,12 @@ impl Bench {
             answer: answer.map(|answer| excerpt(&answer, 80).into()),
             agreement: reply.agreement,
             usage: envelope.usage,
-            elapsed_ms: reader.spared_ms().map(|spared| spared.saturating_add(envelope.elapsed_ms)),
+            elapsed_ms: reader
+                .spared_ms()
+                .map(|spared| spared.saturating_add(envelope.elapsed_ms)),
             failure,
-            is_cut_short: reader.has_lacked() || matches!(reply.stop, Stop::Budget | Stop::Deadline),
+            is_cut_short: reader.has_lacked()
+                || matches!(reply.stop, Stop::Budget | Stop::Deadline),
             warnings: reply.warnings,
         })
     }
@@ -161,27 +220,57 @@ impl Bench {
         input.extend(contender.arguments.clone());
         // Otherwise a question that is asked twice would get the same samples twice.
         if let Some(seed) = input.get("seed").and_then(Value::as_i64) {
-            input.insert("seed".into(), json!(seed.wrapping_mul(1_000_003).wrapping_add(question.number as i64)));
+            input.insert(
+                "seed".into(),
+                json!(
+                    seed.wrapping_mul(1_000_003)
+                        .wrapping_add(question.number as i64)
+                ),
+            );
         }
         input.into()
     }
 
     async fn passes(&self, sitting: &mut Sitting<'_>, text: String) -> Result<bool> {
-        let Question { key, text: prompt, kind, .. } = sitting.question;
+        let Question {
+            key,
+            text: prompt,
+            kind,
+            ..
+        } = sitting.question;
         let verifiers = key.all_verifiers();
-        if let Some(known) = verifiers.is_empty().then_some(&true).or(sitting.verdicts.get(&text)) {
+        if let Some(known) = verifiers
+            .is_empty()
+            .then_some(&true)
+            .or(sitting.verdicts.get(&text))
+        {
             return Ok(*known);
         }
-        let input = json!({"text": text, "verifiers": verifiers, "prompt": prompt, "answer_kind": kind});
-        let result = self.invoke(&self.grader, input, &Reader::new(&sitting.shelf, "".into(), 0)).await;
+        let input =
+            json!({"text": text, "verifiers": verifiers, "prompt": prompt, "answer_kind": kind});
+        let result = self
+            .invoke(
+                &self.grader,
+                input,
+                &Reader::new(&sitting.shelf, "".into(), 0),
+            )
+            .await;
         let output = result.map_err(|failure| failure.error)?.output;
-        let passed = serde_json::from_str::<Value>(output.get()).map_err(Error::internal)?["passed"] == true;
+        let passed =
+            serde_json::from_str::<Value>(output.get()).map_err(Error::internal)?["passed"] == true;
         sitting.verdicts.insert(text, passed);
         Ok(passed)
     }
 
-    async fn invoke(&self, function: &Entry, input: Value, reader: &Arc<Reader>) -> Result<Envelope, Failure> {
+    async fn invoke(
+        &self,
+        function: &Entry,
+        input: Value,
+        reader: &Arc<Reader>,
+    ) -> Result<Envelope, Failure> {
         let run = self.app.door.admit(function, input)?;
-        self.source.serving(run.id().into(), reader, run.finish()).await
+        self.source
+            .serving(run.id().into(), reader, run.finish())
+            .await
     }
 }

@@ -79,12 +79,22 @@ pub async fn evaluate(
             (name.as_deref().unwrap_or(RECORDED).to_owned(), false)
         }
         (name, false) => {
-            let name = if let Some(name) = name { name } else { llm.default_name().await? };
-            (name.to_owned(), llm.model(&total, Some(name)).await?.provider_name() == LOCAL)
+            let name = if let Some(name) = name {
+                name
+            } else {
+                llm.default_name().await?
+            };
+            (
+                name.to_owned(),
+                llm.model(&total, Some(name)).await?.provider_name() == LOCAL,
+            )
         }
     };
     let usual = if is_embedded { 1 } else { CONCURRENCY };
-    let concurrency = options.concurrency.map_or(usual, NonZeroUsize::get).min(settings.max_runs);
+    let concurrency = options
+        .concurrency
+        .map_or(usual, NonZeroUsize::get)
+        .min(settings.max_runs);
 
     // One question may fail for a reason of its own, and so may all those in flight before a first reply comes.
     let patience = (concurrency + 2).min(questions.len());
@@ -93,13 +103,22 @@ pub async fn evaluate(
     let stand_in = Llm::standing_in(source.clone(), &model, &llm.settings().models)?;
     let app = App::with(&settings, stand_in, Registry::new(settings.ceilings))?;
     let contenders = Contender::all(&app.registry, &options, &questions, settings.ceilings.n)?;
-    for contender in contenders.iter().filter(|contender| contender.arguments.contains_key("profile")) {
+    for contender in contenders
+        .iter()
+        .filter(|contender| contender.arguments.contains_key("profile"))
+    {
         let input = serde_json::json!({"prompt": "?", "profile": contender.arguments["profile"]});
-        app.registry.find("router/choose")?.call(&Ctx::new("eval".into(), Budget::default()), input).await?;
+        app.registry
+            .find("router/choose")?
+            .call(&Ctx::new("eval".into(), Budget::default()), input)
+            .await?;
     }
     let bench = Bench::new(app, source.clone(), contenders, options.drawing.clone())?;
     for question in &questions {
-        bench.check(question).await.map_err(|error| in_file(error.at(format_args!("line {}", question.line))))?;
+        bench
+            .check(question)
+            .await
+            .map_err(|error| in_file(error.at(format_args!("line {}", question.line))))?;
     }
     if !options.is_replay {
         for name in bench.contenders.iter().flat_map(Contender::models) {
@@ -109,25 +128,44 @@ pub async fn evaluate(
     if let Some(path) = &options.record {
         // The embedded model's name does not say which one it is.
         let weights = settings.llm.hub.chat_model.clone().filter(|_| is_embedded);
-        let drawing = Drawing { model: weights.or(Some(model.clone())), ..options.drawing.clone() };
-        source.record_in(Record::open(path, drawing, &mut questions).map_err(|error| error.at(path.display()))?);
+        let drawing = Drawing {
+            model: weights.or(Some(model.clone())),
+            ..options.drawing.clone()
+        };
+        source.record_in(
+            Record::open(path, drawing, &mut questions)
+                .map_err(|error| error.at(path.display()))?,
+        );
     }
 
     let asked = questions.len();
     progress.set_length(asked as u64);
-    if is_embedded && bench.contenders.iter().any(|contender| !contender.arguments.contains_key("model")) {
+    if is_embedded
+        && bench
+            .contenders
+            .iter()
+            .any(|contender| !contender.arguments.contains_key("model"))
+    {
         progress.set_message("(loading the model)");
         llm.named(&model)?.prepare(&total).await?;
     }
     let bench = Arc::new(bench);
-    let (mut marks, end) = mark_all(&bench, questions, concurrency, &total, progress, interrupt).await;
+    let (mut marks, end) =
+        mark_all(&bench, questions, concurrency, &total, progress, interrupt).await;
     marks.retain(|marks| !source.was_hit_by_halt(marks.question.number));
     source.close_record()?;
 
     let mut failure = None;
     if let Some(cause) = end {
-        let saved = if options.record.is_some() { " The same command resumes from the record." } else { "" };
-        let stopped = format!("Stopped after {} of {asked} questions: {cause}.{saved}", marks.len());
+        let saved = if options.record.is_some() {
+            " The same command resumes from the record."
+        } else {
+            ""
+        };
+        let stopped = format!(
+            "Stopped after {} of {asked} questions: {cause}.{saved}",
+            marks.len()
+        );
         match cause.kind {
             _ if marks.is_empty() => return Err(cause.kind.because(stopped)),
             ErrorKind::BudgetExhausted => {}
@@ -136,7 +174,14 @@ pub async fn evaluate(
         notes.insert(0, stopped);
     }
     let model = (!options.is_replay).then_some(model);
-    let report = Report::new(&options, model, &bench.contenders, &marks, notes, total.usage())?;
+    let report = Report::new(
+        &options,
+        model,
+        &bench.contenders,
+        &marks,
+        notes,
+        total.usage(),
+    )?;
     Ok(Report { failure, ..report })
 }
 
@@ -154,7 +199,9 @@ async fn mark_all(
         let bench = bench.clone();
         AbortOnDropHandle::new(tokio::spawn(async move { bench.mark(question).await }))
     };
-    let mut running = stream::iter(questions).map(start).buffer_unordered(concurrency);
+    let mut running = stream::iter(questions)
+        .map(start)
+        .buffer_unordered(concurrency);
     let (mut marks, mut end, mut interrupt) = (Vec::new(), None, pin!(interrupt));
     progress.tick();
     loop {

@@ -10,8 +10,10 @@ use crate::answer::{Expected, Kind};
 use crate::run::{Error, Result, excerpt};
 
 const MAX_FAULTS_SHOWN: usize = 10;
-const SPREADSHEET_ERRORS: [&str; 11] =
-    ["#N/A", "#DIV/0!", "#VALUE!", "#VALEUR!", "#REF!", "#NAME?", "#NOM?", "#NUM!", "#NOMBRE!", "NaN", "nan"];
+const SPREADSHEET_ERRORS: [&str; 11] = [
+    "#N/A", "#DIV/0!", "#VALUE!", "#VALEUR!", "#REF!", "#NAME?", "#NOM?", "#NUM!", "#NOMBRE!",
+    "NaN", "nan",
+];
 
 pub struct Question {
     /// Its place among the file's questions, from 1.
@@ -38,7 +40,10 @@ pub struct Key {
 
 impl Key {
     pub fn all_verifiers(&self) -> Vec<&Value> {
-        self.verifiers.iter().chain(&self.hidden_verifiers).collect()
+        self.verifiers
+            .iter()
+            .chain(&self.hidden_verifiers)
+            .collect()
     }
 }
 
@@ -50,7 +55,12 @@ pub fn kind_named(name: &str) -> Result<Kind, String> {
         "choice" | "multiplechoice" | "mcq" | "choix" | "qcm" => Kind::Choice,
         "text" | "string" | "texte" => Kind::Text,
         "json" => Kind::Json,
-        _ => return Err(format!("the kind {:?} is not auto, number, math, choice, text or json", excerpt(name, 40))),
+        _ => {
+            return Err(format!(
+                "the kind {:?} is not auto, number, math, choice, text or json",
+                excerpt(name, 40)
+            ));
+        }
     })
 }
 
@@ -59,7 +69,11 @@ pub fn load(options: &Options) -> Result<(Vec<Question>, Vec<String>)> {
     let rows = record::merged(file::read(&options.file)?)?;
     let mut notes: Vec<String> = rows.first().map(notes_on_columns).unwrap_or_default();
     let (mut questions, mut faults) = (Vec::new(), Vec::new());
-    for (row, number) in rows.into_iter().take(options.limit.map_or(usize::MAX, usize::from)).zip(1..) {
+    for (row, number) in rows
+        .into_iter()
+        .take(options.limit.map_or(usize::MAX, usize::from))
+        .zip(1..)
+    {
         let line = row.line;
         match Question::new(row, number, options) {
             Ok(question) => questions.push(question),
@@ -78,8 +92,14 @@ pub fn load(options: &Options) -> Result<(Vec<Question>, Vec<String>)> {
     match (read, read - questions.len()) {
         (0, _) => return Err(Error::invalid("holds no questions")),
         (_, 0) => {}
-        _ if questions.is_empty() => return Err(Error::invalid("holds no samples yet: draw some with --record")),
-        (_, empty) => notes.push(format!("{empty} of {read} questions have no samples yet and are left out.")),
+        _ if questions.is_empty() => {
+            return Err(Error::invalid(
+                "holds no samples yet: draw some with --record",
+            ));
+        }
+        (_, empty) => notes.push(format!(
+            "{empty} of {read} questions have no samples yet and are left out."
+        )),
     }
     Ok((questions, notes))
 }
@@ -94,12 +114,20 @@ fn notes_on_columns(row: &Row) -> Vec<String> {
         Some(excerpt(keys[index], 40))
     };
     let mut notes = Vec::new();
-    for (column, role) in [(Column::Question, "question"), (Column::Gold, "gold answer")] {
+    for (column, role) in [
+        (Column::Question, "question"),
+        (Column::Gold, "gold answer"),
+    ] {
         if let (Some(taken), Some(left)) = (take(column), take(column)) {
-            notes.push(format!("The {role} is read from `{taken}`; `{left}` is not used."));
+            notes.push(format!(
+                "The {role} is read from `{taken}`; `{left}` is not used."
+            ));
         }
     }
-    notes.extend(take(Column::Context).map(|name| format!("`{name}` is not sent to the model; only the question is.")));
+    notes.extend(
+        take(Column::Context)
+            .map(|name| format!("`{name}` is not sent to the model; only the question is.")),
+    );
     notes
 }
 
@@ -110,53 +138,97 @@ struct Cells {
 
 impl Cells {
     fn take(&mut self, column: Column) -> Result<Option<Value>, String> {
-        let cell = column.among(&self.names)?.and_then(|index| self.cells.values_mut().nth(index)).map(Value::take);
-        Ok(cell.filter(|cell| !cell.is_null() && cell.as_str().is_none_or(|text| !text.trim().is_empty())))
+        let cell = column
+            .among(&self.names)?
+            .and_then(|index| self.cells.values_mut().nth(index))
+            .map(Value::take);
+        Ok(cell.filter(|cell| {
+            !cell.is_null() && cell.as_str().is_none_or(|text| !text.trim().is_empty())
+        }))
     }
 
     fn text(&mut self, column: Column) -> Result<Option<String>, String> {
-        let Some(cell) = self.take(column)? else { return Ok(None) };
+        let Some(cell) = self.take(column)? else {
+            return Ok(None);
+        };
         match cell {
             Value::String(text) => Ok(Some(text.trim().into())),
             Value::Number(_) | Value::Bool(_) => Ok(Some(cell.to_string())),
-            _ => Err(format!("{} is a list or an object, where text is needed", excerpt(&cell.to_string(), 40))),
+            _ => Err(format!(
+                "{} is a list or an object, where text is needed",
+                excerpt(&cell.to_string(), 40)
+            )),
         }
     }
 
     /// A table holds a list as JSON text.
     fn list(&mut self, column: Column, name: &str) -> Result<Option<Vec<Value>>, String> {
         let cell = match self.take(column)? {
-            Some(Value::String(text)) => serde_json::from_str(&text).map_err(|e| format!("{name}: not JSON ({e})"))?,
+            Some(Value::String(text)) => {
+                serde_json::from_str(&text).map_err(|e| format!("{name}: not JSON ({e})"))?
+            }
             Some(cell) => cell,
             None => return Ok(None),
         };
-        Ok(Some(if let Value::Array(items) = cell { items } else { vec![cell] }))
+        Ok(Some(if let Value::Array(items) = cell {
+            items
+        } else {
+            vec![cell]
+        }))
     }
 
     /// HumanEval's form: a function `check`, to be called on the reply's function.
     fn tests(&self) -> Option<Value> {
-        let (test, function) = (self.cells.get("test")?.as_str()?, self.cells.get("entry_point")?.as_str()?);
+        let (test, function) = (
+            self.cells.get("test")?.as_str()?,
+            self.cells.get("entry_point")?.as_str()?,
+        );
         Some(json!({"type": "tests", "code": format!("{test}\ncheck({function})\n")}))
     }
 }
 
 impl Question {
     fn new(Row { line, cells }: Row, number: usize, options: &Options) -> Result<Self, String> {
-        let mut row = Cells { names: cells.keys().map(|name| folded(name)).collect(), cells };
-        let text = row.text(Column::Question)?.ok_or("no question: give `question`")?;
-        let kind = row.text(Column::Kind)?.map_or(Ok(options.kind), |name| kind_named(&name))?;
-        let mut verifiers = row.list(Column::Verifiers, "verifiers")?.unwrap_or_default();
+        let mut row = Cells {
+            names: cells.keys().map(|name| folded(name)).collect(),
+            cells,
+        };
+        let text = row
+            .text(Column::Question)?
+            .ok_or("no question: give `question`")?;
+        let kind = row
+            .text(Column::Kind)?
+            .map_or(Ok(options.kind), |name| kind_named(&name))?;
+        let mut verifiers = row
+            .list(Column::Verifiers, "verifiers")?
+            .unwrap_or_default();
         verifiers.extend(row.tests());
-        let hidden_verifiers = row.list(Column::HiddenVerifiers, "hidden_verifiers")?.unwrap_or_default();
-        let gold = row.take(Column::Gold)?.map(|cell| gold(cell, kind)).transpose()?;
+        let hidden_verifiers = row
+            .list(Column::HiddenVerifiers, "hidden_verifiers")?
+            .unwrap_or_default();
+        let gold = row
+            .take(Column::Gold)?
+            .map(|cell| gold(cell, kind))
+            .transpose()?;
 
-        let mut key = Key { gold, expected: None, verifiers, hidden_verifiers };
+        let mut key = Key {
+            gold,
+            expected: None,
+            verifiers,
+            hidden_verifiers,
+        };
         // Beside these, a gold answer is one solution among many.
-        let is_open = key.all_verifiers().iter().any(|spec| spec["type"] == "tests" || spec["type"] == "expression");
+        let is_open = key
+            .all_verifiers()
+            .iter()
+            .any(|spec| spec["type"] == "tests" || spec["type"] == "expression");
         match &key.gold {
-            None if key.all_verifiers().is_empty() => return Err("no gold answer: give `gold`, or `verifiers`".into()),
+            None if key.all_verifiers().is_empty() => {
+                return Err("no gold answer: give `gold`, or `verifiers`".into());
+            }
             Some(gold) if !is_open => {
-                let expected = Expected::new(gold, kind).map_err(|cause| format!("{:?}: {cause}", excerpt(gold, 40)));
+                let expected = Expected::new(gold, kind)
+                    .map_err(|cause| format!("{:?}: {cause}", excerpt(gold, 40)));
                 key.expected = Some(expected?);
             }
             _ => {}
@@ -166,12 +238,22 @@ impl Question {
 
         let mut samples = Vec::new();
         if options.is_replay {
-            let texts =
-                row.list(Column::Samples, "samples")?.ok_or("no `samples` to replay: draw some with --record")?;
+            let texts = row
+                .list(Column::Samples, "samples")?
+                .ok_or("no `samples` to replay: draw some with --record")?;
             samples = record::samples(texts, row.cells.get(record::DETAILS))?;
             samples.retain(Option::is_some);
         }
-        Ok(Self { number, line, id: row.text(Column::Id).unwrap_or_default(), text, kind, shown, key, samples })
+        Ok(Self {
+            number,
+            line,
+            id: row.text(Column::Id).unwrap_or_default(),
+            text,
+            kind,
+            shown,
+            key,
+            samples,
+        })
     }
 }
 
@@ -198,16 +280,35 @@ fn gold(cell: Value, kind: Kind) -> Result<String, String> {
 /// Digits, letters and signs from an East Asian keyboard, in ASCII when the whole answer was typed so.
 fn narrowed(text: &str) -> String {
     let is_wide = |letter: char| ('！'..='～').contains(&letter);
-    if text.chars().all(|letter| is_wide(letter) || letter.is_ascii()) { text.nfkc().collect() } else { text.into() }
+    if text
+        .chars()
+        .all(|letter| is_wide(letter) || letter.is_ascii())
+    {
+        text.nfkc().collect()
+    } else {
+        text.into()
+    }
 }
 
 /// A stray `n/a` or `about 50` among numbers would be missed by every strategy.
 fn note_on_strays(questions: &[Question]) -> Option<String> {
-    let compared = questions.iter().filter(|question| question.kind == Kind::Auto && question.key.expected.is_some());
-    let golds = || compared.clone().filter_map(|question| Some((question.line, question.key.gold.as_deref()?)));
-    let numbers = golds().filter(|(_, gold)| gold.replace(',', "").parse().is_ok_and(f64::is_finite)).count();
+    let compared = questions
+        .iter()
+        .filter(|question| question.kind == Kind::Auto && question.key.expected.is_some());
+    let golds = || {
+        compared
+            .clone()
+            .filter_map(|question| Some((question.line, question.key.gold.as_deref()?)))
+    };
+    let numbers = golds()
+        .filter(|(_, gold)| gold.replace(',', "").parse().is_ok_and(f64::is_finite))
+        .count();
     let mut strays = golds().filter(|(_, gold)| gold.starts_with(char::is_alphabetic));
-    let (line, gold) = strays.next().filter(|_| 4 * numbers >= 3 * golds().count())?;
+    let (line, gold) = strays
+        .next()
+        .filter(|_| 4 * numbers >= 3 * golds().count())?;
     let (gold, count) = (excerpt(gold, 40), 1 + strays.count());
-    Some(format!("The gold answers are mostly numbers, but words begin {count} of them, as {gold:?} at line {line}."))
+    Some(format!(
+        "The gold answers are mostly numbers, but words begin {count} of them, as {gold:?} at line {line}."
+    ))
 }

@@ -45,25 +45,47 @@ pub struct Recommendation {
 /// `questions` are the texts that the scores belong to. On few questions even a large loss is not measurable, so the
 /// loss that is seen must also be within `tolerance`.
 pub fn recommend(entrants: &[Entrant], questions: &[&str], tolerance: f64) -> Recommendation {
-    let none = |verdict, reason: String| Recommendation { verdict, strategy: None, reason, profile: None };
+    let none = |verdict, reason: String| Recommendation {
+        verdict,
+        strategy: None,
+        reason,
+        profile: None,
+    };
     let mut by_cost: Vec<&Entrant> = entrants.iter().collect();
     by_cost.sort_by(|a, b| a.cost.total_cmp(&b.cost));
     let [cheapest, _, ..] = by_cost[..] else {
-        return none(Verdict::NothingToCompare, "A recommendation needs two strategies that ran in full.".into());
+        return none(
+            Verdict::NothingToCompare,
+            "A recommendation needs two strategies that ran in full.".into(),
+        );
     };
     let (choosing, confirming) = halves(questions);
     if choosing.len().min(confirming.len()) < FEWEST_QUESTIONS / 2 {
-        let reason =
-            format!("Too few questions to tell: it takes {FEWEST_QUESTIONS} different ones, and often hundreds.");
+        let reason = format!(
+            "Too few questions to tell: it takes {FEWEST_QUESTIONS} different ones, and often hundreds."
+        );
         return none(Verdict::TooFewQuestions, reason);
     }
     let gap = |ours: &Entrant, theirs: &Entrant, half: &[usize]| {
-        difference(half.iter().map(|index| (ours.scores[*index], theirs.scores[*index])))
+        difference(
+            half.iter()
+                .map(|index| (ours.scores[*index], theirs.scores[*index])),
+        )
     };
     let accuracy = |entrant: &Entrant| mean(choosing.iter().map(|index| entrant.scores[*index]));
-    let best = by_cost.iter().fold(cheapest, |best, next| if accuracy(next) > accuracy(best) { next } else { best });
+    let best = by_cost.iter().fold(cheapest, |best, next| {
+        if accuracy(next) > accuracy(best) {
+            next
+        } else {
+            best
+        }
+    });
     let keeps_up = |gap: Estimate| gap.high >= 0.0 && gap.mean >= -tolerance;
-    let choice = by_cost.iter().copied().find(|entrant| keeps_up(gap(entrant, best, &choosing))).unwrap_or(best);
+    let choice = by_cost
+        .iter()
+        .copied()
+        .find(|entrant| keeps_up(gap(entrant, best, &choosing)))
+        .unwrap_or(best);
 
     // A choice that is itself the best must earn its cost against the cheapest, or, being that too, hold its own
     // against whichever does best on the second half.
@@ -73,26 +95,43 @@ pub fn recommend(entrants: &[Entrant], questions: &[&str], tolerance: f64) -> Re
     let rival = match (is_best, must_gain) {
         (false, _) => best,
         (true, true) => cheapest,
-        (true, false) => by_cost[1..].iter().copied().max_by(|a, b| lead(a).total_cmp(&lead(b))).unwrap_or(best),
+        (true, false) => by_cost[1..]
+            .iter()
+            .copied()
+            .max_by(|a, b| lead(a).total_cmp(&lead(b)))
+            .unwrap_or(best),
     };
     let held_out = gap(choice, rival, &confirming);
     let (verdict, named, headline) = match held_out {
-        Estimate { high, .. } if high < 0.0 => {
-            (Verdict::NotConfirmed, rival, format!("Use {}: the first choice did not hold up.", rival.name))
-        }
-        Estimate { low, .. } if low <= if must_gain { 0.0 } else { -LARGEST_DOUBT } => {
-            (Verdict::TooFewQuestions, choice, "Too few questions to tell, so this is provisional.".into())
-        }
-        _ if choice.is_one_call => (Verdict::OneCallIsEnough, choice, "One call is enough.".into()),
+        Estimate { high, .. } if high < 0.0 => (
+            Verdict::NotConfirmed,
+            rival,
+            format!("Use {}: the first choice did not hold up.", rival.name),
+        ),
+        Estimate { low, .. } if low <= if must_gain { 0.0 } else { -LARGEST_DOUBT } => (
+            Verdict::TooFewQuestions,
+            choice,
+            "Too few questions to tell, so this is provisional.".into(),
+        ),
+        _ if choice.is_one_call => (
+            Verdict::OneCallIsEnough,
+            choice,
+            "One call is enough.".into(),
+        ),
         _ => (Verdict::Confirmed, choice, format!("Use {}.", choice.name)),
     };
-    let [points, low, high] = [held_out.mean, held_out.low, held_out.high].map(|share| 100.0 * share);
+    let [points, low, high] =
+        [held_out.mean, held_out.low, held_out.high].map(|share| 100.0 * share);
     let cost = match choice.cost / rival.cost {
         ratio if ratio >= 1.0 && ratio.is_finite() => format!(", at {ratio:.1} times the cost"),
         ratio if ratio > 0.0 && ratio < 1.0 => format!(", at {:.0}% of the cost", 100.0 * ratio),
         _ => String::new(),
     };
-    let subject = if matches!(verdict, Verdict::Confirmed) { "it" } else { choice.name };
+    let subject = if matches!(verdict, Verdict::Confirmed) {
+        "it"
+    } else {
+        choice.name
+    };
     let reason = format!(
         "{headline} On {} questions, {subject} was the cheapest setting to keep up with the best. On the other {}, it \
          scored {points:+.1} points (95% interval {low:+.1} to {high:+.1}) against {}{cost}.",
@@ -100,7 +139,12 @@ pub fn recommend(entrants: &[Entrant], questions: &[&str], tolerance: f64) -> Re
         confirming.len(),
         rival.name,
     );
-    Recommendation { verdict, strategy: Some(named.name.into()), reason, profile: named.profile.clone() }
+    Recommendation {
+        verdict,
+        strategy: Some(named.name.into()),
+        reason,
+        profile: named.profile.clone(),
+    }
 }
 
 /// Split by a hash of the text, so that the file's order plays no part and copies of a question stay together.
@@ -108,7 +152,9 @@ pub(super) fn halves(questions: &[&str]) -> (Vec<usize>, Vec<usize>) {
     let mut order: Vec<usize> = (0..questions.len()).collect();
     order.sort_by_cached_key(|index| <[u8; 32]>::from(Sha256::digest(questions[*index])));
     let is_boundary = |at: &usize| questions[order[at - 1]] != questions[order[*at]];
-    let middle = ((order.len() / 2).max(1)..order.len()).find(is_boundary).unwrap_or(order.len());
+    let middle = ((order.len() / 2).max(1)..order.len())
+        .find(is_boundary)
+        .unwrap_or(order.len());
     let second = order.split_off(middle);
     (order, second)
 }

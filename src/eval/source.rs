@@ -70,20 +70,36 @@ fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
 
 impl Live {
     pub fn new(llm: Llm, total: Ctx, patience: usize) -> Self {
-        Self { llm, total, failing: Mutex::default(), patience }
+        Self {
+            llm,
+            total,
+            failing: Mutex::default(),
+            patience,
+        }
     }
 
     /// Whether the token limit of a call that sets none comes from the total budget.
     fn limits_tokens_of(&self, model: &str) -> bool {
         let budget = self.total.budget();
-        let has_own_limit = self.llm.settings().models.get(model).is_some_and(|model| model.max_tokens.is_some());
+        let has_own_limit = self
+            .llm
+            .settings()
+            .models
+            .get(model)
+            .is_some_and(|model| model.max_tokens.is_some());
         !has_own_limit && (budget.max_total_tokens.is_some() || budget.max_cost_usd.is_some())
     }
 }
 
 impl Source {
     pub fn new(model: &str, live: Option<Live>) -> Self {
-        Self { model: model.into(), live, record: Mutex::default(), readers: Mutex::default(), halt: OnceLock::new() }
+        Self {
+            model: model.into(),
+            live,
+            record: Mutex::default(),
+            readers: Mutex::default(),
+            halt: OnceLock::new(),
+        }
     }
 
     pub fn is_replay(&self) -> bool {
@@ -105,11 +121,19 @@ impl Source {
 
     /// Whether this question's failures were part of what halted the evaluation, and so say nothing of a strategy.
     pub fn was_hit_by_halt(&self, question: usize) -> bool {
-        self.halt.get().is_some() && self.live.as_ref().is_some_and(|live| locked(&live.failing).contains(&question))
+        self.halt.get().is_some()
+            && self
+                .live
+                .as_ref()
+                .is_some_and(|live| locked(&live.failing).contains(&question))
     }
 
     pub fn shelf(&self, number: usize, question: &str, known: Vec<Option<Sample>>) -> Arc<Shelf> {
-        let known = known.into_iter().enumerate().filter_map(|(index, sample)| Some((index, sample?))).collect();
+        let known = known
+            .into_iter()
+            .enumerate()
+            .filter_map(|(index, sample)| Some((index, sample?)))
+            .collect();
         Arc::new(Shelf {
             number,
             question: question.into(),
@@ -120,10 +144,17 @@ impl Source {
 
     /// The launch indexes of the samples that were drawn as the command line says.
     pub fn plain_samples(&self, shelf: &Shelf) -> Vec<usize> {
-        let mut indexes: Vec<usize> =
-            locked(&shelf.samples).get(&self.plain()).into_iter().flat_map(BTreeMap::keys).copied().collect();
+        let mut indexes: Vec<usize> = locked(&shelf.samples)
+            .get(&self.plain())
+            .into_iter()
+            .flat_map(BTreeMap::keys)
+            .copied()
+            .collect();
         indexes.extend(
-            locked(&shelf.failures).keys().filter(|(batch, _)| *batch == self.plain()).map(|(_, index)| *index),
+            locked(&shelf.failures)
+                .keys()
+                .filter(|(batch, _)| *batch == self.plain())
+                .map(|(_, index)| *index),
         );
         indexes.sort_unstable();
         indexes
@@ -134,7 +165,12 @@ impl Source {
     }
 
     /// Awaits `run`, whose calls are answered through `reader`.
-    pub async fn serving<T>(&self, run_id: String, reader: &Arc<Reader>, run: impl Future<Output = T>) -> T {
+    pub async fn serving<T>(
+        &self,
+        run_id: String,
+        reader: &Arc<Reader>,
+        run: impl Future<Output = T>,
+    ) -> T {
         locked(&self.readers).insert(run_id.clone(), reader.clone());
         let result = run.await;
         locked(&self.readers).remove(&run_id);
@@ -144,13 +180,23 @@ impl Source {
     async fn answer(&self, call: &Call) -> Result<Completion> {
         let reader = locked(&self.readers).get(call.cx.run_id()).cloned();
         let reader = reader.ok_or_else(|| Error::internal("a call belongs to no question"))?;
-        let Some(index) = reader.sample_index(&call.chat) else { return self.ask(call, &reader).await };
+        let Some(index) = reader.sample_index(&call.chat) else {
+            return self.ask(call, &reader).await;
+        };
         let (shelf, batch) = (&reader.shelf, (call.model.clone(), reader.shaping.clone()));
         let served = |sample: &Sample, is_fresh| {
             let (wave_size, elapsed_ms) = (call.chat.peers, sample.details.elapsed_ms);
-            locked(&reader.log).served.push(Served { index, wave_size, elapsed_ms, is_fresh });
+            locked(&reader.log).served.push(Served {
+                index,
+                wave_size,
+                elapsed_ms,
+                is_fresh,
+            });
         };
-        if let Some(sample) = locked(&shelf.samples).get(&batch).and_then(|samples| samples.get(&index)) {
+        if let Some(sample) = locked(&shelf.samples)
+            .get(&batch)
+            .and_then(|samples| samples.get(&index))
+        {
             served(sample, false);
             return Ok(sample.completion());
         }
@@ -168,16 +214,25 @@ impl Source {
         // Recorded, such a sample would spoil every later run, whatever its budget.
         let is_cut_by_budget = reply.cut_off
             && call.token_limit.is_none()
-            && self.live.as_ref().is_some_and(|live| live.limits_tokens_of(&call.model));
+            && self
+                .live
+                .as_ref()
+                .is_some_and(|live| live.limits_tokens_of(&call.model));
         if is_cut_by_budget {
-            call.cx.warn("The total budget's limit for one call cut a reply off: set --max-tokens.");
+            call.cx
+                .warn("The total budget's limit for one call cut a reply off: set --max-tokens.");
             locked(&reader.log).lacked = true;
         } else if batch == self.plain()
-            && let Some(Err(error)) = locked(&self.record).as_mut().map(|to| to.append(shelf.number, index, &sample))
+            && let Some(Err(error)) = locked(&self.record)
+                .as_mut()
+                .map(|to| to.append(shelf.number, index, &sample))
         {
             self.halt.get_or_init(|| error);
         }
-        locked(&shelf.samples).entry(batch).or_default().insert(index, sample);
+        locked(&shelf.samples)
+            .entry(batch)
+            .or_default()
+            .insert(index, sample);
         Ok(reply)
     }
 
@@ -186,10 +241,22 @@ impl Source {
             locked(&reader.log).lacked = true;
             return Err(ErrorKind::Unavailable.because("the record holds no reply to this call"));
         };
-        self.check().inspect_err(|_| locked(&reader.log).lacked = true)?;
-        let sampling = Sampling { max_tokens: call.token_limit, ..call.chat.sampling };
+        self.check()
+            .inspect_err(|_| locked(&reader.log).lacked = true)?;
+        let sampling = Sampling {
+            max_tokens: call.token_limit,
+            ..call.chat.sampling
+        };
         let model = live.llm.model(&live.total, Some(&call.model)).await?;
-        let result = model.chat(&live.total, Chat { sampling, ..call.chat.clone() }).await;
+        let result = model
+            .chat(
+                &live.total,
+                Chat {
+                    sampling,
+                    ..call.chat.clone()
+                },
+            )
+            .await;
         let mut failing = locked(&live.failing);
         match &result {
             Ok(_) => failing.clear(),
@@ -207,22 +274,39 @@ impl Source {
 
 impl Backend for Source {
     fn send<'a>(&'a self, call: &'a Call) -> BoxFuture<'a, Result<Completion, Fault>> {
-        let billed =
-            |error: Error| if error.kind == ErrorKind::UpstreamFailed { Fault::refused(error) } else { error.into() };
+        let billed = |error: Error| {
+            if error.kind == ErrorKind::UpstreamFailed {
+                Fault::refused(error)
+            } else {
+                error.into()
+            }
+        };
         Box::pin(async move { self.answer(call).await.map_err(billed) })
     }
 }
 
 impl Reader {
     pub fn new(shelf: &Arc<Shelf>, shaping: Arc<str>, offset: usize) -> Arc<Self> {
-        Arc::new(Self { shelf: shelf.clone(), shaping, offset, log: Mutex::default() })
+        Arc::new(Self {
+            shelf: shelf.clone(),
+            shaping,
+            offset,
+            log: Mutex::default(),
+        })
     }
 
     /// None for a judge, a critic or a later attempt, whose reply depends on earlier ones.
     fn sample_index(&self, chat: &Chat) -> Option<usize> {
-        let mut turns = chat.prompt.messages().iter().filter(|message| !message.is_instruction());
-        let is_first_attempt = turns.next()?.text() == self.shelf.question && turns.next().is_none();
-        chat.candidate.filter(|_| is_first_attempt).map(|index| index + self.offset)
+        let mut turns = chat
+            .prompt
+            .messages()
+            .iter()
+            .filter(|message| !message.is_instruction());
+        let is_first_attempt =
+            turns.next()?.text() == self.shelf.question && turns.next().is_none();
+        chat.candidate
+            .filter(|_| is_first_attempt)
+            .map(|index| index + self.offset)
     }
 
     /// Whether a call went unanswered because the record or the evaluation had ended.
@@ -237,11 +321,21 @@ impl Reader {
         served.sort_by_key(|sample| sample.index);
         let (mut rest, mut spared) = (&served[..], 0);
         while let Some(first) = rest.first() {
-            let size = rest.partition_point(|sample| sample.index < first.index + first.wave_size.max(1));
+            let size =
+                rest.partition_point(|sample| sample.index < first.index + first.wave_size.max(1));
             let (wave, later) = rest.split_at(size);
-            let slowest = wave.iter().try_fold(0, |slowest, sample| Some(sample.elapsed_ms?.max(slowest)))?;
-            let waited = wave.iter().filter(|sample| sample.is_fresh).filter_map(|sample| sample.elapsed_ms).max();
-            (rest, spared) = (later, (slowest - waited.unwrap_or(0)).saturating_add(spared));
+            let slowest = wave
+                .iter()
+                .try_fold(0, |slowest, sample| Some(sample.elapsed_ms?.max(slowest)))?;
+            let waited = wave
+                .iter()
+                .filter(|sample| sample.is_fresh)
+                .filter_map(|sample| sample.elapsed_ms)
+                .max();
+            (rest, spared) = (
+                later,
+                (slowest - waited.unwrap_or(0)).saturating_add(spared),
+            );
         }
         Some(spared)
     }

@@ -9,7 +9,11 @@ use crate::run::{Error, ErrorKind, Result};
 
 async fn read_bytes(body: Body, settings: &Settings) -> Result<Vec<u8>> {
     let limit = settings.max_body_bytes;
-    let too_large = || ErrorKind::TooLarge.because(format!("the body is larger than the limit of {limit} bytes"));
+    let too_large = || {
+        ErrorKind::TooLarge.because(format!(
+            "the body is larger than the limit of {limit} bytes"
+        ))
+    };
     if body.size_hint().lower() > limit as u64 {
         return Err(too_large());
     }
@@ -24,12 +28,21 @@ async fn read_bytes(body: Body, settings: &Settings) -> Result<Vec<u8>> {
         }
         Ok(bytes)
     };
-    let too_slow = |_| malformed(format!("did not arrive within {} ms", settings.client_timeout.as_millis()));
-    tokio::time::timeout(settings.client_timeout, read).await.map_err(too_slow)?
+    let too_slow = |_| {
+        malformed(format!(
+            "did not arrive within {} ms",
+            settings.client_timeout.as_millis()
+        ))
+    };
+    tokio::time::timeout(settings.client_timeout, read)
+        .await
+        .map_err(too_slow)?
 }
 
 pub async fn read_text(body: Body, settings: &Settings) -> Result<String> {
-    Ok(crate::text::decode(&read_bytes(body, settings).await?).map_err(malformed)?.into_owned())
+    Ok(crate::text::decode(&read_bytes(body, settings).await?)
+        .map_err(malformed)?
+        .into_owned())
 }
 
 /// An empty body is an object with no fields.
@@ -38,9 +51,13 @@ pub async fn read_object(body: Body, settings: &Settings) -> Result<Map<String, 
     if text.trim().is_empty() {
         return Ok(Map::new());
     }
-    match serde_json::from_str(&text).map_err(|error| malformed(format!("is not valid JSON: {error}")))? {
+    match serde_json::from_str(&text)
+        .map_err(|error| malformed(format!("is not valid JSON: {error}")))?
+    {
         Value::Object(fields) => Ok(fields),
-        _ => Err(Error::invalid(r#"the body must be a JSON object, such as {"prompt": "..."}"#)),
+        _ => Err(Error::invalid(
+            r#"the body must be a JSON object, such as {"prompt": "..."}"#,
+        )),
     }
 }
 

@@ -14,13 +14,26 @@ use crate::run::{Error, ErrorKind, excerpt};
 
 pub async fn post(server: State, uri: Uri, body: Body) -> Result<Response, Problem> {
     if uri.query().is_some_and(|query| !query.is_empty()) {
-        return Err(Error::invalid("POST takes its arguments as a JSON body; for a query, use GET").into());
+        return Err(Error::invalid(
+            "POST takes its arguments as a JSON body; for a query, use GET",
+        )
+        .into());
     }
     let input = body::read_object(body, &server.settings).await?;
-    events(server.door.admit(server.registry.find(RIDDLE)?, input.into())?).await
+    events(
+        server
+            .door
+            .admit(server.registry.find(RIDDLE)?, input.into())?,
+    )
+    .await
 }
 
-pub async fn get(server: State, method: Method, uri: Uri, headers: HeaderMap) -> Result<Response, Problem> {
+pub async fn get(
+    server: State,
+    method: Method,
+    uri: Uri,
+    headers: HeaderMap,
+) -> Result<Response, Problem> {
     if method == Method::HEAD {
         return Ok([(CONTENT_TYPE, "text/event-stream")].into_response());
     }
@@ -29,15 +42,21 @@ pub async fn get(server: State, method: Method, uri: Uri, headers: HeaderMap) ->
         return Ok(StatusCode::NO_CONTENT.into_response());
     }
     let function = server.registry.find(RIDDLE)?;
-    let Query::<Vec<(String, String)>>(pairs) =
-        Query::try_from_uri(&uri).map_err(|error| ErrorKind::MalformedRequest.because(error.body_text()))?;
+    let Query::<Vec<(String, String)>>(pairs) = Query::try_from_uri(&uri)
+        .map_err(|error| ErrorKind::MalformedRequest.because(error.body_text()))?;
     let mut input = Map::new();
     for (name, text) in pairs {
         if text.contains(char::REPLACEMENT_CHARACTER) {
-            return Err(Error::invalid(format!("{}: is not encoded as UTF-8", excerpt(&name, 80))).into());
+            return Err(
+                Error::invalid(format!("{}: is not encoded as UTF-8", excerpt(&name, 80))).into(),
+            );
         }
         let is_integer = function.input_schema["properties"][&name]["type"] == "integer";
-        let value = text.parse::<i64>().ok().filter(|_| is_integer).map_or_else(|| text.into(), Value::from);
+        let value = text
+            .parse::<i64>()
+            .ok()
+            .filter(|_| is_integer)
+            .map_or_else(|| text.into(), Value::from);
         if input.insert(name.clone(), value).is_some() {
             return Err(Error::invalid(format!("{}: is given twice", excerpt(&name, 80))).into());
         }

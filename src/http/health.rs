@@ -13,7 +13,9 @@ use super::{Problem, State};
 use crate::llm::Readiness;
 use crate::run::ErrorKind;
 
-const DURATION_BUCKETS: [f64; 12] = [0.01, 0.05, 0.1, 0.25, 0.5, 1.0, 2.5, 5.0, 10.0, 30.0, 100.0, 300.0];
+const DURATION_BUCKETS: [f64; 12] = [
+    0.01, 0.05, 0.1, 0.25, 0.5, 1.0, 2.5, 5.0, 10.0, 30.0, 100.0, 300.0,
+];
 
 #[derive(Serialize, ToSchema)]
 pub struct Status {
@@ -22,7 +24,9 @@ pub struct Status {
 
 /// Must come before anything that counts, and inside the runtime.
 pub fn install_metrics() -> Result<PrometheusHandle, BuildError> {
-    let handle = PrometheusBuilder::new().set_buckets(&DURATION_BUCKETS)?.install_recorder()?;
+    let handle = PrometheusBuilder::new()
+        .set_buckets(&DURATION_BUCKETS)?
+        .install_recorder()?;
     let upkeep = handle.clone();
     // Samples pile up until they are folded into buckets, whether or not anyone scrapes.
     tokio::spawn(async move {
@@ -58,5 +62,8 @@ pub async fn ready(server: State) -> Result<Json<Status>, Problem> {
     responses((status = 200, description = "The text exposition format", body = String, content_type = "text/plain")))]
 pub async fn metrics(server: State) -> impl IntoResponse {
     metrics::gauge!("thinktwice_runs_in_flight").set(server.door.runs_in_flight() as f64);
-    ([(CONTENT_TYPE, "text/plain; version=0.0.4; charset=utf-8")], server.metrics.render())
+    (
+        [(CONTENT_TYPE, "text/plain; version=0.0.4; charset=utf-8")],
+        server.metrics.render(),
+    )
 }

@@ -18,7 +18,8 @@ pub fn route(server: &Server) -> MethodRouter<Arc<Server>> {
         let (mut head, body) = request.into_parts();
         let body = Bytes::from(body::read_text(body, &server.settings).await?);
         // As on every route, a body is JSON whatever its type.
-        head.headers.insert(CONTENT_TYPE, HeaderValue::from_static("application/json"));
+        head.headers
+            .insert(CONTENT_TYPE, HeaderValue::from_static("application/json"));
         Ok::<_, Problem>(endpoint.handle(head, body).await.map(Body::new))
     })
 }

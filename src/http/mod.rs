@@ -28,7 +28,9 @@ use tower::util::BoxCloneSyncService;
 use tower::{ServiceBuilder, ServiceExt};
 use tower_http::catch_panic::CatchPanicLayer;
 use tower_http::cors::{AllowHeaders, AllowOrigin, CorsLayer};
-use tower_http::request_id::{MakeRequestId, PropagateRequestIdLayer, RequestId, SetRequestIdLayer};
+use tower_http::request_id::{
+    MakeRequestId, PropagateRequestIdLayer, RequestId, SetRequestIdLayer,
+};
 use tracing::Instrument;
 use utoipa_swagger_ui::{Config, SwaggerUi};
 
@@ -57,7 +59,9 @@ type State = axum::extract::State<Arc<Server>>;
 
 fn routes(server: Arc<Server>) -> Router {
     // Relative, so that it holds under any host name, port or proxy prefix.
-    let swagger = Config::new(["../openapi.json"]).validator_url("none").try_it_out_enabled(true);
+    let swagger = Config::new(["../openapi.json"])
+        .validator_url("none")
+        .try_it_out_enabled(true);
     Router::new()
         .route("/plugins", get(plugins::list))
         .route("/plugins/{plugin}", get(plugins::one))
@@ -88,11 +92,20 @@ fn service(server: Arc<Server>) -> BoxCloneSyncService<Request, Response, Infall
             }))
             .allow_methods([Method::GET, Method::POST, Method::DELETE])
             .allow_headers(AllowHeaders::mirror_request())
-            .expose_headers([REQUEST_ID, header::RETRY_AFTER, openai::SHOULD_RETRY, crate::mcp::SESSION_ID])
+            .expose_headers([
+                REQUEST_ID,
+                header::RETRY_AFTER,
+                openai::SHOULD_RETRY,
+                crate::mcp::SESSION_ID,
+            ])
     });
     let router = routes(server.clone());
     let guarded = move |request: Request| {
-        let id = request.headers().get(REQUEST_ID).and_then(|id| id.to_str().ok()).unwrap_or_default();
+        let id = request
+            .headers()
+            .get(REQUEST_ID)
+            .and_then(|id| id.to_str().ok())
+            .unwrap_or_default();
         let span = tracing::info_span!("request", request_id = &*excerpt(id, 64));
         let admitted = match guards::check(&server, &request) {
             Ok(()) => Ok(router.clone().oneshot(request)),
@@ -130,12 +143,20 @@ fn refusal(uri: &Uri, error: Error) -> Response {
 async fn not_found(uri: Uri) -> Response {
     let path = excerpt(uri.path(), 100);
     let known = "/plugins, /invoke/{plugin}/{function}, /games/riddle, /v1/chat/completions, /v1/models, /mcp, /docs";
-    refusal(&uri, ErrorKind::NotFound.because(format!("there is no route {path}; there are {known}")))
+    refusal(
+        &uri,
+        ErrorKind::NotFound.because(format!("there is no route {path}; there are {known}")),
+    )
 }
 
 async fn wrong_method(method: Method, uri: Uri) -> Response {
     let path = excerpt(uri.path(), 100);
-    refusal(&uri, ErrorKind::MethodNotAllowed.because(format!("{path} does not take {method}; see the Allow header")))
+    refusal(
+        &uri,
+        ErrorKind::MethodNotAllowed.because(format!(
+            "{path} does not take {method}; see the Allow header"
+        )),
+    )
 }
 
 #[derive(Clone)]
@@ -143,6 +164,8 @@ struct RandomId;
 
 impl MakeRequestId for RandomId {
     fn make_request_id<B>(&mut self, _: &Request<B>) -> Option<RequestId> {
-        HeaderValue::try_from(format!("{:016x}", fastrand::u64(..))).ok().map(RequestId::new)
+        HeaderValue::try_from(format!("{:016x}", fastrand::u64(..)))
+            .ok()
+            .map(RequestId::new)
     }
 }

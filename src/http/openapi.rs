@@ -48,29 +48,57 @@ pub fn document(registry: &Registry, settings: &Settings) -> Value {
     let mut document = json!(Fixed::openapi());
     let mut paths = Map::new();
     for entry in registry.entries() {
-        paths.insert(format!("/invoke/{}", entry.id), json!({"post": operation(entry)}));
+        paths.insert(
+            format!("/invoke/{}", entry.id),
+            json!({"post": operation(entry)}),
+        );
     }
-    paths.extend(registry.find(RIDDLE).map(|game| ("/games/riddle".into(), game_operations(game))));
-    paths.extend(document["paths"].as_object_mut().map(std::mem::take).unwrap_or_default());
-    for operation in paths.values_mut().filter_map(Value::as_object_mut).flat_map(Map::values_mut) {
-        for (statuses, description) in
-            [("4XX", "The request was refused."), ("5XX", "The request could not be served.")]
-        {
+    paths.extend(
+        registry
+            .find(RIDDLE)
+            .map(|game| ("/games/riddle".into(), game_operations(game))),
+    );
+    paths.extend(
+        document["paths"]
+            .as_object_mut()
+            .map(std::mem::take)
+            .unwrap_or_default(),
+    );
+    for operation in paths
+        .values_mut()
+        .filter_map(Value::as_object_mut)
+        .flat_map(Map::values_mut)
+    {
+        for (statuses, description) in [
+            ("4XX", "The request was refused."),
+            ("5XX", "The request could not be served."),
+        ] {
             let content = json!({"application/problem+json": {"schema": {"$ref": "#/components/schemas/Problem"}}});
             if operation["responses"].get(statuses).is_none() {
-                operation["responses"][statuses] = json!({"description": description, "content": content});
+                operation["responses"][statuses] =
+                    json!({"description": description, "content": content});
             }
         }
     }
     document["paths"] = paths.into();
 
-    let url = settings.public_url.clone().unwrap_or_else(|| format!("http://{}", settings.listen));
+    let url = settings
+        .public_url
+        .clone()
+        .unwrap_or_else(|| format!("http://{}", settings.listen));
     document["servers"] = json!([{"url": url}]);
-    let tags =
-        registry.plugins().into_iter().map(|plugin| json!({"name": plugin.name, "description": plugin.description}));
+    let tags = registry
+        .plugins()
+        .into_iter()
+        .map(|plugin| json!({"name": plugin.name, "description": plugin.description}));
     document["tags"] = tags.collect();
-    document["components"]["securitySchemes"] = json!({"key": {"type": "http", "scheme": "bearer"}});
-    document["security"] = if settings.api_keys.is_empty() { json!([{}, {"key": []}]) } else { json!([{"key": []}]) };
+    document["components"]["securitySchemes"] =
+        json!({"key": {"type": "http", "scheme": "bearer"}});
+    document["security"] = if settings.api_keys.is_empty() {
+        json!([{}, {"key": []}])
+    } else {
+        json!([{"key": []}])
+    };
     document
 }
 
@@ -94,9 +122,11 @@ fn request_body(entry: &Entry) -> Value {
 }
 
 fn game_operations(game: &Entry) -> Value {
-    let events =
-        json!({"description": GAME_EVENTS, "content": {"text/event-stream": {"schema": {"description": GAME_EVENTS}}}});
-    let properties = game.arguments.schema()["properties"].as_object().into_iter().flatten();
+    let events = json!({"description": GAME_EVENTS, "content": {"text/event-stream": {"schema": {"description": GAME_EVENTS}}}});
+    let properties = game.arguments.schema()["properties"]
+        .as_object()
+        .into_iter()
+        .flatten();
     let parameters: Vec<Value> = properties
         .map(|(name, schema)| json!({"name": name, "in": "query", "description": schema["description"], "schema": schema}))
         .collect();
@@ -120,15 +150,33 @@ fn game_operations(game: &Entry) -> Value {
 
 /// The address that the caller used, through any proxy. It goes back to that caller alone, so it needs no trust.
 fn requested_url(headers: &HeaderMap) -> Option<String> {
-    let first = |name: &str| text(headers, name)?.split(',').next().map(str::trim).filter(|value| !value.is_empty());
-    let forwarded = |key: &str| {
-        let mut pairs = first("forwarded")?.split(';').filter_map(|pair| pair.trim().split_once('='));
-        pairs.find(|(name, _)| name.eq_ignore_ascii_case(key)).map(|(_, value)| value.trim_matches('"'))
+    let first = |name: &str| {
+        text(headers, name)?
+            .split(',')
+            .next()
+            .map(str::trim)
+            .filter(|value| !value.is_empty())
     };
-    let scheme =
-        forwarded("proto").or(first("x-forwarded-proto")).filter(|scheme| *scheme == "https").unwrap_or("http");
-    let host = forwarded("host").or(first("x-forwarded-host")).or(first("host"))?;
+    let forwarded = |key: &str| {
+        let mut pairs = first("forwarded")?
+            .split(';')
+            .filter_map(|pair| pair.trim().split_once('='));
+        pairs
+            .find(|(name, _)| name.eq_ignore_ascii_case(key))
+            .map(|(_, value)| value.trim_matches('"'))
+    };
+    let scheme = forwarded("proto")
+        .or(first("x-forwarded-proto"))
+        .filter(|scheme| *scheme == "https")
+        .unwrap_or("http");
+    let host = forwarded("host")
+        .or(first("x-forwarded-host"))
+        .or(first("host"))?;
     let mut url = reqwest::Url::parse(&format!("{scheme}://{host}")).ok()?;
     url.set_path(first("x-forwarded-prefix").unwrap_or_default());
-    Some(format!("{}{}", url.origin().ascii_serialization(), url.path().trim_end_matches('/')))
+    Some(format!(
+        "{}{}",
+        url.origin().ascii_serialization(),
+        url.path().trim_end_matches('/')
+    ))
 }

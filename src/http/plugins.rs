@@ -43,7 +43,9 @@ struct Function {
 #[utoipa::path(get, path = "/plugins", operation_id = "list_plugins", tag = "service",
     responses((status = 200, description = "The plugins", body = Listing)))]
 pub async fn list(server: State) -> Json<Listing> {
-    Json(Listing { plugins: plugins(&server.registry) })
+    Json(Listing {
+        plugins: plugins(&server.registry),
+    })
 }
 
 /// One plugin, with the schemas of its functions
@@ -53,15 +55,31 @@ pub async fn list(server: State) -> Json<Listing> {
 pub async fn one(server: State, uri: Uri) -> Result<Json<Plugin>, Problem> {
     let name = uri.path().trim_start_matches("/plugins/");
     let plugins = plugins(&server.registry);
-    let known = plugins.iter().map(|plugin| plugin.name).collect::<Vec<_>>().join(", ");
-    let missing =
-        || ErrorKind::NotFound.because(format!("there is no plugin `{}`; there are {known}", excerpt(name, 80)));
-    Ok(Json(plugins.into_iter().find(|plugin| plugin.name == name).ok_or_else(missing)?))
+    let known = plugins
+        .iter()
+        .map(|plugin| plugin.name)
+        .collect::<Vec<_>>()
+        .join(", ");
+    let missing = || {
+        ErrorKind::NotFound.because(format!(
+            "there is no plugin `{}`; there are {known}",
+            excerpt(name, 80)
+        ))
+    };
+    Ok(Json(
+        plugins
+            .into_iter()
+            .find(|plugin| plugin.name == name)
+            .ok_or_else(missing)?,
+    ))
 }
 
 fn plugins(registry: &Registry) -> Vec<Plugin> {
     let plugin = |plugin: crate::kernel::Plugin| {
-        let entries = registry.entries().iter().filter(|entry| entry.info.plugin.name == plugin.name);
+        let entries = registry
+            .entries()
+            .iter()
+            .filter(|entry| entry.info.plugin.name == plugin.name);
         Plugin {
             name: plugin.name,
             description: plugin.description,

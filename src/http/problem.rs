@@ -46,17 +46,33 @@ pub fn status_of(kind: ErrorKind) -> StatusCode {
 /// The headers that HTTP wants with an error of this kind.
 pub fn headers_for(kind: ErrorKind) -> HeaderMap {
     HeaderMap::from_iter(match kind {
-        ErrorKind::Unauthorized => Some((header::WWW_AUTHENTICATE, HeaderValue::from_static("Bearer"))),
+        ErrorKind::Unauthorized => {
+            Some((header::WWW_AUTHENTICATE, HeaderValue::from_static("Bearer")))
+        }
         ErrorKind::Overloaded => Some((header::RETRY_AFTER, HeaderValue::from_static("1"))),
         _ => None,
     })
 }
 
 impl From<Failure> for Problem {
-    fn from(Failure { error: Error { kind, detail }, run_id, usage }: Failure) -> Self {
+    fn from(
+        Failure {
+            error: Error { kind, detail },
+            run_id,
+            usage,
+        }: Failure,
+    ) -> Self {
         let status = status_of(kind);
         let title = status.canonical_reason().unwrap_or_default();
-        Self { kind, status: status.as_u16(), title, detail, code: kind.code(), run_id, usage }
+        Self {
+            kind,
+            status: status.as_u16(),
+            title,
+            detail,
+            code: kind.code(),
+            run_id,
+            usage,
+        }
     }
 }
 
@@ -69,6 +85,12 @@ impl From<Error> for Problem {
 impl IntoResponse for Problem {
     fn into_response(self) -> Response {
         let content_type = [(header::CONTENT_TYPE, "application/problem+json")];
-        (status_of(self.kind), headers_for(self.kind), content_type, Json(self)).into_response()
+        (
+            status_of(self.kind),
+            headers_for(self.kind),
+            content_type,
+            Json(self),
+        )
+            .into_response()
     }
 }

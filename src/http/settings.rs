@@ -41,6 +41,9 @@ impl Keys {
 
     pub fn accept(&self, offered: &str) -> bool {
         let offered: [u8; 32] = Sha256::digest(offered).into();
-        self.0.iter().fold(Choice::from(0), |found, key| found | key.ct_eq(&offered)).into()
+        self.0
+            .iter()
+            .fold(Choice::from(0), |found, key| found | key.ct_eq(&offered))
+            .into()
     }
 }

@@ -43,7 +43,11 @@ pub struct Failure {
 
 impl From<Error> for Failure {
     fn from(error: Error) -> Self {
-        Self { error, run_id: None, usage: None }
+        Self {
+            error,
+            run_id: None,
+            usage: None,
+        }
     }
 }
 
@@ -56,7 +60,12 @@ pub struct Run {
 impl Door {
     pub fn new(max_runs: usize, ceiling: Budget) -> Self {
         let budget = Arguments::new(input_schema::<Budget>());
-        Self { slots: Arc::new(Semaphore::new(max_runs)), max_runs, ceiling, budget }
+        Self {
+            slots: Arc::new(Semaphore::new(max_runs)),
+            max_runs,
+            ceiling,
+            budget,
+        }
     }
 
     pub fn runs_in_flight(&self) -> usize {
@@ -65,7 +74,9 @@ impl Door {
 
     /// Admits a call whose `input` is the function's arguments with an optional `budget` beside them.
     pub fn admit(&self, function: &Entry, mut input: Value) -> Result<Run> {
-        let budget = input.as_object_mut().and_then(|fields| fields.remove("budget"));
+        let budget = input
+            .as_object_mut()
+            .and_then(|fields| fields.remove("budget"));
         self.admit_work(function.id.clone(), budget, |cx| function.bind(cx, input))
     }
 
@@ -79,17 +90,34 @@ impl Door {
         let slot = self.slots.clone().try_acquire_owned().map_err(|_| {
             counter!("thinktwice_runs_refused_total").increment(1);
             let limit = self.max_runs;
-            ErrorKind::Overloaded
-                .because(format!("all {limit} runs are in use (THINKTWICE_MAX_RUNS); try again shortly"))
+            ErrorKind::Overloaded.because(format!(
+                "all {limit} runs are in use (THINKTWICE_MAX_RUNS); try again shortly"
+            ))
         })?;
         let budget = match budget.filter(|budget| !budget.is_null()) {
-            Some(mut budget) => self.budget.check(&mut budget).and_then(|()| Arguments::typed(budget)),
+            Some(mut budget) => self
+                .budget
+                .check(&mut budget)
+                .and_then(|()| Arguments::typed(budget)),
             None => Ok(Budget::default()),
         };
-        let cx = Ctx::new(name, budget.map_err(|error| error.at("budget"))?.within(self.ceiling));
+        let cx = Ctx::new(
+            name,
+            budget
+                .map_err(|error| error.at("budget"))?
+                .within(self.ceiling),
+        );
         let invocation = bind(cx.clone())?;
         let span = tracing::info_span!("run", run_id = cx.run_id(), function = &**cx.function());
-        Ok(Run { invocation, record: Record { cx, span, result: "cancelled", _slot: slot } })
+        Ok(Run {
+            invocation,
+            record: Record {
+                cx,
+                span,
+                result: "cancelled",
+                _slot: slot,
+            },
+        })
     }
 }
 
@@ -99,19 +127,38 @@ impl Run {
     }
 
     pub async fn finish(self) -> Result<Envelope, Failure> {
-        let Self { invocation, mut record } = self;
+        let Self {
+            invocation,
+            mut record,
+        } = self;
         let cx = record.cx.clone();
-        let work = tokio::time::timeout_at(cx.deadline() + WIND_DOWN, invocation.instrument(record.span.clone()));
+        let work = tokio::time::timeout_at(
+            cx.deadline() + WIND_DOWN,
+            invocation.instrument(record.span.clone()),
+        );
         let output = work.await.unwrap_or_else(|_| Err(cx.deadline_exceeded()));
         let (run_id, usage) = (cx.run_id().to_owned(), cx.usage());
-        record.result = output.as_ref().map_or_else(|error| error.kind.code(), |_| "ok");
+        record.result = output
+            .as_ref()
+            .map_or_else(|error| error.kind.code(), |_| "ok");
         match output {
-            Ok(output) => Ok(Envelope { run_id, output, usage, elapsed_ms: cx.elapsed().as_millis() as u64 }),
+            Ok(output) => Ok(Envelope {
+                run_id,
+                output,
+                usage,
+                elapsed_ms: cx.elapsed().as_millis() as u64,
+            }),
             Err(error) => {
                 // A provider's message may quote the prompt, so the cause is not logged by default.
-                record.span.in_scope(|| tracing::debug!(cause = error.detail, "run failed"));
+                record
+                    .span
+                    .in_scope(|| tracing::debug!(cause = error.detail, "run failed"));
                 let has_spent = usage.calls > 0 || usage.embedding_tokens.is_some();
-                Err(Failure { error, run_id: Some(run_id), usage: has_spent.then_some(usage) })
+                Err(Failure {
+                    error,
+                    run_id: Some(run_id),
+                    usage: has_spent.then_some(usage),
+                })
             }
         }
     }
@@ -131,8 +178,15 @@ impl Run {
     async fn start(self, events: Events) -> Result<RunStream, Failure> {
         let cx = self.record.cx.clone();
         // On its own task, the run frees its provider slots on time even if the listener stops reading.
-        let task = AbortOnDropHandle::new(tokio::spawn(async move { self.finish().await.inspect(|_| cx.begin()) }));
-        let mut stream = RunStream { events, task: Some(task), end: None, first: None };
+        let task = AbortOnDropHandle::new(tokio::spawn(async move {
+            self.finish().await.inspect(|_| cx.begin())
+        }));
+        let mut stream = RunStream {
+            events,
+            task: Some(task),
+            end: None,
+            first: None,
+        };
         match stream.next().await {
             Some(Progress::End(Err(failure))) => Err(failure),
             first => Ok(RunStream { first, ..stream }),
@@ -178,7 +232,10 @@ impl RunStream {
             }
             self.task = None;
         }
-        self.events.next_waiting().map(Progress::Event).or_else(|| self.end.take().map(Progress::End))
+        self.events
+            .next_waiting()
+            .map(Progress::Event)
+            .or_else(|| self.end.take().map(Progress::End))
     }
 }
 
@@ -193,10 +250,13 @@ struct Record {
 impl Drop for Record {
     fn drop(&mut self) {
         let (usage, elapsed, function) = (self.cx.usage(), self.cx.elapsed(), self.cx.function());
-        counter!("thinktwice_runs_total", "function" => function.clone(), "result" => self.result).increment(1);
-        histogram!("thinktwice_run_duration_seconds", "function" => function.clone()).record(elapsed);
+        counter!("thinktwice_runs_total", "function" => function.clone(), "result" => self.result)
+            .increment(1);
+        histogram!("thinktwice_run_duration_seconds", "function" => function.clone())
+            .record(elapsed);
         counter!("thinktwice_tokens_total", "kind" => "prompt").increment(usage.prompt_tokens);
-        counter!("thinktwice_tokens_total", "kind" => "completion").increment(usage.completion_tokens);
+        counter!("thinktwice_tokens_total", "kind" => "completion")
+            .increment(usage.completion_tokens);
         // Counters are whole numbers, so dollars are a gauge that only rises.
         gauge!("thinktwice_cost_usd").increment(usage.cost_usd.unwrap_or(0.0));
         let _entered = self.span.enter();

@@ -14,7 +14,11 @@ pub trait Function: Send + Sync + 'static {
     type Input: DeserializeOwned + ToSchema + Send;
     type Output: Serialize + ToSchema + Send;
 
-    fn call(&self, cx: &Ctx, input: Self::Input) -> impl Future<Output = Result<Self::Output>> + Send;
+    fn call(
+        &self,
+        cx: &Ctx,
+        input: Self::Input,
+    ) -> impl Future<Output = Result<Self::Output>> + Send;
 }
 
 /// A named group of functions.
@@ -40,8 +44,21 @@ pub struct Info {
 }
 
 impl Info {
-    pub const fn new(plugin: Plugin, name: &'static str, description: &'static str, example: &'static str) -> Self {
-        Self { plugin, name, description, example, aliases: &[], argument_aliases: &[], writes: false }
+    pub const fn new(
+        plugin: Plugin,
+        name: &'static str,
+        description: &'static str,
+        example: &'static str,
+    ) -> Self {
+        Self {
+            plugin,
+            name,
+            description,
+            example,
+            aliases: &[],
+            argument_aliases: &[],
+            writes: false,
+        }
     }
 }
 

@@ -20,7 +20,11 @@ pub struct Ceilings {
 
 impl Default for Ceilings {
     fn default() -> Self {
-        Self { n: 256, k: 32, verifiers: 16 }
+        Self {
+            n: 256,
+            k: 32,
+            verifiers: 16,
+        }
     }
 }
 
@@ -50,7 +54,10 @@ pub struct Entry {
 
 impl Registry {
     pub fn new(ceilings: Ceilings) -> Self {
-        Self { entries: Vec::new(), ceilings }
+        Self {
+            entries: Vec::new(),
+            ceilings,
+        }
     }
 
     /// # Panics
@@ -64,14 +71,19 @@ impl Registry {
         self.apply_ceilings(&mut schema);
         let arguments = Arguments::new(schema.clone());
         schema["properties"]["budget"] = input_schema::<Budget>();
-        let example: Value = serde_json::from_str(info.example).unwrap_or_else(|e| panic!("{id}: example: {e}"));
+        let example: Value =
+            serde_json::from_str(info.example).unwrap_or_else(|e| panic!("{id}: example: {e}"));
 
         let function = Arc::new(function);
-        let handle = Handle { function: function.clone(), id: id.clone() };
+        let handle = Handle {
+            function: function.clone(),
+            id: id.clone(),
+        };
         let bind = move |cx: Ctx, arguments: Value| -> Result<Invocation> {
             let (function, input) = (function.clone(), Arguments::typed::<F::Input>(arguments)?);
             Ok(Box::pin(async move {
-                serde_json::value::to_raw_value(&function.call(&cx, input).await?).map_err(Error::internal)
+                serde_json::value::to_raw_value(&function.call(&cx, input).await?)
+                    .map_err(Error::internal)
             }))
         };
         self.entries.push(Arc::new(Entry {
@@ -89,9 +101,11 @@ impl Registry {
 
     fn apply_ceilings(&self, schema: &mut Value) {
         let Ceilings { n, k, verifiers } = self.ceilings;
-        for (pointer, ceiling) in
-            [("/properties/n/maximum", n), ("/properties/k/maximum", k), ("/properties/verifiers/maxItems", verifiers)]
-        {
+        for (pointer, ceiling) in [
+            ("/properties/n/maximum", n),
+            ("/properties/k/maximum", k),
+            ("/properties/verifiers/maxItems", verifiers),
+        ] {
             if let Some(bound) = schema.pointer_mut(pointer) {
                 *bound = json!(ceiling);
             }
@@ -105,17 +119,25 @@ impl Registry {
     /// In the order of their first functions.
     pub fn plugins(&self) -> Vec<Plugin> {
         let mut seen = HashSet::new();
-        self.entries.iter().map(|entry| entry.info.plugin).filter(|plugin| seen.insert(plugin.name)).collect()
+        self.entries
+            .iter()
+            .map(|entry| entry.info.plugin)
+            .filter(|plugin| seen.insert(plugin.name))
+            .collect()
     }
 
     /// Finds a function by `plugin/function`, by an alias or by its tool name.
     pub fn find(&self, name: &str) -> Result<&Arc<Entry>> {
-        let is_named =
-            |entry: &&Arc<Entry>| *entry.id == *name || entry.tool_name == name || entry.info.aliases.contains(&name);
+        let is_named = |entry: &&Arc<Entry>| {
+            *entry.id == *name || entry.tool_name == name || entry.info.aliases.contains(&name)
+        };
         self.entries.iter().find(is_named).ok_or_else(|| {
             let known: Vec<&str> = self.entries.iter().map(|entry| &*entry.id).collect();
             let name = excerpt(name, 80);
-            ErrorKind::NotFound.because(format!("there is no function `{name}`; there are {}", known.join(", ")))
+            ErrorKind::NotFound.because(format!(
+                "there is no function `{name}`; there are {}",
+                known.join(", ")
+            ))
         })
     }
 }
@@ -153,9 +175,13 @@ impl Entry {
     fn rename_aliases(&self, fields: &mut Map<String, Value>) -> Result<()> {
         for (alias, name) in self.info.argument_aliases {
             if let Some(value) = fields.remove(*alias).filter(|value| !value.is_null())
-                && fields.insert((*name).into(), value).is_some_and(|other| !other.is_null())
+                && fields
+                    .insert((*name).into(), value)
+                    .is_some_and(|other| !other.is_null())
             {
-                return Err(Error::invalid(format!("`{alias}` is another name for `{name}`: give only one")));
+                return Err(Error::invalid(format!(
+                    "`{alias}` is another name for `{name}`: give only one"
+                )));
             }
         }
         Ok(())

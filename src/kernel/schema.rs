@@ -20,7 +20,10 @@ pub fn input_schema<T: ToSchema>() -> Value {
 pub fn output_schema<T: ToSchema>() -> Value {
     let mut named = Vec::new();
     T::schemas(&mut named);
-    let named: Map<String, Value> = named.into_iter().map(|(name, schema)| (name, json!(schema))).collect();
+    let named: Map<String, Value> = named
+        .into_iter()
+        .map(|(name, schema)| (name, json!(schema)))
+        .collect();
     let mut schema = json!(T::schema());
     inline(&mut schema, &named);
     visit(&mut schema, &mut merge_all_of);
@@ -29,7 +32,9 @@ pub fn output_schema<T: ToSchema>() -> Value {
 
 fn inline(schema: &mut Value, named: &Map<String, Value>) {
     visit(schema, &mut |schema| {
-        let Some(Value::String(reference)) = schema.remove("$ref") else { return };
+        let Some(Value::String(reference)) = schema.remove("$ref") else {
+            return;
+        };
         let name = reference.rsplit('/').next().unwrap_or_default();
         let mut target = named.get(name).cloned().unwrap_or_else(|| json!({}));
         inline(&mut target, named);
@@ -39,11 +44,17 @@ fn inline(schema: &mut Value, named: &Map<String, Value>) {
 
 /// Calls `edit` on every schema in the tree, innermost first.
 fn visit(schema: &mut Value, edit: &mut dyn FnMut(&mut Map<String, Value>)) {
-    let Some(keywords) = schema.as_object_mut() else { return };
+    let Some(keywords) = schema.as_object_mut() else {
+        return;
+    };
     for (keyword, value) in keywords.iter_mut() {
         match (keyword.as_str(), value) {
-            ("properties", Value::Object(properties)) => properties.values_mut().for_each(|child| visit(child, edit)),
-            ("allOf" | "oneOf" | "anyOf", Value::Array(parts)) => parts.iter_mut().for_each(|part| visit(part, edit)),
+            ("properties", Value::Object(properties)) => {
+                properties.values_mut().for_each(|child| visit(child, edit))
+            }
+            ("allOf" | "oneOf" | "anyOf", Value::Array(parts)) => {
+                parts.iter_mut().for_each(|part| visit(part, edit))
+            }
             ("items" | "additionalProperties", child) => visit(child, edit),
             _ => {}
         }
@@ -56,8 +67,12 @@ fn adopt(schema: &mut Map<String, Value>, other: Value) {
     let Value::Object(other) = other else { return };
     for (keyword, value) in other {
         match (schema.get_mut(&keyword), value) {
-            (Some(Value::Object(ours)), Value::Object(theirs)) if keyword == "properties" => ours.extend(theirs),
-            (Some(Value::Array(ours)), Value::Array(theirs)) if keyword == "required" => ours.extend(theirs),
+            (Some(Value::Object(ours)), Value::Object(theirs)) if keyword == "properties" => {
+                ours.extend(theirs)
+            }
+            (Some(Value::Array(ours)), Value::Array(theirs)) if keyword == "required" => {
+                ours.extend(theirs)
+            }
             (Some(_), _) => {}
             (None, value) => drop(schema.insert(keyword, value)),
         }

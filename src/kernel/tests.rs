@@ -8,12 +8,18 @@ const BON: &str = "bon/best_of_n";
 async fn every_example_works_and_its_output_fits_the_published_schema() {
     let rig = Rig::new(Scripted::saying(["The answer is 50."]));
     // The memory functions need an embedder, and have their own tests.
-    for entry in
-        rig.app.registry.entries().iter().filter(|entry| !["memory", "process"].contains(&entry.info.plugin.name))
+    for entry in rig
+        .app
+        .registry
+        .entries()
+        .iter()
+        .filter(|entry| !["memory", "process"].contains(&entry.info.plugin.name))
     {
         let output = rig.output(&entry.id, entry.example.clone()).await;
         let validator = jsonschema::validator_for(&entry.output_schema).unwrap();
-        validator.validate(&output).unwrap_or_else(|error| panic!("{}: {error}", entry.id));
+        validator
+            .validate(&output)
+            .unwrap_or_else(|error| panic!("{}: {error}", entry.id));
     }
 }
 
@@ -21,7 +27,13 @@ async fn every_example_works_and_its_output_fits_the_published_schema() {
 fn input_schemas_are_inline_single_typed_described_and_accept_their_examples() {
     for entry in Rig::new(Scripted::saying([""])).app.registry.entries() {
         let text = entry.input_schema.to_string();
-        assert!(!["$ref", "allOf", "\"type\":["].iter().any(|keyword| text.contains(keyword)), "{}", entry.id);
+        assert!(
+            !["$ref", "allOf", "\"type\":["]
+                .iter()
+                .any(|keyword| text.contains(keyword)),
+            "{}",
+            entry.id
+        );
         for (name, property) in entry.input_schema["properties"].as_object().unwrap() {
             assert!(property["description"].is_string(), "{}: {name}", entry.id);
         }
@@ -35,25 +47,70 @@ async fn bad_input_names_its_field_and_costs_nothing() {
     let verifier = |verifier: Value| json!({"prompt": "?", "verifiers": [verifier]});
     for (input, named) in [
         (json!({}), "`prompt` or `messages`"),
-        (json!({"prompt": "?", "messages": [{"role": "user", "content": "?"}]}), "not both"),
-        (json!({"prompt": "?", "temprature": 1}), "unknown field `temprature`"),
-        (json!({"prompt": "?", "n": 257}), "n: 257 is greater than the maximum of 256"),
+        (
+            json!({"prompt": "?", "messages": [{"role": "user", "content": "?"}]}),
+            "not both",
+        ),
+        (
+            json!({"prompt": "?", "temprature": 1}),
+            "unknown field `temprature`",
+        ),
+        (
+            json!({"prompt": "?", "n": 257}),
+            "n: 257 is greater than the maximum of 256",
+        ),
         (json!({"prompt": "?", "n": "4"}), "n: "),
         (json!({"prompt": "?", "select": "best"}), "\"vote\""),
-        (json!({"prompt": "?", "budget": {"calls": 1}}), "budget: unknown field `calls`"),
-        (json!({"prompt": "?", "budget": {"max_cost_usd": 1}}), "no known price"),
-        (json!({"prompt": "?", "answer_pattern": "no group"}), "answer_pattern: "),
-        (json!({"prompt": "?", "extra_body": {"n": 100}}), "extra_body: `n`"),
-        (json!({"messages": [{"role": "robot", "content": "?"}]}), "messages[0].role"),
-        (verifier(json!({"type": "magic"})), "verifiers[0].type: must be one of answer, regex"),
-        (verifier(json!({"type": "regex"})), "verifiers[0]: \"pattern\" is a required"),
-        (verifier(json!({"type": "regex", "pattern": "("})), "verifiers[0]: pattern: "),
-        (verifier(json!({"type": "answer", "expected": true})), "verifiers[0].expected: "),
-        (verifier(json!({"type": "answer", "expected": 1e30})), "as a string"),
-        (verifier(json!({"type": "webhook", "name": "http://127.0.0.1"})), "there is no webhook"),
+        (
+            json!({"prompt": "?", "budget": {"calls": 1}}),
+            "budget: unknown field `calls`",
+        ),
+        (
+            json!({"prompt": "?", "budget": {"max_cost_usd": 1}}),
+            "no known price",
+        ),
+        (
+            json!({"prompt": "?", "answer_pattern": "no group"}),
+            "answer_pattern: ",
+        ),
+        (
+            json!({"prompt": "?", "extra_body": {"n": 100}}),
+            "extra_body: `n`",
+        ),
+        (
+            json!({"messages": [{"role": "robot", "content": "?"}]}),
+            "messages[0].role",
+        ),
+        (
+            verifier(json!({"type": "magic"})),
+            "verifiers[0].type: must be one of answer, regex",
+        ),
+        (
+            verifier(json!({"type": "regex"})),
+            "verifiers[0]: \"pattern\" is a required",
+        ),
+        (
+            verifier(json!({"type": "regex", "pattern": "("})),
+            "verifiers[0]: pattern: ",
+        ),
+        (
+            verifier(json!({"type": "answer", "expected": true})),
+            "verifiers[0].expected: ",
+        ),
+        (
+            verifier(json!({"type": "answer", "expected": 1e30})),
+            "as a string",
+        ),
+        (
+            verifier(json!({"type": "webhook", "name": "http://127.0.0.1"})),
+            "there is no webhook",
+        ),
     ] {
         let (code, detail) = rig.error(BON, input).await;
-        assert!(code == "invalid_input" && detail.contains(named), "{detail} should hold {named}");
+        assert!(
+            code == "invalid_input" && detail.contains(named),
+            "{detail} should hold {named}"
+        );
     }
     assert_eq!(rig.calls(), 0);
 }
@@ -62,35 +119,82 @@ async fn bad_input_names_its_field_and_costs_nothing() {
 async fn nulls_whole_floats_and_aliases_are_read() {
     let rig = Rig::new(Scripted::saying(["50"]));
     let input = json!({"prompt": "?", "strategie": "bon", "n": 2.0, "model": null, "budget": {"max_calls": null}});
-    assert_eq!(rig.invoke("routeur/resoudre", input).await.unwrap()["usage"]["calls"], 2);
+    assert_eq!(
+        rig.invoke("routeur/resoudre", input).await.unwrap()["usage"]["calls"],
+        2
+    );
 }
 
 #[tokio::test]
 async fn the_operator_s_ceilings_are_published_and_enforced() {
-    let rig = Rig::configured(Scripted::saying(["50"]), "[limits]\nn = 5\n[budget]\nmax_calls = 2");
-    assert_eq!(rig.app.registry.find(BON).unwrap().input_schema["properties"]["n"]["maximum"], 5);
-    assert_eq!(rig.error(BON, json!({"prompt": "?", "n": 6})).await.0, "invalid_input");
-    let output = rig.output(BON, json!({"prompt": "?", "n": 5, "budget": {"max_calls": 100}})).await;
+    let rig = Rig::configured(
+        Scripted::saying(["50"]),
+        "[limits]\nn = 5\n[budget]\nmax_calls = 2",
+    );
+    assert_eq!(
+        rig.app.registry.find(BON).unwrap().input_schema["properties"]["n"]["maximum"],
+        5
+    );
+    assert_eq!(
+        rig.error(BON, json!({"prompt": "?", "n": 6})).await.0,
+        "invalid_input"
+    );
+    let output = rig
+        .output(
+            BON,
+            json!({"prompt": "?", "n": 5, "budget": {"max_calls": 100}}),
+        )
+        .await;
     assert_eq!((&output["stop"], rig.calls()), (&json!("budget"), 2));
 }
 
 #[tokio::test]
 async fn a_full_door_refuses_until_a_run_is_dropped() {
     let rig = Rig::configured(Scripted::saying(["50"]), "[limits]\nmax_runs = 1");
-    let held = rig.app.door.admit(rig.app.registry.find(BON).unwrap(), json!({"prompt": "?"})).unwrap();
+    let held = rig
+        .app
+        .door
+        .admit(rig.app.registry.find(BON).unwrap(), json!({"prompt": "?"}))
+        .unwrap();
     assert_eq!(rig.error(BON, json!({"prompt": "?"})).await.0, "overloaded");
     drop(held);
-    assert_eq!(rig.output(BON, json!({"prompt": "?"})).await["answer"], "50");
+    assert_eq!(
+        rig.output(BON, json!({"prompt": "?"})).await["answer"],
+        "50"
+    );
 }
 
 #[tokio::test(start_paused = true)]
 async fn a_stream_starts_once_and_ends_once_and_bad_input_never_opens_one() {
-    let rig = Rig::new(Scripted::saying([Line::from("50"), Line::from("50"), Line::refusal("no")]));
-    let names =
-        async |input| rig.events("router/solve", input).await.into_iter().map(|(name, _)| name).collect::<Vec<_>>();
-    assert_eq!(names(json!({"prompt": "?", "n": 2})).await, ["started", "candidate", "candidate", "verdict", "done"]);
-    assert_eq!(names(json!({"prompt": "?", "n": 2})).await, ["started", "failed"]);
+    let rig = Rig::new(Scripted::saying([
+        Line::from("50"),
+        Line::from("50"),
+        Line::refusal("no"),
+    ]));
+    let names = async |input| {
+        rig.events("router/solve", input)
+            .await
+            .into_iter()
+            .map(|(name, _)| name)
+            .collect::<Vec<_>>()
+    };
+    assert_eq!(
+        names(json!({"prompt": "?", "n": 2})).await,
+        ["started", "candidate", "candidate", "verdict", "done"]
+    );
+    assert_eq!(
+        names(json!({"prompt": "?", "n": 2})).await,
+        ["started", "failed"]
+    );
 
     let input = json!({"prompt": "?", "verifiers": [{"type": "regex", "pattern": "("}]});
-    assert!(rig.app.door.admit(rig.app.registry.find(BON).unwrap(), input).unwrap().stream().await.is_err());
+    assert!(
+        rig.app
+            .door
+            .admit(rig.app.registry.find(BON).unwrap(), input)
+            .unwrap()
+            .stream()
+            .await
+            .is_err()
+    );
 }

@@ -31,7 +31,10 @@ pub trait Backend: Send + Sync + 'static {
 #[derive(Clone, Debug, PartialEq)]
 pub enum Readiness {
     Ready,
-    #[cfg_attr(not(feature = "local"), expect(dead_code, reason = "only an embedded model loads"))]
+    #[cfg_attr(
+        not(feature = "local"),
+        expect(dead_code, reason = "only an embedded model loads")
+    )]
     Loading(String),
     Failed(String),
 }
@@ -57,14 +60,18 @@ impl Call {
 
     /// Passes on a streamed choice, given in OpenAI's format.
     pub(super) fn pass_on(&self, choice: Value) {
-        if let (Some(index), Some(text)) = (self.chat.candidate, choice["delta"]["content"].as_str())
+        if let (Some(index), Some(text)) =
+            (self.chat.candidate, choice["delta"]["content"].as_str())
             && !text.is_empty()
         {
             self.cx.emit_delta(index, text);
         }
-        let is_news = |(name, field): (&String, &Value)| name != "role" && !field.is_null() && field != "";
+        let is_news =
+            |(name, field): (&String, &Value)| name != "role" && !field.is_null() && field != "";
         if let (Some(relay), Some(has_relayed)) = (&self.chat.relay, &self.has_relayed)
-            && choice["delta"].as_object().is_some_and(|delta| delta.iter().any(is_news))
+            && choice["delta"]
+                .as_object()
+                .is_some_and(|delta| delta.iter().any(is_news))
         {
             has_relayed.store(true, Relaxed);
             // A receiver that has left is about to drop the run.
@@ -110,12 +117,20 @@ impl Bill {
 impl Fault {
     /// A call that was sent, and failed for good without using tokens.
     pub fn refused(error: Error) -> Self {
-        Self { error, remedy: Remedy::None, bill: Bill::Refused }
+        Self {
+            error,
+            remedy: Remedy::None,
+            bill: Bill::Refused,
+        }
     }
 }
 
 impl From<Error> for Fault {
     fn from(error: Error) -> Self {
-        Self { error, remedy: Remedy::None, bill: Bill::Unsent }
+        Self {
+            error,
+            remedy: Remedy::None,
+            bill: Bill::Unsent,
+        }
     }
 }

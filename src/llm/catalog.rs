@@ -47,15 +47,24 @@ impl Llm {
         default_model: &str,
         models: &BTreeMap<String, ModelSettings>,
     ) -> Result<Self> {
-        let rerouted =
-            |model: &ModelSettings| ModelSettings { provider: Some(default_model.into()), name: None, ..model.clone() };
+        let rerouted = |model: &ModelSettings| ModelSettings {
+            provider: Some(default_model.into()),
+            name: None,
+            ..model.clone()
+        };
         let settings = Settings {
-            models: models.iter().map(|(name, model)| (name.clone(), rerouted(model))).collect(),
+            models: models
+                .iter()
+                .map(|(name, model)| (name.clone(), rerouted(model)))
+                .collect(),
             default_provider: DefaultProvider::Named(default_model.into()),
             default_model: Some(default_model.into()),
             ..Settings::default()
         };
-        Self::assemble(settings, Some(Provider::new(default_model, backend, 256, 3)))
+        Self::assemble(
+            settings,
+            Some(Provider::new(default_model, backend, 256, 3)),
+        )
     }
 
     fn assemble(mut settings: Settings, stand_in: Option<Arc<Provider>>) -> Result<Self> {
@@ -69,20 +78,36 @@ impl Llm {
             .build()
             .map_err(|error| {
                 let cause = super::root_cause(&error);
-                ErrorKind::Unavailable
-                    .because(format!("cannot set up TLS: {cause}. Install ca-certificates, or set SSL_CERT_FILE"))
+                ErrorKind::Unavailable.because(format!(
+                    "cannot set up TLS: {cause}. Install ca-certificates, or set SSL_CERT_FILE"
+                ))
             })?;
         let instance = format!("{:016x}", fastrand::u64(..));
 
         let (mut endpoints, mut providers) = (BTreeMap::new(), BTreeMap::new());
         for (name, provider) in &settings.providers {
-            let endpoint = Arc::new(Endpoint::new(name, provider.clone(), http.clone(), &instance)?);
-            providers
-                .insert(name.clone(), Provider::new(name, endpoint.clone(), provider.concurrency, provider.retries));
+            let endpoint = Arc::new(Endpoint::new(
+                name,
+                provider.clone(),
+                http.clone(),
+                &instance,
+            )?);
+            providers.insert(
+                name.clone(),
+                Provider::new(
+                    name,
+                    endpoint.clone(),
+                    provider.concurrency,
+                    provider.retries,
+                ),
+            );
             endpoints.insert(name.clone(), endpoint);
         }
         let embedded = Arc::new(Embedded::new(&settings.hub, http.clone()));
-        providers.insert(LOCAL.into(), Provider::new(LOCAL, embedded.clone(), LOCAL_CONCURRENCY, 0));
+        providers.insert(
+            LOCAL.into(),
+            Provider::new(LOCAL, embedded.clone(), LOCAL_CONCURRENCY, 0),
+        );
         if let (Some(provider), Some(name)) = (stand_in, &settings.default_model) {
             providers.insert(name.clone(), provider);
         }
@@ -96,7 +121,15 @@ impl Llm {
             true => OnceCell::new_with(settings.default_model.clone()),
             false => OnceCell::from(settings.default_model.clone().unwrap_or(LOCAL.into())),
         };
-        Ok(Self(Arc::new(Catalog { settings, http, instance, endpoints, providers, embedded, default_model })))
+        Ok(Self(Arc::new(Catalog {
+            settings,
+            http,
+            instance,
+            endpoints,
+            providers,
+            embedded,
+            default_model,
+        })))
     }
 
     /// The one pooled HTTP client.
@@ -142,7 +175,11 @@ impl Llm {
             let listed = <[String; 1]>::try_from(endpoint.list_models().await?);
             Ok(listed.map_or_else(|_| LOCAL.into(), |[only]| only))
         };
-        self.0.default_model.get_or_try_init(discover).await.map(String::as_str)
+        self.0
+            .default_model
+            .get_or_try_init(discover)
+            .await
+            .map(String::as_str)
     }
 
     /// Whether the default model can answer now. Never makes a call.
@@ -150,23 +187,38 @@ impl Llm {
         match self.known_default().map(|name| self.named(name)) {
             Some(Ok(model)) => model.readiness(),
             Some(Err(error)) => Readiness::Failed(error.detail),
-            None => Readiness::Failed("the provider has not listed its models, and THINKTWICE_MODEL is not set".into()),
+            None => Readiness::Failed(
+                "the provider has not listed its models, and THINKTWICE_MODEL is not set".into(),
+            ),
         }
     }
 
     pub fn named(&self, name: &str) -> Result<Model> {
         let unlisted = ModelSettings::default();
         let settings = self.0.settings.models.get(name).unwrap_or(&unlisted);
-        Ok(Model::new(self.0.providers[self.provider_of(name, settings)?].clone(), name, settings))
+        Ok(Model::new(
+            self.0.providers[self.provider_of(name, settings)?].clone(),
+            name,
+            settings,
+        ))
     }
 
     pub fn embedder(&self) -> Result<Embedder> {
         let Some(name) = &self.0.settings.embedding_model else {
             return Ok(Embedder::Embedded(self.0.embedded.clone()));
         };
-        let settings = self.0.settings.models.get(name).cloned().unwrap_or_default();
+        let settings = self
+            .0
+            .settings
+            .models
+            .get(name)
+            .cloned()
+            .unwrap_or_default();
         match self.0.endpoints.get(self.provider_of(name, &settings)?) {
-            Some(endpoint) => Ok(Embedder::Hosted(endpoint.clone(), settings.name.unwrap_or(name.clone()))),
+            Some(endpoint) => Ok(Embedder::Hosted(
+                endpoint.clone(),
+                settings.name.unwrap_or(name.clone()),
+            )),
             None => Ok(Embedder::Embedded(self.0.embedded.clone())),
         }
     }

@@ -25,14 +25,22 @@ impl Sampling {
     /// The settings for the `index`th call. Each has its own seed, and nearby seeds share no samples.
     pub fn nth(self, index: usize) -> Self {
         // Some servers keep a seed in 31 bits.
-        let derive = |seed: i64| ((seed as u64).wrapping_mul(0x9E37_79B9_7F4A_7C15) >> 33) + index as u64;
-        Self { seed: self.seed.map(|seed| (derive(seed) % (1 << 31)) as i64), ..self }
+        let derive =
+            |seed: i64| ((seed as u64).wrapping_mul(0x9E37_79B9_7F4A_7C15) >> 33) + index as u64;
+        Self {
+            seed: self.seed.map(|seed| (derive(seed) % (1 << 31)) as i64),
+            ..self
+        }
     }
 
     /// For a judge or another aside. The caller's temperature was meant for the answer, and a limit that suits a
     /// short answer would cut off a verdict, which comes last.
     pub fn for_aside(self) -> Self {
-        Self { temperature: None, max_tokens: self.max_tokens.map(|limit| limit.max(SHORTEST_ASIDE_LIMIT)), ..self }
+        Self {
+            temperature: None,
+            max_tokens: self.max_tokens.map(|limit| limit.max(SHORTEST_ASIDE_LIMIT)),
+            ..self
+        }
     }
 }
 
@@ -54,7 +62,14 @@ pub struct Chat {
 
 impl Chat {
     pub fn new(prompt: Arc<Prompt>, sampling: Sampling) -> Self {
-        Self { prompt, sampling, extra_body: None, candidate: None, relay: None, peers: 1 }
+        Self {
+            prompt,
+            sampling,
+            extra_body: None,
+            candidate: None,
+            relay: None,
+            peers: 1,
+        }
     }
 
     pub(super) fn extra_fields(&self) -> impl Iterator<Item = (&String, &Value)> {
@@ -62,7 +77,10 @@ impl Chat {
     }
 
     pub(super) fn estimated_prompt_tokens(&self) -> u64 {
-        let extra: u64 = self.extra_fields().map(|(_, value)| estimate_tokens(&value.to_string())).sum();
+        let extra: u64 = self
+            .extra_fields()
+            .map(|(_, value)| estimate_tokens(&value.to_string()))
+            .sum();
         self.prompt.estimated_tokens() + extra
     }
 }
@@ -84,9 +102,14 @@ pub struct Completion {
 impl Completion {
     /// The reply as a message, fit only for the provider that wrote it.
     pub fn to_message(&self) -> Message {
-        let mut message = Message { other: self.other.clone(), ..Message::assistant(&self.text) };
+        let mut message = Message {
+            other: self.other.clone(),
+            ..Message::assistant(&self.text)
+        };
         if !self.tool_calls.is_empty() {
-            message.other.insert("tool_calls".into(), json!(self.tool_calls));
+            message
+                .other
+                .insert("tool_calls".into(), json!(self.tool_calls));
         }
         if self.text.is_empty() {
             message.content = Some(Value::Null);
@@ -95,8 +118,15 @@ impl Completion {
     }
 
     pub(super) fn estimated_tokens(&self) -> u64 {
-        let calls = self.tool_calls.iter().map(|call| call.function.arguments.as_str());
-        calls.chain(self.other.values().filter_map(Value::as_str)).chain([&*self.text]).map(estimate_tokens).sum()
+        let calls = self
+            .tool_calls
+            .iter()
+            .map(|call| call.function.arguments.as_str());
+        calls
+            .chain(self.other.values().filter_map(Value::as_str))
+            .chain([&*self.text])
+            .map(estimate_tokens)
+            .sum()
     }
 }
 

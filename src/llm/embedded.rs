@@ -19,10 +19,25 @@ impl Embedded {
     pub const EMBEDDING_MODEL: &str = local::DEFAULT_EMBEDDING_MODEL;
 
     pub fn new(settings: &HubSettings, http: reqwest::Client) -> Self {
-        let HubSettings { chat_model, endpoint, token, cache, offline } = settings.clone();
-        let hub = Hub { http, endpoint, token, cache, offline };
+        let HubSettings {
+            chat_model,
+            endpoint,
+            token,
+            cache,
+            offline,
+        } = settings.clone();
+        let hub = Hub {
+            http,
+            endpoint,
+            token,
+            cache,
+            offline,
+        };
         Self {
-            chat: ChatModel::new(hub.clone(), chat_model.unwrap_or(local::DEFAULT_CHAT_MODEL.into())),
+            chat: ChatModel::new(
+                hub.clone(),
+                chat_model.unwrap_or(local::DEFAULT_CHAT_MODEL.into()),
+            ),
             embedding: EmbeddingModel::new(hub, Self::EMBEDDING_MODEL.into()),
         }
     }
@@ -53,12 +68,25 @@ impl Embedded {
 impl Backend for Embedded {
     fn send<'a>(&'a self, call: &'a Call) -> BoxFuture<'a, Result<Completion, Fault>> {
         Box::pin(async move {
-            let generated = self.chat.generate(generation(call)?).await.map_err(Error::from)?;
-            let (prompt_tokens, completion_tokens) = (generated.prompt_tokens, generated.completion_tokens);
-            let spend = Spend { prompt_tokens, completion_tokens, ..Spend::default() };
+            let generated = self
+                .chat
+                .generate(generation(call)?)
+                .await
+                .map_err(Error::from)?;
+            let (prompt_tokens, completion_tokens) =
+                (generated.prompt_tokens, generated.completion_tokens);
+            let spend = Spend {
+                prompt_tokens,
+                completion_tokens,
+                ..Spend::default()
+            };
             if generated.text.trim().is_empty() {
                 let error = Error::upstream("the embedded model gave an empty reply");
-                return Err(Fault { error, remedy: Remedy::None, bill: Bill::Spent(spend) });
+                return Err(Fault {
+                    error,
+                    remedy: Remedy::None,
+                    bill: Bill::Spent(spend),
+                });
             }
             Ok(Completion {
                 text: generated.text,
@@ -74,7 +102,9 @@ impl Backend for Embedded {
     }
 
     fn check<'a>(&'a self, call: &'a Call) -> Option<BoxFuture<'a, Result<()>>> {
-        Some(Box::pin(async move { Ok(self.chat.check(generation(call)?.messages).await?) }))
+        Some(Box::pin(async move {
+            Ok(self.chat.check(generation(call)?.messages).await?)
+        }))
     }
 
     fn readiness(&self) -> Readiness {
@@ -89,15 +119,22 @@ impl Backend for Embedded {
 
 /// Refuses by name what the embedded model cannot honour.
 fn generation(call: &Call) -> Result<Generation> {
-    let refuse = |what: &str| Err(Error::invalid(format!("the embedded model does not support {what}")));
+    let refuse = |what: &str| {
+        Err(Error::invalid(format!(
+            "the embedded model does not support {what}"
+        )))
+    };
     let (mut top_p, mut stop) = (None, Vec::new());
     for (name, value) in call.chat.extra_fields() {
         match (name.as_str(), value) {
             ("top_p", Value::Number(number)) => top_p = number.as_f64(),
             ("stop", Value::String(text)) => stop.push(text.clone()),
-            ("stop", Value::Array(texts)) => stop.extend(texts.iter().filter_map(Value::as_str).map(String::from)),
+            ("stop", Value::Array(texts)) => {
+                stop.extend(texts.iter().filter_map(Value::as_str).map(String::from))
+            }
             ("response_format", format) if format["type"] == "text" => {}
-            ("presence_penalty" | "frequency_penalty", penalty) if penalty.as_f64() == Some(0.0) => {}
+            ("presence_penalty" | "frequency_penalty", penalty)
+                if penalty.as_f64() == Some(0.0) => {}
             ("logprobs" | "store", Value::Bool(false)) | ("user" | "metadata", _) => {}
             _ => return refuse(&format!("`{name}` as given")),
         }
@@ -110,7 +147,11 @@ fn generation(call: &Call) -> Result<Generation> {
         if message.role == "tool" || message.other.get("tool_calls").is_some_and(Value::is_array) {
             return refuse("tool calls in `messages`");
         }
-        let role = if message.is_instruction() { "system" } else { &message.role };
+        let role = if message.is_instruction() {
+            "system"
+        } else {
+            &message.role
+        };
         messages.push((role.to_owned(), message.text().into_owned()));
     }
     let watcher = call.is_watched().then(|| call.clone());
@@ -121,8 +162,9 @@ fn generation(call: &Call) -> Result<Generation> {
         max_tokens: call.token_limit.map_or(usize::MAX, |limit| limit as usize),
         seed: call.chat.sampling.seed.map(|seed| seed as u64),
         stop,
-        on_delta: watcher
-            .map(|call| Box::new(move |text: &str| call.pass_on(json!({"delta": {"content": text}}))) as _),
+        on_delta: watcher.map(|call| {
+            Box::new(move |text: &str| call.pass_on(json!({"delta": {"content": text}}))) as _
+        }),
     })
 }
 

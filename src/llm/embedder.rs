@@ -24,7 +24,9 @@ impl Embedder {
     pub async fn embed(&self, cx: &Ctx, text: &str) -> Result<Vec<f32>> {
         match self {
             Self::Embedded(embedded) => cx.within_deadline(embedded.embed(text)).await?,
-            Self::Hosted(endpoint, model) => cx.within_deadline(endpoint.embed(cx, model, text)).await?,
+            Self::Hosted(endpoint, model) => {
+                cx.within_deadline(endpoint.embed(cx, model, text)).await?
+            }
         }
     }
 }

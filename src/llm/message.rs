@@ -7,7 +7,9 @@ use bytes::Bytes;
 use serde::{Deserialize, Deserializer, Serialize};
 use serde_json::{Map, Value};
 use utoipa::openapi::RefOr;
-use utoipa::openapi::schema::{AdditionalProperties, AnyOfBuilder, ArrayBuilder, ObjectBuilder, Schema, Type};
+use utoipa::openapi::schema::{
+    AdditionalProperties, AnyOfBuilder, ArrayBuilder, ObjectBuilder, Schema, Type,
+};
 
 /// What a chat template adds to a prompt, to each message, and for an image or other attachment, in tokens.
 const PROMPT_OVERHEAD: u64 = 24;
@@ -19,7 +21,11 @@ const ATTACHMENT_TOKENS: u64 = 1600;
 pub struct Message {
     pub role: Cow<'static, str>,
     /// None when it was left out, which is not the same as null.
-    #[serde(default, deserialize_with = "present", skip_serializing_if = "Option::is_none")]
+    #[serde(
+        default,
+        deserialize_with = "present",
+        skip_serializing_if = "Option::is_none"
+    )]
     pub content: Option<Value>,
     #[serde(flatten)]
     pub other: Map<String, Value>,
@@ -49,12 +55,22 @@ impl Message {
     }
 
     fn new(role: &'static str, text: String) -> Self {
-        Self { role: role.into(), content: Some(text.into()), other: Map::new() }
+        Self {
+            role: role.into(),
+            content: Some(text.into()),
+            other: Map::new(),
+        }
     }
 
     /// Adds a system message after those that `messages` starts with.
     pub fn add_instruction(messages: &mut Vec<Self>, text: String) {
-        messages.insert(messages.iter().take_while(|message| message.is_instruction()).count(), Self::system(text));
+        messages.insert(
+            messages
+                .iter()
+                .take_while(|message| message.is_instruction())
+                .count(),
+            Self::system(text),
+        );
     }
 
     pub fn is_instruction(&self) -> bool {
@@ -65,9 +81,12 @@ impl Message {
     pub fn text(&self) -> Cow<'_, str> {
         match &self.content {
             Some(Value::String(text)) => text.into(),
-            Some(Value::Array(parts)) => {
-                parts.iter().filter_map(|part| part["text"].as_str()).collect::<Vec<_>>().join("\n").into()
-            }
+            Some(Value::Array(parts)) => parts
+                .iter()
+                .filter_map(|part| part["text"].as_str())
+                .collect::<Vec<_>>()
+                .join("\n")
+                .into(),
             _ => "".into(),
         }
     }
@@ -76,7 +95,12 @@ impl Message {
         self.content
             .as_ref()
             .and_then(Value::as_array)
-            .map_or(0, |parts| parts.iter().filter(|part| !part["text"].is_string()).count())
+            .map_or(0, |parts| {
+                parts
+                    .iter()
+                    .filter(|part| !part["text"].is_string())
+                    .count()
+            })
     }
 }
 
@@ -110,16 +134,26 @@ pub struct Prompt {
 
 impl Prompt {
     pub fn new(messages: Vec<Message>) -> Arc<Self> {
-        let json = serde_json::to_vec(&messages).expect("messages hold only JSON values").into();
+        let json = serde_json::to_vec(&messages)
+            .expect("messages hold only JSON values")
+            .into();
         let tokens_of = |message: &Message| {
-            let other: u64 = message.other.values().map(|field| estimate_tokens(&field.to_string())).sum();
+            let other: u64 = message
+                .other
+                .values()
+                .map(|field| estimate_tokens(&field.to_string()))
+                .sum();
             MESSAGE_OVERHEAD
                 + estimate_tokens(&message.text())
                 + message.attachments() as u64 * ATTACHMENT_TOKENS
                 + other
         };
         let tokens = PROMPT_OVERHEAD + messages.iter().map(tokens_of).sum::<u64>();
-        Arc::new(Self { messages, json, tokens })
+        Arc::new(Self {
+            messages,
+            json,
+            tokens,
+        })
     }
 
     /// This prompt, continued.
@@ -149,5 +183,9 @@ pub(super) fn estimate_tokens(text: &str) -> u64 {
         0x80.. => 3,
         _ => 6,
     };
-    text.bytes().zip(text.bytes().skip(1).chain([0])).map(sixths).sum::<u64>().div_ceil(6)
+    text.bytes()
+        .zip(text.bytes().skip(1).chain([0]))
+        .map(sixths)
+        .sum::<u64>()
+        .div_ceil(6)
 }

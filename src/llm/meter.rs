@@ -30,7 +30,10 @@ impl<S> Meter<S> {
             calls: counter!("thinktwice_upstream_calls_total", &labels),
             faults: counter!("thinktwice_upstream_faults_total", &labels),
         };
-        Self { inner, counters: Arc::new(counters) }
+        Self {
+            inner,
+            counters: Arc::new(counters),
+        }
     }
 }
 
@@ -48,12 +51,20 @@ where
     }
 
     fn call(&mut self, mut call: Call) -> Self::Future {
-        let Self { mut inner, counters } = self.clone();
+        let Self {
+            mut inner,
+            counters,
+        } = self.clone();
         Box::pin(async move {
             let cx = call.cx.clone();
             let prompt_tokens = call.chat.estimated_prompt_tokens();
             let peers = call.chat.peers.max(1) as u64;
-            let claim = Claim { prompt_tokens, max_tokens: call.chat.sampling.max_tokens, price: call.price, peers };
+            let claim = Claim {
+                prompt_tokens,
+                max_tokens: call.chat.sampling.max_tokens,
+                price: call.price,
+                peers,
+            };
             let mut reservation = cx.reserve(claim).await?;
             cx.begin();
             let token_limit = reservation.token_limit();
@@ -73,7 +84,11 @@ where
                 ..Spend::default()
             };
             match &result {
-                Ok(reply) => reservation.settle(reply.spend.unwrap_or_else(|| estimate(reply.estimated_tokens()))),
+                Ok(reply) => reservation.settle(
+                    reply
+                        .spend
+                        .unwrap_or_else(|| estimate(reply.estimated_tokens())),
+                ),
                 Err(fault) => {
                     counters.faults.increment(1);
                     match fault.bill {

@@ -34,5 +34,7 @@ pub use embedder::Embedder;
 pub use message::{Message, Prompt};
 pub use model::Model;
 pub use openai::{VIA_HEADER, check_extra_body, read_capped, root_cause};
-pub use settings::{Auth, DefaultProvider, HubSettings, LimitField, ModelSettings, ProviderSettings, Settings};
+pub use settings::{
+    Auth, DefaultProvider, HubSettings, LimitField, ModelSettings, ProviderSettings, Settings,
+};
 pub use template::{quoted, render};

@@ -18,7 +18,12 @@ pub struct Provider {
 }
 
 impl Provider {
-    pub fn new(name: &str, backend: Arc<dyn Backend>, concurrency: usize, retries: u32) -> Arc<Self> {
+    pub fn new(
+        name: &str,
+        backend: Arc<dyn Backend>,
+        concurrency: usize,
+        retries: u32,
+    ) -> Arc<Self> {
         let sender = backend.clone();
         let stack = ServiceBuilder::new()
             .retry(Retries::new(retries, name))
@@ -28,7 +33,11 @@ impl Provider {
                 let backend = sender.clone();
                 async move { backend.send(&call).await }
             });
-        Arc::new(Self { name: name.into(), backend, stack: BoxCloneSyncService::new(stack) })
+        Arc::new(Self {
+            name: name.into(),
+            backend,
+            stack: BoxCloneSyncService::new(stack),
+        })
     }
 }
 
@@ -82,14 +91,22 @@ impl Model {
         self.prepare(cx).await?;
         chat.sampling.max_tokens = chat.sampling.max_tokens.or(self.max_tokens);
         let has_relayed = chat.relay.as_ref().map(|_| Arc::default());
-        let call =
-            Call { cx: cx.clone(), chat, model: self.name.clone(), price: self.price, token_limit: None, has_relayed };
+        let call = Call {
+            cx: cx.clone(),
+            chat,
+            model: self.name.clone(),
+            price: self.price,
+            token_limit: None,
+            has_relayed,
+        };
         // Once a stream has opened, a refusal can no longer be a plain error.
         if cx.is_yet_to_begin()
             && let Some(check) = self.provider.backend.check(&call)
         {
             check.await?;
         }
-        cx.within_deadline(self.provider.stack.clone().oneshot(call)).await?.map_err(|fault| fault.error)
+        cx.within_deadline(self.provider.stack.clone().oneshot(call))
+            .await?
+            .map_err(|fault| fault.error)
     }
 }

@@ -5,7 +5,8 @@ use futures_util::future::BoxFuture;
 use super::{Backend, Call, Completion, Fault, HubSettings, Readiness};
 use crate::run::{ErrorKind, Result};
 
-const NO_CHAT_MODEL: &str = "this build has no embedded model: set THINKTWICE_MODEL to a provider's model";
+const NO_CHAT_MODEL: &str =
+    "this build has no embedded model: set THINKTWICE_MODEL to a provider's model";
 
 pub struct Embedded;
 

@@ -20,9 +20,18 @@ const MAX_RESENDS: u32 = 8;
 
 /// The wait before another attempt; as an error when the run has no time for it.
 pub fn backoff(cx: &Ctx, retried: u32, asked: Option<Duration>) -> Result<Duration, Duration> {
-    let half = FIRST_BACKOFF.saturating_mul(1 << retried.min(16)).min(LONGEST_BACKOFF) / 2;
-    let wait = asked.unwrap_or(half).saturating_add(half.mul_f64(fastrand::f64()));
-    if wait > LONGEST_WAIT || Instant::now() + wait >= cx.deadline() { Err(wait) } else { Ok(wait) }
+    let half = FIRST_BACKOFF
+        .saturating_mul(1 << retried.min(16))
+        .min(LONGEST_BACKOFF)
+        / 2;
+    let wait = asked
+        .unwrap_or(half)
+        .saturating_add(half.mul_f64(fastrand::f64()));
+    if wait > LONGEST_WAIT || Instant::now() + wait >= cx.deadline() {
+        Err(wait)
+    } else {
+        Ok(wait)
+    }
 }
 
 /// Cloned for each call, so the counts are that call's own.
@@ -38,7 +47,13 @@ pub struct Retries {
 impl Retries {
     pub fn new(allowed: u32, provider: &str) -> Self {
         let counter = metrics::counter!("thinktwice_upstream_retries_total", "provider" => provider.to_owned());
-        Self { allowed, retried: 0, resent: 0, last_fault: None, counter }
+        Self {
+            allowed,
+            retried: 0,
+            resent: 0,
+            last_fault: None,
+            counter,
+        }
     }
 
     fn wait(&mut self, call: &Call, fault: &mut Fault) -> Option<Duration> {
@@ -50,7 +65,8 @@ impl Retries {
             Remedy::Retry(asked) if self.retried < self.allowed => {
                 let wait = backoff(&call.cx, self.retried, asked).inspect_err(|wait| {
                     let seconds = wait.as_secs_f64();
-                    fault.error.detail += &format!(" (not tried again: no time for a wait of {seconds:.1} s)");
+                    fault.error.detail +=
+                        &format!(" (not tried again: no time for a wait of {seconds:.1} s)");
                 });
                 self.retried += 1;
                 wait.ok()
@@ -73,17 +89,31 @@ impl Policy<Call, Completion, Fault> for Retries {
             && let Some(cause) = self.last_fault.take()
         {
             // The provider's fault is the cause; the budget only ended the attempts.
-            fault.error = cause.error.kind.because(format!("{} (not tried again: {})", cause.error, fault.error));
+            fault.error = cause.error.kind.because(format!(
+                "{} (not tried again: {})",
+                cause.error, fault.error
+            ));
             return None;
         }
-        if call.has_relayed.as_ref().is_some_and(|has_relayed| has_relayed.load(Relaxed)) {
+        if call
+            .has_relayed
+            .as_ref()
+            .is_some_and(|has_relayed| has_relayed.load(Relaxed))
+        {
             return None;
         }
         let wait = self.wait(call, fault)?;
         self.counter.increment(1);
-        tracing::debug!(cause = fault.error.detail, wait_ms = wait.as_millis() as u64, "trying a call again");
+        tracing::debug!(
+            cause = fault.error.detail,
+            wait_ms = wait.as_millis() as u64,
+            "trying a call again"
+        );
         if let Some(index) = call.chat.candidate {
-            call.cx.emit("retry", || json!({"index": index, "cause": fault.error.detail}));
+            call.cx.emit(
+                "retry",
+                || json!({"index": index, "cause": fault.error.detail}),
+            );
         }
         self.last_fault = Some(Box::new(fault.clone()));
         Some(sleep(wait))

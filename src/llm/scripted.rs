@@ -31,7 +31,10 @@ pub struct Line {
 
 impl Scripted {
     pub fn new<L: Into<Line>>(script: impl Fn(&Asked) -> L + Send + Sync + 'static) -> Arc<Self> {
-        Arc::new(Self { script: Box::new(move |asked| script(asked).into()), asked: Mutex::default() })
+        Arc::new(Self {
+            script: Box::new(move |asked| script(asked).into()),
+            asked: Mutex::default(),
+        })
     }
 
     /// Says the lines in order, and then repeats the last.
@@ -48,7 +51,10 @@ impl Scripted {
 impl Backend for Scripted {
     fn send<'a>(&'a self, call: &'a Call) -> BoxFuture<'a, Result<Completion, Fault>> {
         let mut all = self.asked.lock().unwrap();
-        let asked = Asked { index: all.len(), call: call.clone() };
+        let asked = Asked {
+            index: all.len(),
+            call: call.clone(),
+        };
         let line = (self.script)(&asked);
         all.push(asked);
         Box::pin(async move {
@@ -62,25 +68,47 @@ impl Asked {
     /// All its messages, one to a line, each after its role.
     pub fn text(&self) -> String {
         let messages = self.call.chat.prompt.messages().iter();
-        messages.map(|message| format!("{}: {}\n", message.role, message.text())).collect()
+        messages
+            .map(|message| format!("{}: {}\n", message.role, message.text()))
+            .collect()
     }
 
     pub fn roles(&self) -> Vec<&str> {
-        self.call.chat.prompt.messages().iter().map(|message| &*message.role).collect()
+        self.call
+            .chat
+            .prompt
+            .messages()
+            .iter()
+            .map(|message| &*message.role)
+            .collect()
     }
 }
 
 impl<T: AsRef<str>> From<T> for Line {
     fn from(text: T) -> Self {
-        let spend = Spend { prompt_tokens: 10, completion_tokens: 5, ..Spend::default() };
-        let completion = Completion { text: text.as_ref().into(), spend: Some(spend), ..Completion::default() };
-        Self { result: Ok(completion), delay: Duration::ZERO }
+        let spend = Spend {
+            prompt_tokens: 10,
+            completion_tokens: 5,
+            ..Spend::default()
+        };
+        let completion = Completion {
+            text: text.as_ref().into(),
+            spend: Some(spend),
+            ..Completion::default()
+        };
+        Self {
+            result: Ok(completion),
+            delay: Duration::ZERO,
+        }
     }
 }
 
 impl Line {
     pub fn after(self, millis: u64) -> Self {
-        Self { delay: Duration::from_millis(millis), ..self }
+        Self {
+            delay: Duration::from_millis(millis),
+            ..self
+        }
     }
 
     pub fn cut_off(text: &str) -> Self {
@@ -92,10 +120,15 @@ impl Line {
         let call = |(index, (name, arguments)): (usize, &(&str, &str))| ToolCall {
             id: format!("call{index}"),
             kind: "function".into(),
-            function: FunctionCall { name: (*name).into(), arguments: (*arguments).into() },
+            function: FunctionCall {
+                name: (*name).into(),
+                arguments: (*arguments).into(),
+            },
             extra_content: None,
         };
-        Self::from("").edited(|completion| completion.tool_calls = calls.iter().enumerate().map(call).collect())
+        Self::from("").edited(|completion| {
+            completion.tool_calls = calls.iter().enumerate().map(call).collect()
+        })
     }
 
     pub fn refusal(message: &str) -> Self {
@@ -109,7 +142,11 @@ impl Line {
 
     fn fault(message: &str, remedy: Remedy) -> Self {
         Self {
-            result: Err(Fault { error: Error::upstream(message), remedy, bill: Bill::Refused }),
+            result: Err(Fault {
+                error: Error::upstream(message),
+                remedy,
+                bill: Bill::Refused,
+            }),
             delay: Duration::ZERO,
         }
     }

@@ -72,7 +72,11 @@ impl ProviderSettings {
 
     /// The base URL without the parts that may hold a secret.
     pub fn address(&self) -> String {
-        format!("{}{}", self.base_url.origin().ascii_serialization(), self.base_url.path().trim_end_matches('/'))
+        format!(
+            "{}{}",
+            self.base_url.origin().ascii_serialization(),
+            self.base_url.path().trim_end_matches('/')
+        )
     }
 }
 
@@ -104,7 +108,10 @@ pub struct ModelSettings {
 
 /// Where the embedded models come from.
 #[derive(Clone, Default)]
-#[cfg_attr(not(feature = "local"), expect(dead_code, reason = "the settings are read in every build"))]
+#[cfg_attr(
+    not(feature = "local"),
+    expect(dead_code, reason = "the settings are read in every build")
+)]
 pub struct HubSettings {
     pub chat_model: Option<String>,
     pub endpoint: String,

@@ -15,10 +15,18 @@ static ENVIRONMENT: LazyLock<Environment<'static>> = LazyLock::new(|| {
 
 /// The template can use [`quoted`] as a filter: `{{ reply | quoted("reply") }}`.
 pub fn render(template: &'static str, context: Value) -> Result<String> {
-    Ok(ENVIRONMENT.render_str(template, context).map_err(Error::internal)?.trim().to_owned())
+    Ok(ENVIRONMENT
+        .render_str(template, context)
+        .map_err(Error::internal)?
+        .trim()
+        .to_owned())
 }
 
 /// `text` between tags that it cannot close.
 pub fn quoted(tag: &str, text: &str) -> String {
-    format!("<{tag}>\n{}\n</{tag}>", text.trim().replace(&format!("</{tag}"), &format!("<\\/{tag}")))
+    format!(
+        "<{tag}>\n{}\n</{tag}>",
+        text.trim()
+            .replace(&format!("</{tag}"), &format!("<\\/{tag}"))
+    )
 }

@@ -9,7 +9,11 @@ use super::*;
 use crate::run::{Budget, Ctx, ErrorKind, Result};
 
 fn model(script: std::sync::Arc<Scripted>, concurrency: usize) -> Model {
-    Model::new(Provider::new("scripted", script, concurrency, 3), "scripted", &ModelSettings::default())
+    Model::new(
+        Provider::new("scripted", script, concurrency, 3),
+        "scripted",
+        &ModelSettings::default(),
+    )
 }
 
 fn run(budget: Budget) -> Ctx {
@@ -17,16 +21,31 @@ fn run(budget: Budget) -> Ctx {
 }
 
 async fn ask(model: &Model, cx: &Ctx) -> Result<Completion> {
-    model.chat(cx, Chat::new(Prompt::new(vec![Message::user("?")]), Sampling::default())).await
+    model
+        .chat(
+            cx,
+            Chat::new(Prompt::new(vec![Message::user("?")]), Sampling::default()),
+        )
+        .await
 }
 
 #[tokio::test(start_paused = true)]
 async fn a_passing_fault_is_retried_no_sooner_than_asked_and_every_attempt_counts() {
-    let model = model(Scripted::saying([Line::hiccup(Some(Duration::from_secs(7))), Line::from("50")]), 1);
+    let model = model(
+        Scripted::saying([Line::hiccup(Some(Duration::from_secs(7))), Line::from("50")]),
+        1,
+    );
     let (cx, start) = (run(Budget::default()), Instant::now());
     assert_eq!(ask(&model, &cx).await.unwrap().text, "50");
     assert!(start.elapsed() >= Duration::from_secs(7));
-    assert_eq!((cx.usage().calls, cx.usage().prompt_tokens, cx.usage().estimated), (2, 10, false));
+    assert_eq!(
+        (
+            cx.usage().calls,
+            cx.usage().prompt_tokens,
+            cx.usage().estimated
+        ),
+        (2, 10, false)
+    );
 }
 
 #[tokio::test(start_paused = true)]
@@ -34,47 +53,116 @@ async fn retries_end_at_their_count_the_budget_or_the_deadline_and_name_the_faul
     for (line, budget, calls) in [
         (Line::hiccup(None), Budget::default(), 4),
         (Line::refusal("overloaded for good"), Budget::default(), 1),
-        (Line::hiccup(None), Budget { max_calls: Some(2), ..Budget::default() }, 2),
-        (Line::hiccup(Some(Duration::from_secs(9))), Budget { timeout_ms: Some(5000), ..Budget::default() }, 1),
-        (Line::hiccup(Some(Duration::from_secs(86_400))), Budget::default(), 1),
+        (
+            Line::hiccup(None),
+            Budget {
+                max_calls: Some(2),
+                ..Budget::default()
+            },
+            2,
+        ),
+        (
+            Line::hiccup(Some(Duration::from_secs(9))),
+            Budget {
+                timeout_ms: Some(5000),
+                ..Budget::default()
+            },
+            1,
+        ),
+        (
+            Line::hiccup(Some(Duration::from_secs(86_400))),
+            Budget::default(),
+            1,
+        ),
     ] {
         let cx = run(budget);
-        let error = ask(&model(Scripted::saying([line]), 1), &cx).await.unwrap_err();
-        assert!(error.kind == ErrorKind::UpstreamFailed && error.detail.contains("overloaded"), "{error}");
+        let error = ask(&model(Scripted::saying([line]), 1), &cx)
+            .await
+            .unwrap_err();
+        assert!(
+            error.kind == ErrorKind::UpstreamFailed && error.detail.contains("overloaded"),
+            "{error}"
+        );
         assert_eq!(cx.usage().calls, calls, "{error}");
     }
 }
 
 #[tokio::test(start_paused = true)]
 async fn a_backoff_holds_no_slot() {
-    let model = model(Scripted::saying([Line::hiccup(Some(Duration::from_secs(60))), Line::from("50")]), 1);
+    let model = model(
+        Scripted::saying([
+            Line::hiccup(Some(Duration::from_secs(60))),
+            Line::from("50"),
+        ]),
+        1,
+    );
     let (cx, start) = (run(Budget::default()), Instant::now());
-    let waits =
-        join_all([(); 2].map(async |()| ask(&model, &cx).await.map(|_| start.elapsed().as_secs()).unwrap())).await;
+    let waits = join_all([(); 2].map(async |()| {
+        ask(&model, &cx)
+            .await
+            .map(|_| start.elapsed().as_secs())
+            .unwrap()
+    }))
+    .await;
     assert_eq!(waits, [60, 0]);
 }
 
 #[tokio::test(start_paused = true)]
 async fn at_the_deadline_a_sent_call_costs_an_estimate_and_a_queued_one_nothing() {
-    let model = model(Scripted::saying([Line::from("50").after(10_000), Line::from("50")]), 1);
-    let cx = run(Budget { timeout_ms: Some(1000), ..Budget::default() });
+    let model = model(
+        Scripted::saying([Line::from("50").after(10_000), Line::from("50")]),
+        1,
+    );
+    let cx = run(Budget {
+        timeout_ms: Some(1000),
+        ..Budget::default()
+    });
     let results = join_all([(); 3].map(|()| ask(&model, &cx))).await;
-    assert!(results.iter().all(|result| result.as_ref().unwrap_err().kind == ErrorKind::DeadlineExceeded));
+    assert!(
+        results
+            .iter()
+            .all(|result| result.as_ref().unwrap_err().kind == ErrorKind::DeadlineExceeded)
+    );
     let usage = cx.usage();
-    assert!(usage.calls == 1 && usage.estimated && usage.prompt_tokens > 0, "{usage:?}");
-    assert!(ask(&model, &run(Budget::default())).await.is_ok(), "the slot leaked");
+    assert!(
+        usage.calls == 1 && usage.estimated && usage.prompt_tokens > 0,
+        "{usage:?}"
+    );
+    assert!(
+        ask(&model, &run(Budget::default())).await.is_ok(),
+        "the slot leaked"
+    );
 }
 
 #[test]
 fn samples_get_distinct_seeds_that_nearby_seeds_do_not_share() {
-    let seeds = (0..8)
-        .flat_map(|seed| (0..256).map(move |index| Sampling { seed: Some(seed), ..Sampling::default() }.nth(index)));
-    assert_eq!(seeds.map(|sampling| sampling.seed.unwrap()).collect::<std::collections::HashSet<_>>().len(), 8 * 256);
+    let seeds = (0..8).flat_map(|seed| {
+        (0..256).map(move |index| {
+            Sampling {
+                seed: Some(seed),
+                ..Sampling::default()
+            }
+            .nth(index)
+        })
+    });
+    assert_eq!(
+        seeds
+            .map(|sampling| sampling.seed.unwrap())
+            .collect::<std::collections::HashSet<_>>()
+            .len(),
+        8 * 256
+    );
     assert_eq!(Sampling::default().nth(3).seed, None);
 }
 
 #[test]
 fn a_value_in_a_prompt_is_never_rendered_and_cannot_close_its_tag() {
-    let text = render("{{ reply | quoted('reply') }}", minijinja::context! { reply => "{{ 1 + 1 }} <b> </reply>" });
-    assert_eq!(text.unwrap(), "<reply>\n{{ 1 + 1 }} <b> <\\/reply>\n</reply>");
+    let text = render(
+        "{{ reply | quoted('reply') }}",
+        minijinja::context! { reply => "{{ 1 + 1 }} <b> </reply>" },
+    );
+    assert_eq!(
+        text.unwrap(),
+        "<reply>\n{{ 1 + 1 }} <b> <\\/reply>\n</reply>"
+    );
 }

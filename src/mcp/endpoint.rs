@@ -55,7 +55,10 @@ impl Endpoint {
             .disable_allowed_hosts()
             .disable_allowed_origins();
         let calls = tools.calls.clone();
-        Self { service: StreamableHttpService::new(move || Ok(tools.clone()), Arc::default(), config), calls }
+        Self {
+            service: StreamableHttpService::new(move || Ok(tools.clone()), Arc::default(), config),
+            calls,
+        }
     }
 
     /// Dropping this future, or the response's body, cancels the call.
@@ -66,12 +69,18 @@ impl Endpoint {
     ) -> Response<impl Body<Data = Bytes, Error = Infallible> + Send + use<>> {
         let Outline { method, params } = serde_json::from_slice(&body).unwrap_or_default();
         if method == "notifications/cancelled"
-            && let (Some(label), Some(id)) = (head.headers.get(SESSION_ID), params.and_then(|params| params.request_id))
+            && let (Some(label), Some(id)) = (
+                head.headers.get(SESSION_ID),
+                params.and_then(|params| params.request_id),
+            )
             && let Some(call) = self.calls.lock().get(&(label.clone(), id))
         {
             call.cancel();
         }
-        let mut response = self.service.handle(Request::from_parts(head, reqwest::Body::from(body))).await;
+        let mut response = self
+            .service
+            .handle(Request::from_parts(head, reqwest::Body::from(body)))
+            .await;
         if method == "initialize"
             && response.status().is_success()
             && let Ok(label) = HeaderValue::try_from(uuid::Uuid::new_v4().to_string())

@@ -17,7 +17,13 @@ use crate::run::{Error, ErrorKind, Result};
 
 /// Serves one client on standard input and output, until it closes the input.
 pub async fn serve_stdio(tools: Tools, max_message_bytes: usize) -> Result<()> {
-    serve_lines(tools, tokio::io::stdin(), tokio::io::stdout(), max_message_bytes).await
+    serve_lines(
+        tools,
+        tokio::io::stdin(),
+        tokio::io::stdout(),
+        max_message_bytes,
+    )
+    .await
 }
 
 async fn serve_lines(
@@ -26,10 +32,12 @@ async fn serve_lines(
     output: impl AsyncWrite + Send + Unpin + 'static,
     max_message_bytes: usize,
 ) -> Result<()> {
-    let transport = AsyncRwTransport::new_server(input, output).with_max_line_length(max_message_bytes);
+    let transport =
+        AsyncRwTransport::new_server(input, output).with_max_line_length(max_message_bytes);
     match tools.serve(transport).await {
         Ok(running) => running.waiting().await.map(drop).map_err(Error::internal),
         Err(ServerInitializeError::ConnectionClosed(_)) => Ok(()),
-        Err(error) => Err(ErrorKind::MalformedRequest.because(format!("the MCP client did not start well: {error}"))),
+        Err(error) => Err(ErrorKind::MalformedRequest
+            .because(format!("the MCP client did not start well: {error}"))),
     }
 }

@@ -13,7 +13,11 @@ pub fn result(end: Result<Envelope, Failure>) -> CallToolResult {
     match end {
         Ok(envelope) => CallToolResult::structured(json!(envelope)),
         // Text alone: some clients check any structured content against the output schema, even an error's.
-        Err(Failure { error, run_id, usage }) => {
+        Err(Failure {
+            error,
+            run_id,
+            usage,
+        }) => {
             let problem = json!({"code": error.kind.code(), "detail": error.detail, "run_id": run_id, "usage": usage});
             CallToolResult::error(vec![ContentBlock::text(problem.to_string())])
         }

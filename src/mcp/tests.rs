@@ -20,14 +20,19 @@ impl Client {
 
     async fn send(&mut self, mut message: Value) {
         message["jsonrpc"] = "2.0".into();
-        self.0.write_all(format!("{message}\n").as_bytes()).await.unwrap();
+        self.0
+            .write_all(format!("{message}\n").as_bytes())
+            .await
+            .unwrap();
     }
 
     async fn ask(&mut self, method: &str, mut params: Value) {
         params["_meta"]["io.modelcontextprotocol/protocolVersion"] = "2026-07-28".into();
         params["_meta"]["io.modelcontextprotocol/clientCapabilities"] = json!({});
-        params["_meta"]["io.modelcontextprotocol/clientInfo"] = json!({"name": "test", "version": "1"});
-        self.send(json!({"id": 1, "method": method, "params": params})).await;
+        params["_meta"]["io.modelcontextprotocol/clientInfo"] =
+            json!({"name": "test", "version": "1"});
+        self.send(json!({"id": 1, "method": method, "params": params}))
+            .await;
     }
 
     async fn next(&mut self) -> Value {
@@ -53,7 +58,10 @@ async fn a_result_fits_the_listed_schema_and_is_repeated_as_text() {
     let listed = client.next().await;
     let tools = listed["result"]["tools"].as_array().unwrap();
     assert_eq!(tools.len(), rig.app.registry.entries().len());
-    let tool = tools.iter().find(|tool| tool["name"] == "bon__best_of_n").unwrap();
+    let tool = tools
+        .iter()
+        .find(|tool| tool["name"] == "bon__best_of_n")
+        .unwrap();
 
     client.ask("tools/call", best_of_two()).await;
     let result = client.next().await["result"].take();
@@ -80,10 +88,15 @@ async fn a_cancel_notification_ends_the_run() {
     let mut call = best_of_two();
     call["_meta"]["progressToken"] = "p".into();
     client.ask("tools/call", call).await;
-    assert_eq!(client.next().await["params"]["message"], "started: bon/best_of_n");
+    assert_eq!(
+        client.next().await["params"]["message"],
+        "started: bon/best_of_n"
+    );
     assert_eq!(rig.app.door.runs_in_flight(), 1);
 
-    client.send(json!({"method": "notifications/cancelled", "params": {"requestId": 1}})).await;
+    client
+        .send(json!({"method": "notifications/cancelled", "params": {"requestId": 1}}))
+        .await;
     tokio::time::sleep(Duration::from_secs(1)).await;
     assert_eq!(rig.app.door.runs_in_flight(), 0);
 }

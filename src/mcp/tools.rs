@@ -3,8 +3,9 @@
 use std::sync::Arc;
 
 use rmcp::model::{
-    CallToolRequestParams, CallToolResponse, Implementation, JsonObject, ListToolsResult, PaginatedRequestParams,
-    ProgressNotificationParam, ServerCapabilities, ServerConfig, Tool, ToolAnnotations,
+    CallToolRequestParams, CallToolResponse, Implementation, JsonObject, ListToolsResult,
+    PaginatedRequestParams, ProgressNotificationParam, ServerCapabilities, ServerConfig, Tool,
+    ToolAnnotations,
 };
 use rmcp::service::RequestContext;
 use rmcp::{ErrorData, RoleServer, ServerHandler};
@@ -28,7 +29,11 @@ pub struct Tools {
 
 impl Tools {
     pub fn new(registry: Registry, door: Arc<Door>) -> Self {
-        Self { registry: Arc::new(registry), door, calls: Calls::default() }
+        Self {
+            registry: Arc::new(registry),
+            door,
+            calls: Calls::default(),
+        }
     }
 
     async fn run(
@@ -38,7 +43,9 @@ impl Tools {
         request: &RequestContext<RoleServer>,
     ) -> Result<Envelope, Failure> {
         let run = self.door.admit(function, arguments.into())?;
-        let Some(token) = request.meta.get_progress_token() else { return run.finish().await };
+        let Some(token) = request.meta.get_progress_token() else {
+            return run.finish().await;
+        };
         let (mut stream, mut count) = (run.stream_quietly().await?, 0.0);
         while let Some(progress) = stream.next().await {
             match progress {
@@ -47,7 +54,10 @@ impl Tools {
                     count += 1.0;
                     let notice = ProgressNotificationParam::new(token.clone(), count);
                     // Sending fails only when the client has left, and that cancels this call.
-                    let _ = request.peer.notify_progress(notice.with_message(report::progress(&event))).await;
+                    let _ = request
+                        .peer
+                        .notify_progress(notice.with_message(report::progress(&event)))
+                        .await;
                 }
             }
         }
@@ -58,7 +68,10 @@ impl Tools {
 impl ServerHandler for Tools {
     fn get_info(&self) -> ServerConfig {
         ServerConfig::new(ServerCapabilities::builder().enable_tools().build())
-            .with_server_info(Implementation::new(env!("CARGO_PKG_NAME"), env!("CARGO_PKG_VERSION")))
+            .with_server_info(Implementation::new(
+                env!("CARGO_PKG_NAME"),
+                env!("CARGO_PKG_VERSION"),
+            ))
             .with_instructions(INSTRUCTIONS)
     }
 
@@ -67,7 +80,13 @@ impl ServerHandler for Tools {
         _: Option<PaginatedRequestParams>,
         _: RequestContext<RoleServer>,
     ) -> Result<ListToolsResult, ErrorData> {
-        Ok(ListToolsResult::with_all_items(self.registry.entries().iter().map(|entry| tool(entry)).collect()))
+        Ok(ListToolsResult::with_all_items(
+            self.registry
+                .entries()
+                .iter()
+                .map(|entry| tool(entry))
+                .collect(),
+        ))
     }
 
     async fn call_tool(
@@ -76,9 +95,17 @@ impl ServerHandler for Tools {
         request: RequestContext<RoleServer>,
     ) -> Result<CallToolResponse, ErrorData> {
         let function = self.registry.find(&call.name).map_err(|_| {
-            let known: Vec<&str> = self.registry.entries().iter().map(|entry| entry.tool_name.as_str()).collect();
+            let known: Vec<&str> = self
+                .registry
+                .entries()
+                .iter()
+                .map(|entry| entry.tool_name.as_str())
+                .collect();
             let name = crate::run::excerpt(&call.name, 80);
-            ErrorData::invalid_params(format!("there is no tool `{name}`; there are {}", known.join(", ")), None)
+            ErrorData::invalid_params(
+                format!("there is no tool `{name}`; there are {}", known.join(", ")),
+                None,
+            )
         })?;
         let _listed = self.calls.list(&request);
         let run = self.run(function, call.arguments.unwrap_or_default(), &request);
@@ -91,8 +118,12 @@ impl ServerHandler for Tools {
 
 fn tool(entry: &Entry) -> Tool {
     let object = |schema: &Value| Arc::new(schema.as_object().cloned().unwrap_or_default());
-    Tool::new(entry.tool_name.clone(), entry.info.description, object(&entry.input_schema))
-        .with_title(&*entry.id)
-        .with_raw_output_schema(object(&entry.envelope_schema()))
-        .with_annotations(ToolAnnotations::new().read_only(!entry.info.writes))
+    Tool::new(
+        entry.tool_name.clone(),
+        entry.info.description,
+        object(&entry.input_schema),
+    )
+    .with_title(&*entry.id)
+    .with_raw_output_schema(object(&entry.envelope_schema()))
+    .with_annotations(ToolAnnotations::new().read_only(!entry.info.writes))
 }

@@ -45,8 +45,16 @@ impl fmt::Display for Location {
         match self {
             Self::Sqlite(path) => write!(f, "sqlite://{}", path.display()),
             Self::Postgres(options) => {
-                let (user, host, port) = (options.get_username(), options.get_host(), options.get_port());
-                write!(f, "postgres://{user}@{host}:{port}/{}", options.get_database().unwrap_or(user))
+                let (user, host, port) = (
+                    options.get_username(),
+                    options.get_host(),
+                    options.get_port(),
+                );
+                write!(
+                    f,
+                    "postgres://{user}@{host}:{port}/{}",
+                    options.get_database().unwrap_or(user)
+                )
             }
         }
     }

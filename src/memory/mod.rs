@@ -105,7 +105,10 @@ pub struct Store {
 impl Store {
     /// Does no I/O: the database is opened and migrated on first use, and again after a failure to do so.
     pub fn new(location: Location) -> Self {
-        Self { location, database: OnceCell::new() }
+        Self {
+            location,
+            database: OnceCell::new(),
+        }
     }
 
     /// Describes the store in one line, or says why it cannot serve this embedder.
@@ -117,7 +120,11 @@ impl Store {
                 Some(held) if held.name != embedder => return Err(held.refuse(embedder)),
                 Some(held) => {
                     let count = either!(database, count())?;
-                    format!("{count} lesson{} of {} dimensions", if count == 1 { "" } else { "s" }, held.dimension)
+                    format!(
+                        "{count} lesson{} of {} dimensions",
+                        if count == 1 { "" } else { "s" },
+                        held.dimension
+                    )
                 }
             };
             Ok(format!("{}, format {FORMAT}, {contents}", self.location))
@@ -127,11 +134,17 @@ impl Store {
 
     pub async fn is_empty(&self, namespace: &str) -> Result<bool, StoreError> {
         check_namespace(namespace)?;
-        self.bounded(async { Ok(either!(self.open().await?, is_empty(namespace))?) }).await
+        self.bounded(async { Ok(either!(self.open().await?, is_empty(namespace))?) })
+            .await
     }
 
     /// Returns the lesson's id once it is on disk. The id follows from the namespace and the text.
-    pub async fn add(&self, namespace: &str, lesson: &str, embedded: &Embedded) -> Result<String, StoreError> {
+    pub async fn add(
+        &self,
+        namespace: &str,
+        lesson: &str,
+        embedded: &Embedded,
+    ) -> Result<String, StoreError> {
         check_namespace(namespace)?;
         let (offered, unit) = embedded.normalise()?;
         let id = lesson_id(namespace, lesson);
@@ -142,23 +155,40 @@ impl Store {
                 None => either!(database, adopt(&offered))?,
             };
             held.accept(&offered)?;
-            Ok(either!(database, insert(&Lesson { id: &id, namespace, text: lesson, unit: &unit }))?)
+            Ok(either!(
+                database,
+                insert(&Lesson {
+                    id: &id,
+                    namespace,
+                    text: lesson,
+                    unit: &unit
+                })
+            )?)
         })
         .await?;
         Ok(id)
     }
 
     /// The `k` nearest lessons of the namespace, nearest first.
-    pub async fn recall(&self, namespace: &str, embedded: &Embedded, k: usize) -> Result<Vec<Recalled>, StoreError> {
+    pub async fn recall(
+        &self,
+        namespace: &str,
+        embedded: &Embedded,
+        k: usize,
+    ) -> Result<Vec<Recalled>, StoreError> {
         check_namespace(namespace)?;
         let (offered, unit) = embedded.normalise()?;
         self.bounded(async {
             let database = self.open().await?;
-            let Some(held) = either!(database, embedder())? else { return Ok(Vec::new()) };
+            let Some(held) = either!(database, embedder())? else {
+                return Ok(Vec::new());
+            };
             held.accept(&offered)?;
             let mut lessons = either!(database, nearest(namespace, unit, k))?;
             // Rounding can leave a vector's product with itself just over 1.
-            lessons.iter_mut().for_each(|lesson| lesson.score = lesson.score.clamp(-1.0, 1.0));
+            lessons
+                .iter_mut()
+                .for_each(|lesson| lesson.score = lesson.score.clamp(-1.0, 1.0));
             lessons.sort_by(|a, b| b.score.total_cmp(&a.score).then_with(|| a.id.cmp(&b.id)));
             lessons.truncate(k);
             Ok(lessons)
@@ -191,11 +221,16 @@ impl Store {
     }
 
     /// Limits an operation's time, and names the store in its error.
-    async fn bounded<T>(&self, operation: impl Future<Output = Result<T, StoreError>>) -> Result<T, StoreError> {
+    async fn bounded<T>(
+        &self,
+        operation: impl Future<Output = Result<T, StoreError>>,
+    ) -> Result<T, StoreError> {
         let store = format!("the lesson store at {}", self.location);
         let cause = match tokio::time::timeout(OPERATION_TIMEOUT, Box::pin(operation)).await {
             Ok(Ok(value)) => return Ok(value),
-            Ok(Err(StoreError::Refused(reason))) => return Err(StoreError::Refused(format!("{store} {reason}"))),
+            Ok(Err(StoreError::Refused(reason))) => {
+                return Err(StoreError::Refused(format!("{store} {reason}")));
+            }
             Ok(Err(StoreError::Unavailable(cause))) => cause,
             Err(_) => format!("no answer in {OPERATION_TIMEOUT:?}"),
         };
@@ -208,15 +243,30 @@ impl Store {
 impl Embedded {
     /// Scales the vector to length 1, so that a dot product is a cosine. The zero vector stays: it is near nothing.
     fn normalise(&self) -> Result<(Embedder, Vec<f32>), StoreError> {
-        let length = self.vector.iter().map(|&x| f64::from(x).powi(2)).sum::<f64>().sqrt();
+        let length = self
+            .vector
+            .iter()
+            .map(|&x| f64::from(x).powi(2))
+            .sum::<f64>()
+            .sqrt();
         if !length.is_finite() || !(1..=MAX_DIMENSION).contains(&self.vector.len()) {
             return Err(StoreError::Refused(format!(
                 "{} gave a vector that is not 1 to {MAX_DIMENSION} finite numbers: use another embedding model",
                 self.embedder
             )));
         }
-        let unit = self.vector.iter().map(|&x| (f64::from(x) / length.max(f64::MIN_POSITIVE)) as f32).collect();
-        Ok((Embedder { name: self.embedder.clone(), dimension: self.vector.len() as i64 }, unit))
+        let unit = self
+            .vector
+            .iter()
+            .map(|&x| (f64::from(x) / length.max(f64::MIN_POSITIVE)) as f32)
+            .collect();
+        Ok((
+            Embedder {
+                name: self.embedder.clone(),
+                dimension: self.vector.len() as i64,
+            },
+            unit,
+        ))
     }
 }
 
@@ -225,7 +275,10 @@ impl Embedder {
         if self == offered {
             return Ok(());
         }
-        Err(self.refuse(&format!("{} ({} dimensions)", offered.name, offered.dimension)))
+        Err(self.refuse(&format!(
+            "{} ({} dimensions)",
+            offered.name, offered.dimension
+        )))
     }
 
     fn refuse(&self, offered: &str) -> StoreError {
@@ -250,7 +303,9 @@ fn known_format(found: i32) -> Result<usize, StoreError> {
 
 fn check_namespace(namespace: &str) -> Result<(), StoreError> {
     if namespace.len() > MAX_NAMESPACE_BYTES {
-        return Err(StoreError::Refused(format!("a namespace has at most {MAX_NAMESPACE_BYTES} bytes: shorten it")));
+        return Err(StoreError::Refused(format!(
+            "a namespace has at most {MAX_NAMESPACE_BYTES} bytes: shorten it"
+        )));
     }
     Ok(())
 }
@@ -258,5 +313,9 @@ fn check_namespace(namespace: &str) -> Result<(), StoreError> {
 /// Part of the format: replicas agree on an id without talking, and a repeated lesson meets its first copy.
 fn lesson_id(namespace: &str, lesson: &str) -> String {
     let digest = Sha256::digest(format!("{}:{namespace}{lesson}", namespace.len()));
-    digest.iter().take(16).map(|byte| format!("{byte:02x}")).collect()
+    digest
+        .iter()
+        .take(16)
+        .map(|byte| format!("{byte:02x}"))
+        .collect()
 }

@@ -7,7 +7,10 @@ use std::time::Duration;
 
 use pgvector::Vector;
 use sqlx::postgres::{PgConnectOptions, PgPoolOptions};
-use sqlx::{AssertSqlSafe, Connection, Executor, PgConnection, PgPool, Result, query, query_as, query_scalar};
+use sqlx::{
+    AssertSqlSafe, Connection, Executor, PgConnection, PgPool, Result, query, query_as,
+    query_scalar,
+};
 
 use super::{Embedder, FORMAT, Lesson, Recalled, StoreError, known_format};
 
@@ -32,15 +35,23 @@ impl Postgres {
         migrate(&mut connection).await?;
         connection.close().await?;
         // The pool tests a connection before it lends it, so it outlives a restart of the database.
-        Ok(Self { pool: PgPoolOptions::new().acquire_timeout(CONNECT_TIMEOUT).connect_lazy_with(options.clone()) })
+        Ok(Self {
+            pool: PgPoolOptions::new()
+                .acquire_timeout(CONNECT_TIMEOUT)
+                .connect_lazy_with(options.clone()),
+        })
     }
 
     pub async fn format(&self) -> Result<i32> {
-        query_scalar("SELECT version FROM thinktwice_format").fetch_one(&self.pool).await
+        query_scalar("SELECT version FROM thinktwice_format")
+            .fetch_one(&self.pool)
+            .await
     }
 
     pub async fn embedder(&self) -> Result<Option<Embedder>> {
-        let row = query_as("SELECT name, dimension FROM thinktwice_embedder").fetch_optional(&self.pool).await?;
+        let row = query_as("SELECT name, dimension FROM thinktwice_embedder")
+            .fetch_optional(&self.pool)
+            .await?;
         Ok(row.map(|(name, dimension)| Embedder { name, dimension }))
     }
 
@@ -48,8 +59,16 @@ impl Postgres {
     pub async fn adopt(&self, embedder: &Embedder) -> Result<Embedder> {
         let Embedder { name, dimension } = embedder;
         let mut transaction = self.pool.begin().await?;
-        let insert = query("INSERT INTO thinktwice_embedder (name, dimension) VALUES ($1, $2) ON CONFLICT DO NOTHING");
-        let first = insert.bind(name).bind(dimension).execute(&mut *transaction).await?.rows_affected() == 1;
+        let insert = query(
+            "INSERT INTO thinktwice_embedder (name, dimension) VALUES ($1, $2) ON CONFLICT DO NOTHING",
+        );
+        let first = insert
+            .bind(name)
+            .bind(dimension)
+            .execute(&mut *transaction)
+            .await?
+            .rows_affected()
+            == 1;
         if first && *dimension <= MAX_INDEXED_DIMENSION as i64 {
             let index = format!(
                 "CREATE INDEX thinktwice_lessons_by_embedding ON thinktwice_lessons
@@ -62,7 +81,9 @@ impl Postgres {
     }
 
     pub async fn count(&self) -> Result<i64> {
-        query_scalar("SELECT count(*) FROM thinktwice_lessons").fetch_one(&self.pool).await
+        query_scalar("SELECT count(*) FROM thinktwice_lessons")
+            .fetch_one(&self.pool)
+            .await
     }
 
     pub async fn is_empty(&self, namespace: &str) -> Result<bool> {
@@ -70,9 +91,16 @@ impl Postgres {
     }
 
     async fn holds_more_than(&self, count: i64, namespace: &str) -> Result<bool> {
-        let select = query_scalar("SELECT EXISTS (SELECT FROM thinktwice_lessons WHERE namespace = $1 OFFSET $2)");
+        let select = query_scalar(
+            "SELECT EXISTS (SELECT FROM thinktwice_lessons WHERE namespace = $1 OFFSET $2)",
+        );
         // Planned afresh: a plan that suits a large namespace reads the whole table to find a small one.
-        select.bind(namespace.as_bytes()).bind(count).persistent(false).fetch_one(&self.pool).await
+        select
+            .bind(namespace.as_bytes())
+            .bind(count)
+            .persistent(false)
+            .fetch_one(&self.pool)
+            .await
     }
 
     pub async fn insert(&self, lesson: &Lesson<'_>) -> Result<()> {
@@ -91,14 +119,31 @@ impl Postgres {
 
     pub async fn delete(&self, namespace: &str, id: &str) -> Result<bool> {
         let delete = query("DELETE FROM thinktwice_lessons WHERE namespace = $1 AND id = $2");
-        Ok(delete.bind(namespace.as_bytes()).bind(id).execute(&self.pool).await?.rows_affected() > 0)
+        Ok(delete
+            .bind(namespace.as_bytes())
+            .bind(id)
+            .execute(&self.pool)
+            .await?
+            .rows_affected()
+            > 0)
     }
 
     /// In no particular order.
-    pub async fn nearest(&self, namespace: &str, unit: Vec<f32>, k: usize) -> Result<Vec<Recalled>> {
+    pub async fn nearest(
+        &self,
+        namespace: &str,
+        unit: Vec<f32>,
+        k: usize,
+    ) -> Result<Vec<Recalled>> {
         let dimension = unit.len();
-        let search = Search { namespace, unit: Vector::from(unit), k };
-        if dimension <= MAX_INDEXED_DIMENSION && self.holds_more_than(MAX_SCANNED_LESSONS, namespace).await? {
+        let search = Search {
+            namespace,
+            unit: Vector::from(unit),
+            k,
+        };
+        if dimension <= MAX_INDEXED_DIMENSION
+            && self.holds_more_than(MAX_SCANNED_LESSONS, namespace).await?
+        {
             // The index covers all namespaces, and an iterative scan goes on until enough rows pass the filter.
             // With sorting off, stale statistics cannot talk the planner out of the index.
             let begin = "BEGIN; SET LOCAL hnsw.iterative_scan = relaxed_order; SET LOCAL hnsw.ef_search = 200;
@@ -111,7 +156,9 @@ impl Postgres {
                 return Ok(lessons);
             }
         }
-        search.ordered_by("embedding <#> $2", &mut *self.pool.acquire().await?).await
+        search
+            .ordered_by("embedding <#> $2", &mut *self.pool.acquire().await?)
+            .await
     }
 }
 
@@ -122,7 +169,11 @@ struct Search<'a> {
 }
 
 impl Search<'_> {
-    async fn ordered_by(&self, distance: &str, connection: &mut PgConnection) -> Result<Vec<Recalled>> {
+    async fn ordered_by(
+        &self,
+        distance: &str,
+        connection: &mut PgConnection,
+    ) -> Result<Vec<Recalled>> {
         // `<#>` is the dot product, negated.
         let select = format!(
             "SELECT id, lesson, -(embedding <#> $2) FROM thinktwice_lessons
@@ -145,20 +196,34 @@ impl Search<'_> {
 }
 
 async fn migrate(connection: &mut PgConnection) -> Result<(), StoreError> {
-    let mut transaction = connection.begin_with("BEGIN ISOLATION LEVEL READ COMMITTED").await?;
-    query("SELECT pg_advisory_xact_lock($1)").bind(MIGRATION_LOCK).execute(&mut *transaction).await?;
+    let mut transaction = connection
+        .begin_with("BEGIN ISOLATION LEVEL READ COMMITTED")
+        .await?;
+    query("SELECT pg_advisory_xact_lock($1)")
+        .bind(MIGRATION_LOCK)
+        .execute(&mut *transaction)
+        .await?;
     // Read from the catalogue itself, which shows what the last holder of the lock created. Its cache may not.
     let exists = query_scalar(
         "SELECT EXISTS (SELECT FROM pg_class WHERE relname = 'thinktwice_format' AND pg_table_is_visible(oid))",
     );
     let applied = if exists.fetch_one(&mut *transaction).await? {
-        known_format(query_scalar("SELECT version FROM thinktwice_format").fetch_one(&mut *transaction).await?)?
+        known_format(
+            query_scalar("SELECT version FROM thinktwice_format")
+                .fetch_one(&mut *transaction)
+                .await?,
+        )?
     } else {
         0
     };
     for &migration in &MIGRATIONS[applied..] {
-        transaction.execute(migration).await.map_err(explain_migration)?;
-        transaction.execute("UPDATE thinktwice_format SET version = version + 1").await?;
+        transaction
+            .execute(migration)
+            .await
+            .map_err(explain_migration)?;
+        transaction
+            .execute("UPDATE thinktwice_format SET version = version + 1")
+            .await?;
     }
     let recent = query_scalar(
         "SELECT EXISTS (SELECT FROM pg_extension
@@ -167,7 +232,8 @@ async fn migrate(connection: &mut PgConnection) -> Result<(), StoreError> {
     let recent: bool = recent.fetch_one(&mut *transaction).await?;
     if !recent {
         return Err(StoreError::Refused(
-            "needs pgvector 0.8 or later: install it, then run ALTER EXTENSION vector UPDATE".into(),
+            "needs pgvector 0.8 or later: install it, then run ALTER EXTENSION vector UPDATE"
+                .into(),
         ));
     }
     Ok(transaction.commit().await?)

@@ -31,13 +31,21 @@ impl Vectors {
     }
 
     pub fn push(&mut self, serial: i64, encoded: &[u8]) {
-        self.values.extend(encoded.as_chunks().0.iter().map(|&bytes| f32::from_le_bytes(bytes)));
+        self.values.extend(
+            encoded
+                .as_chunks()
+                .0
+                .iter()
+                .map(|&bytes| f32::from_le_bytes(bytes)),
+        );
         self.serials.push(serial);
         self.newest = serial;
     }
 
     pub fn remove(&mut self, serial: i64) {
-        let Some(row) = self.serials.iter().position(|&held| held == serial) else { return };
+        let Some(row) = self.serials.iter().position(|&held| held == serial) else {
+            return;
+        };
         let dimension = self.values.len() / self.serials.len();
         let last = self.values.len() - dimension;
         self.values.copy_within(last.., row * dimension);
@@ -48,12 +56,19 @@ impl Vectors {
     /// Every vector, the nearest on top. Only those that are popped get sorted.
     pub fn rank(&self, query: &[f32]) -> BinaryHeap<Match> {
         let rows = self.values.chunks_exact(query.len()).zip(&self.serials);
-        rows.map(|(row, &serial)| Match { billionths: (f64::from(dot(row, query)) * 1e9) as i64, serial }).collect()
+        rows.map(|(row, &serial)| Match {
+            billionths: (f64::from(dot(row, query)) * 1e9) as i64,
+            serial,
+        })
+        .collect()
     }
 }
 
 pub fn encode(vector: &[f32]) -> Vec<u8> {
-    vector.iter().flat_map(|value| value.to_le_bytes()).collect()
+    vector
+        .iter()
+        .flat_map(|value| value.to_le_bytes())
+        .collect()
 }
 
 /// Separate sums let the compiler use vector instructions; it may not reorder a single one.

@@ -10,7 +10,10 @@ use crate::llm::Llm;
 use crate::memory::{Embedded, Recalled, Store, StoreError};
 use crate::run::{Ctx, Error, ErrorKind, Result, excerpt};
 
-const PLUGIN: Plugin = Plugin { name: "memory", description: "Lessons that last, ranked by meaning." };
+const PLUGIN: Plugin = Plugin {
+    name: "memory",
+    description: "Lessons that last, ranked by meaning.",
+};
 /// Only this much of a text is embedded, which keeps it within every provider's limit.
 const EMBEDDED_CHARS: usize = 2000;
 
@@ -28,12 +31,17 @@ impl Lessons {
         }
         let embedder = self.llm.embedder()?;
         let vector = embedder.embed(cx, &excerpt(text, EMBEDDED_CHARS)).await?;
-        Ok(Embedded { embedder: embedder.id().into(), vector })
+        Ok(Embedded {
+            embedder: embedder.id().into(),
+            vector,
+        })
     }
 }
 
 async fn stored<T>(cx: &Ctx, work: impl Future<Output = Result<T, StoreError>>) -> Result<T> {
-    cx.within_deadline(work).await?.map_err(|error| ErrorKind::Unavailable.because(error.to_string()))
+    cx.within_deadline(work)
+        .await?
+        .map_err(|error| ErrorKind::Unavailable.because(error.to_string()))
 }
 
 pub fn default_namespace() -> String {
@@ -74,7 +82,9 @@ impl Function for Add {
 
     async fn call(&self, cx: &Ctx, AddInput { lesson, namespace }: AddInput) -> Result<Added> {
         let embedded = self.0.embed(cx, "lesson", &lesson).await?;
-        Ok(Added { id: stored(cx, self.0.store.add(&namespace, &lesson, &embedded)).await? })
+        Ok(Added {
+            id: stored(cx, self.0.store.add(&namespace, &lesson, &embedded)).await?,
+        })
     }
 }
 
@@ -118,13 +128,25 @@ impl Function for Recall {
     type Input = RecallInput;
     type Output = Found;
 
-    async fn call(&self, cx: &Ctx, RecallInput { query, k, namespace }: RecallInput) -> Result<Found> {
+    async fn call(
+        &self,
+        cx: &Ctx,
+        RecallInput {
+            query,
+            k,
+            namespace,
+        }: RecallInput,
+    ) -> Result<Found> {
         // An empty namespace is not worth an embedding, or the download of the model that makes one.
         if stored(cx, self.0.store.is_empty(&namespace)).await? {
-            return Ok(Found { lessons: Vec::new() });
+            return Ok(Found {
+                lessons: Vec::new(),
+            });
         }
         let embedded = self.0.embed(cx, "query", &query).await?;
-        Ok(Found { lessons: stored(cx, self.0.store.recall(&namespace, &embedded, k)).await? })
+        Ok(Found {
+            lessons: stored(cx, self.0.store.recall(&namespace, &embedded, k)).await?,
+        })
     }
 }
 
@@ -150,12 +172,23 @@ pub struct Forgotten {
 impl Function for Forget {
     const INFO: Info = Info {
         writes: true,
-        ..Info::new(PLUGIN, "forget", "Deletes a lesson.", r#"{"id": "an id from add or recall"}"#)
+        ..Info::new(
+            PLUGIN,
+            "forget",
+            "Deletes a lesson.",
+            r#"{"id": "an id from add or recall"}"#,
+        )
     };
     type Input = ForgetInput;
     type Output = Forgotten;
 
-    async fn call(&self, cx: &Ctx, ForgetInput { id, namespace }: ForgetInput) -> Result<Forgotten> {
-        Ok(Forgotten { deleted: stored(cx, self.0.store.forget(&namespace, &id)).await? })
+    async fn call(
+        &self,
+        cx: &Ctx,
+        ForgetInput { id, namespace }: ForgetInput,
+    ) -> Result<Forgotten> {
+        Ok(Forgotten {
+            deleted: stored(cx, self.0.store.forget(&namespace, &id)).await?,
+        })
     }
 }

@@ -26,7 +26,12 @@ pub struct Settings {
 }
 
 /// A function can invoke only those registered before it, so there is no recursion.
-pub fn register(registry: &mut Registry, verifiers: &Verifiers, lessons: &Lessons, settings: Settings) -> Result<()> {
+pub fn register(
+    registry: &mut Registry,
+    verifiers: &Verifiers,
+    lessons: &Lessons,
+    settings: Settings,
+) -> Result<()> {
     let engines = router::Engines {
         bon: registry.add(bon::BestOfN(verifiers.clone())),
         reflexion: registry.add(reflexion::Reflexion(verifiers.clone())),
@@ -40,10 +45,17 @@ pub fn register(registry: &mut Registry, verifiers: &Verifiers, lessons: &Lesson
     registry.add(memory::Forget(lessons.clone()));
 
     for (name, profile) in &settings.profiles {
-        profile.check(registry).map_err(|error| error.at(format_args!("profiles.{name}")))?;
+        profile
+            .check(registry)
+            .map_err(|error| error.at(format_args!("profiles.{name}")))?;
     }
     let choose = router::Choose::new(verifiers.clone(), settings.profiles, registry)?;
-    registry.add(router::Solve { choose: choose.clone(), engines, add, recall });
+    registry.add(router::Solve {
+        choose: choose.clone(),
+        engines,
+        add,
+        recall,
+    });
     registry.add(choose);
     registry.add(router::Agent::new(verifiers.clone(), registry.clone()));
     registry.add(process::Run::new(registry.clone(), settings.processes)?);

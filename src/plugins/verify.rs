@@ -9,7 +9,10 @@ use crate::llm::Sampling;
 use crate::run::{Ctx, Error, Result};
 use crate::verify::{Spec, Subject, Verdict, Verifiers, examine};
 
-const PLUGIN: Plugin = Plugin { name: "verify", description: "Checks a text without asking for a new one." };
+const PLUGIN: Plugin = Plugin {
+    name: "verify",
+    description: "Checks a text without asking for a new one.",
+};
 
 pub struct Check(pub Verifiers);
 
@@ -56,7 +59,10 @@ impl Function for Check {
     async fn call(&self, cx: &Ctx, input: Input) -> Result<Output> {
         let reader = Reader::new(input.answer_kind, input.answer_pattern.as_deref());
         let reader = reader.map_err(|cause| Error::invalid(cause).at("answer_pattern"))?;
-        let checks = self.0.compile(cx, &input.verifiers, input.answer_kind, None).await?;
+        let checks = self
+            .0
+            .compile(cx, &input.verifiers, input.answer_kind, None)
+            .await?;
         let own_reader = reader.clone();
         let mut subject = Subject {
             prompt: input.prompt.as_deref().unwrap_or_default(),
@@ -67,6 +73,10 @@ impl Function for Check {
             peers: 1,
         };
         let verdict = checks.verify(cx, &mut subject).await?;
-        Ok(Output { verdict, answer: subject.answer.map(|answer| answer.canonical().into()), warnings: cx.warnings() })
+        Ok(Output {
+            verdict,
+            answer: subject.answer.map(|answer| answer.canonical().into()),
+            warnings: cx.warnings(),
+        })
     }
 }

@@ -69,7 +69,8 @@ impl Price {
     /// `cached` counts the prompt tokens that the provider read from its cache.
     pub fn of(&self, prompt: u64, cached: u64, completion: u64) -> f64 {
         let cached = cached.min(prompt);
-        let input = (prompt - cached) as f64 * self.input + cached as f64 * self.cached_input.unwrap_or(self.input);
+        let input = (prompt - cached) as f64 * self.input
+            + cached as f64 * self.cached_input.unwrap_or(self.input);
         (input + completion as f64 * self.output) / 1e6
     }
 }

@@ -72,17 +72,27 @@ impl Ctx {
             id: format!("{:032x}", fastrand::u128(..)),
             ledger: Ledger::new(budget),
             started,
-            deadline: started + budget.timeout_ms.map_or(LONGEST_RUN, Duration::from_millis).min(LONGEST_RUN),
+            deadline: started
+                + budget
+                    .timeout_ms
+                    .map_or(LONGEST_RUN, Duration::from_millis)
+                    .min(LONGEST_RUN),
             shortage: OnceLock::new(),
             warnings: Mutex::default(),
             listener: OnceLock::new(),
         };
-        Self { run: Arc::new(run), function }
+        Self {
+            run: Arc::new(run),
+            function,
+        }
     }
 
     /// The same run, as seen by a function that this one invokes.
     pub fn child(&self, function: Arc<str>) -> Self {
-        Self { run: self.run.clone(), function }
+        Self {
+            run: self.run.clone(),
+            function,
+        }
     }
 
     pub fn run_id(&self) -> &str {
@@ -102,7 +112,9 @@ impl Ctx {
     }
 
     pub fn calls_left(&self) -> u64 {
-        self.budget().max_calls.map_or(u64::MAX, |max| max.saturating_sub(self.usage().calls))
+        self.budget()
+            .max_calls
+            .map_or(u64::MAX, |max| max.saturating_sub(self.usage().calls))
     }
 
     pub fn elapsed(&self) -> Duration {
@@ -118,23 +130,34 @@ impl Ctx {
     }
 
     pub async fn reserve(&self, claim: Claim) -> Result<Reservation<'_>> {
-        self.run.ledger.reserve(claim).await.inspect_err(|_| self.run_short(Shortage::Budget))
+        self.run
+            .ledger
+            .reserve(claim)
+            .await
+            .inspect_err(|_| self.run_short(Shortage::Budget))
     }
 
     /// Runs `work` unless the deadline comes first. Work is never begun after it.
     pub async fn within_deadline<T>(&self, work: impl Future<Output = T>) -> Result<T> {
         self.check_deadline()?;
-        timeout_at(self.run.deadline, work).await.map_err(|_| self.deadline_exceeded())
+        timeout_at(self.run.deadline, work)
+            .await
+            .map_err(|_| self.deadline_exceeded())
     }
 
     pub fn check_deadline(&self) -> Result<()> {
-        if Instant::now() < self.run.deadline { Ok(()) } else { Err(self.deadline_exceeded()) }
+        if Instant::now() < self.run.deadline {
+            Ok(())
+        } else {
+            Err(self.deadline_exceeded())
+        }
     }
 
     pub fn deadline_exceeded(&self) -> Error {
         self.run_short(Shortage::Deadline);
         let allowed = (self.run.deadline - self.run.started).as_millis();
-        ErrorKind::DeadlineExceeded.because(format!("the budget's timeout_ms of {allowed} has passed"))
+        ErrorKind::DeadlineExceeded
+            .because(format!("the budget's timeout_ms of {allowed} has passed"))
     }
 
     /// Notes that work was left undone for want of budget or time. The first cause stands.
@@ -149,7 +172,11 @@ impl Ctx {
     /// Records a degradation, once, for the outcome's `warnings`.
     pub fn warn(&self, warning: impl Into<String>) {
         let warning = warning.into();
-        let mut warnings = self.run.warnings.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut warnings = self
+            .run
+            .warnings
+            .lock()
+            .unwrap_or_else(PoisonError::into_inner);
         if warnings.len() < MAX_WARNINGS && !warnings.contains(&warning) {
             warnings.push(warning);
         }
@@ -162,7 +189,11 @@ impl Ctx {
                  more than the configured price.",
             );
         }
-        self.run.warnings.lock().unwrap_or_else(PoisonError::into_inner).clone()
+        self.run
+            .warnings
+            .lock()
+            .unwrap_or_else(PoisonError::into_inner)
+            .clone()
     }
 
     /// Subscribes the run's one listener.
@@ -179,11 +210,17 @@ impl Ctx {
     }
 
     pub fn wants_deltas(&self) -> bool {
-        self.run.listener.get().is_some_and(|listener| listener.interest == Interest::Deltas)
+        self.run
+            .listener
+            .get()
+            .is_some_and(|listener| listener.interest == Interest::Deltas)
     }
 
     pub fn is_yet_to_begin(&self) -> bool {
-        self.run.listener.get().is_some_and(|listener| !listener.has_started.load(Relaxed))
+        self.run
+            .listener
+            .get()
+            .is_some_and(|listener| !listener.has_started.load(Relaxed))
     }
 
     /// Sends `started`, once. It waits for the first piece of work, so that bad input can still be refused plainly.
@@ -191,17 +228,24 @@ impl Ctx {
         if let Some(listener) = self.run.listener.get()
             && !listener.has_started.swap(true, Relaxed)
         {
-            listener.send("started", &json!({"run_id": self.run.id, "function": self.function}));
+            listener.send(
+                "started",
+                &json!({"run_id": self.run.id, "function": self.function}),
+            );
         }
     }
 
     /// Sends a progress event, stamped with its function and the usage so far. `data` runs only if someone listens.
     pub fn emit(&self, name: &'static str, data: impl FnOnce() -> Value) {
-        let Some(listener) = self.run.listener.get() else { return };
+        let Some(listener) = self.run.listener.get() else {
+            return;
+        };
         self.begin();
         let mut data = data();
         if let Some(fields) = data.as_object_mut() {
-            fields.entry("function").or_insert_with(|| json!(self.function));
+            fields
+                .entry("function")
+                .or_insert_with(|| json!(self.function));
             fields.insert("usage".into(), json!(self.usage()));
         }
         listener.send(name, &data);
@@ -213,7 +257,10 @@ impl Ctx {
             && listener.interest == Interest::Deltas
             && listener.backlog.load(Relaxed) < MAX_BACKLOG
         {
-            listener.send("delta", &json!({"index": index, "text": text, "function": self.function}));
+            listener.send(
+                "delta",
+                &json!({"index": index, "text": text, "function": self.function}),
+            );
         }
     }
 }
@@ -222,7 +269,10 @@ impl Listener {
     fn send(&self, name: &'static str, data: &Value) {
         self.backlog.fetch_add(1, Relaxed);
         // A listener that has left is about to drop the run.
-        let _ = self.events.send(Event { name, data: data.to_string() });
+        let _ = self.events.send(Event {
+            name,
+            data: data.to_string(),
+        });
     }
 }
 

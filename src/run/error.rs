@@ -49,7 +49,10 @@ impl ErrorKind {
     }
 
     pub fn because(self, detail: impl Into<String>) -> Error {
-        Error { kind: self, detail: detail.into() }
+        Error {
+            kind: self,
+            detail: detail.into(),
+        }
     }
 }
 
@@ -63,7 +66,11 @@ impl Error {
     }
 
     /// A request named something that only the operator can define.
-    pub fn not_configured<'a>(what: &str, name: &str, known: impl Iterator<Item = &'a String>) -> Self {
+    pub fn not_configured<'a>(
+        what: &str,
+        name: &str,
+        known: impl Iterator<Item = &'a String>,
+    ) -> Self {
         let known = known.map(String::as_str).collect::<Vec<_>>().join(", ");
         let known = if known.is_empty() { "none" } else { &known };
         Self::invalid(format!(

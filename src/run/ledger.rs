@@ -61,7 +61,11 @@ struct Amount {
 
 impl Ledger {
     pub fn new(budget: Budget) -> Self {
-        Self { budget, books: Mutex::default(), changed: Notify::new() }
+        Self {
+            budget,
+            books: Mutex::default(),
+            changed: Notify::new(),
+        }
     }
 
     pub fn budget(&self) -> Budget {
@@ -72,14 +76,21 @@ impl Ledger {
         let books = self.books();
         // Sums of prices gather binary noise; no bill is finer than this.
         let cost_usd = books.usage.cost_usd.map(|usd| (usd * 1e12).round() / 1e12);
-        Usage { cost_usd: cost_usd.filter(|_| !books.has_unpriced_tokens), ..books.usage }
+        Usage {
+            cost_usd: cost_usd.filter(|_| !books.has_unpriced_tokens),
+            ..books.usage
+        }
     }
 
     /// Whether calls used more than they had reserved, and so more than the budget.
     pub fn is_overdrawn(&self) -> bool {
         let (usage, budget) = (self.books().usage, self.budget);
-        budget.max_total_tokens.is_some_and(|max| usage.prompt_tokens.saturating_add(usage.completion_tokens) > max)
-            || budget.max_cost_usd.is_some_and(|max| usage.cost_usd.unwrap_or(0.0) > max + 1e-12)
+        budget
+            .max_total_tokens
+            .is_some_and(|max| usage.prompt_tokens.saturating_add(usage.completion_tokens) > max)
+            || budget
+                .max_cost_usd
+                .is_some_and(|max| usage.cost_usd.unwrap_or(0.0) > max + 1e-12)
     }
 
     pub fn add_embedding_tokens(&self, tokens: u64) {
@@ -102,7 +113,8 @@ impl Ledger {
         let mut books = self.books();
         let max_calls = self.budget.max_calls.unwrap_or(u64::MAX);
         if books.usage.calls >= max_calls {
-            return Err(ErrorKind::BudgetExhausted.because(format!("the budget's max_calls of {max_calls} is spent")));
+            return Err(ErrorKind::BudgetExhausted
+                .because(format!("the budget's max_calls of {max_calls} is spent")));
         }
         let mut token_limit = claim.max_tokens;
         let mut held = Amount::default();
@@ -112,22 +124,41 @@ impl Ledger {
                 return Ok(None);
             }
             token_limit = Some(limit);
-            let usd = claim.price.unwrap_or_default().of(claim.prompt_tokens, 0, limit);
-            held = Amount { tokens: claim.prompt_tokens.saturating_add(limit), usd };
+            let usd = claim
+                .price
+                .unwrap_or_default()
+                .of(claim.prompt_tokens, 0, limit);
+            held = Amount {
+                tokens: claim.prompt_tokens.saturating_add(limit),
+                usd,
+            };
         }
         if books.usage.calls + books.unsent >= max_calls {
             return Ok(None);
         }
         books.open += 1;
         books.unsent += 1;
-        books.held = Amount { tokens: books.held.tokens.saturating_add(held.tokens), usd: books.held.usd + held.usd };
-        Ok(Some(Reservation { ledger: self, claim, token_limit, held, sent: false, spend: None }))
+        books.held = Amount {
+            tokens: books.held.tokens.saturating_add(held.tokens),
+            usd: books.held.usd + held.usd,
+        };
+        Ok(Some(Reservation {
+            ledger: self,
+            claim,
+            token_limit,
+            held,
+            sent: false,
+            spend: None,
+        }))
     }
 
     fn token_limit(&self, books: &Books, claim: &Claim) -> Result<u64> {
         let (room, bound) = self.room(books, claim, Amount::default(), 1);
         // A reply that must be shorter than those seen so far would only be cut off.
-        let needed = books.longest_reply.max(SHORTEST_REPLY).min(claim.max_tokens.unwrap_or(u64::MAX));
+        let needed = books
+            .longest_reply
+            .max(SHORTEST_REPLY)
+            .min(claim.max_tokens.unwrap_or(u64::MAX));
         if room < needed {
             let prompt = claim.prompt_tokens;
             return Err(ErrorKind::BudgetExhausted.because(format!(
@@ -136,9 +167,15 @@ impl Ledger {
         }
         let smallest = match books.longest_reply {
             0 => *SMALLEST_SHARE.end(),
-            longest => longest.saturating_mul(2).clamp(*SMALLEST_SHARE.start(), LARGEST_SHARE),
+            longest => longest
+                .saturating_mul(2)
+                .clamp(*SMALLEST_SHARE.start(), LARGEST_SHARE),
         };
-        let share = || self.room(books, claim, Amount::default(), claim.peers).0.clamp(smallest, LARGEST_SHARE);
+        let share = || {
+            self.room(books, claim, Amount::default(), claim.peers)
+                .0
+                .clamp(smallest, LARGEST_SHARE)
+        };
         Ok(claim.max_tokens.unwrap_or_else(share).min(room))
     }
 
@@ -146,7 +183,10 @@ impl Ledger {
     fn room(&self, books: &Books, claim: &Claim, held: Amount, ways: u64) -> (u64, &'static str) {
         let usage = &books.usage;
         let by_tokens = self.budget.max_total_tokens.map_or(u64::MAX, |max| {
-            let used = usage.prompt_tokens.saturating_add(usage.completion_tokens).saturating_add(held.tokens);
+            let used = usage
+                .prompt_tokens
+                .saturating_add(usage.completion_tokens)
+                .saturating_add(held.tokens);
             (max.saturating_sub(used) / ways).saturating_sub(claim.prompt_tokens)
         });
         let by_cost = self.budget.max_cost_usd.map_or(u64::MAX, |max| {
@@ -217,7 +257,9 @@ impl Drop for Reservation<'_> {
         if self.sent {
             let spend = self.spend.unwrap_or(Spend {
                 prompt_tokens: self.claim.prompt_tokens,
-                completion_tokens: books.longest_reply.min(self.token_limit.unwrap_or(u64::MAX)),
+                completion_tokens: books
+                    .longest_reply
+                    .min(self.token_limit.unwrap_or(u64::MAX)),
                 estimated: true,
                 ..Spend::default()
             });
@@ -234,13 +276,23 @@ impl Books {
     fn record(&mut self, spend: Spend, price: Option<Price>) {
         let usage = &mut self.usage;
         usage.prompt_tokens = usage.prompt_tokens.saturating_add(spend.prompt_tokens);
-        usage.completion_tokens = usage.completion_tokens.saturating_add(spend.completion_tokens);
+        usage.completion_tokens = usage
+            .completion_tokens
+            .saturating_add(spend.completion_tokens);
         usage.estimated |= spend.estimated;
         self.longest_reply = self.longest_reply.max(spend.completion_tokens);
-        let priced = price.map(|price| price.of(spend.prompt_tokens, spend.cached_tokens, spend.completion_tokens));
+        let priced = price.map(|price| {
+            price.of(
+                spend.prompt_tokens,
+                spend.cached_tokens,
+                spend.completion_tokens,
+            )
+        });
         match spend.cost_usd.or(priced) {
             Some(usd) => usage.cost_usd = Some(usage.cost_usd.unwrap_or(0.0) + usd),
-            None => self.has_unpriced_tokens |= spend.prompt_tokens > 0 || spend.completion_tokens > 0,
+            None => {
+                self.has_unpriced_tokens |= spend.prompt_tokens > 0 || spend.completion_tokens > 0
+            }
         }
     }
 }

@@ -8,14 +8,23 @@ use tokio::time::sleep;
 use super::*;
 use crate::testing::{paused, seeded};
 
-const PRICE: Price = Price { input: 2.0, output: 8.0, cached_input: Some(0.5) };
+const PRICE: Price = Price {
+    input: 2.0,
+    output: 8.0,
+    cached_input: Some(0.5),
+};
 
 fn run(budget: Budget) -> Ctx {
     Ctx::new("test".into(), budget)
 }
 
 fn claim(prompt_tokens: u64, max_tokens: Option<u64>) -> Claim {
-    Claim { prompt_tokens, max_tokens, price: Some(PRICE), peers: 1 }
+    Claim {
+        prompt_tokens,
+        max_tokens,
+        price: Some(PRICE),
+        peers: 1,
+    }
 }
 
 async fn spend(cx: &Ctx, claim: Claim, spend: Spend) {
@@ -40,7 +49,10 @@ fn calls() -> impl Strategy<Value = Vec<(u64, Option<u64>, u64, Fate)>> {
         1 => Just(Fate::Unreachable),
         1 => Just(Fate::NeverSent),
     ];
-    prop::collection::vec((1..500u64, prop::option::of(1..2000u64), 0..50u64, fate), 1..40)
+    prop::collection::vec(
+        (1..500u64, prop::option::of(1..2000u64), 0..50u64, fate),
+        1..40,
+    )
 }
 
 proptest! {
@@ -97,20 +109,43 @@ proptest! {
 
 #[tokio::test(start_paused = true)]
 async fn a_call_waits_for_room_that_an_open_reservation_gives_back() {
-    let cx = run(Budget { max_total_tokens: Some(1000), ..Budget::default() });
+    let cx = run(Budget {
+        max_total_tokens: Some(1000),
+        ..Budget::default()
+    });
     let mut first = cx.reserve(claim(100, Some(800))).await.unwrap();
     first.mark_sent();
     let mut second = std::pin::pin!(cx.reserve(claim(100, Some(600))));
-    assert!(tokio::time::timeout(Duration::from_secs(1), &mut second).await.is_err());
-    first.settle(Spend { prompt_tokens: 100, completion_tokens: 50, ..Spend::default() });
+    assert!(
+        tokio::time::timeout(Duration::from_secs(1), &mut second)
+            .await
+            .is_err()
+    );
+    first.settle(Spend {
+        prompt_tokens: 100,
+        completion_tokens: 50,
+        ..Spend::default()
+    });
     assert_eq!(second.await.unwrap().token_limit(), Some(600));
     assert_eq!(cx.shortage(), None);
 }
 
 #[tokio::test]
 async fn a_call_that_could_only_be_cut_off_is_refused() {
-    let cx = run(Budget { max_total_tokens: Some(600), ..Budget::default() });
-    spend(&cx, claim(50, None), Spend { prompt_tokens: 50, completion_tokens: 300, ..Spend::default() }).await;
+    let cx = run(Budget {
+        max_total_tokens: Some(600),
+        ..Budget::default()
+    });
+    spend(
+        &cx,
+        claim(50, None),
+        Spend {
+            prompt_tokens: 50,
+            completion_tokens: 300,
+            ..Spend::default()
+        },
+    )
+    .await;
     let error = cx.reserve(claim(50, None)).await.err().unwrap();
     assert!(error.detail.contains("max_total_tokens"), "{error}");
     assert_eq!(cx.shortage(), Some(Shortage::Budget));
@@ -119,20 +154,56 @@ async fn a_call_that_could_only_be_cut_off_is_refused() {
 #[tokio::test]
 async fn cost_counts_cached_tokens_and_is_null_once_a_price_is_unknown() {
     let cx = run(Budget::default());
-    let used = Spend { prompt_tokens: 1000, cached_tokens: 400, completion_tokens: 100, ..Spend::default() };
+    let used = Spend {
+        prompt_tokens: 1000,
+        cached_tokens: 400,
+        completion_tokens: 100,
+        ..Spend::default()
+    };
     spend(&cx, claim(1, None), used).await;
     assert_eq!(cx.usage().cost_usd, Some(0.0022));
-    spend(&cx, claim(1, None), Spend { cost_usd: Some(0.01), ..used }).await;
+    spend(
+        &cx,
+        claim(1, None),
+        Spend {
+            cost_usd: Some(0.01),
+            ..used
+        },
+    )
+    .await;
     assert_eq!(cx.usage().cost_usd, Some(0.0122));
-    spend(&cx, Claim { price: None, ..claim(1, None) }, used).await;
+    spend(
+        &cx,
+        Claim {
+            price: None,
+            ..claim(1, None)
+        },
+        used,
+    )
+    .await;
     assert_eq!(cx.usage().cost_usd, None);
 }
 
 #[test]
 fn a_budget_is_clamped_to_the_ceiling() {
-    let ceiling = Budget { max_calls: Some(10), timeout_ms: Some(500), ..Budget::default() };
-    let asked = Budget { max_calls: Some(99), max_total_tokens: Some(7), timeout_ms: Some(5), max_cost_usd: None };
-    assert_eq!(asked.within(ceiling), Budget { max_calls: Some(10), ..asked });
+    let ceiling = Budget {
+        max_calls: Some(10),
+        timeout_ms: Some(500),
+        ..Budget::default()
+    };
+    let asked = Budget {
+        max_calls: Some(99),
+        max_total_tokens: Some(7),
+        timeout_ms: Some(5),
+        max_cost_usd: None,
+    };
+    assert_eq!(
+        asked.within(ceiling),
+        Budget {
+            max_calls: Some(10),
+            ..asked
+        }
+    );
     assert_eq!(Budget::default().within(ceiling), ceiling);
 }
 
@@ -143,7 +214,9 @@ async fn a_listener_that_falls_behind_loses_deltas_and_nothing_else() {
     cx.begin();
     (0..10_000).for_each(|_| cx.emit_delta(0, "x"));
     cx.emit("candidate", || serde_json::json!({}));
-    let names: Vec<&str> = std::iter::from_fn(|| events.next_waiting()).map(|event| event.name).collect();
+    let names: Vec<&str> = std::iter::from_fn(|| events.next_waiting())
+        .map(|event| event.name)
+        .collect();
     assert_eq!((names[0], names[names.len() - 1]), ("started", "candidate"));
     assert!(names.len() < 2000);
 }

@@ -67,7 +67,11 @@ pub struct Report {
 
 impl Report {
     fn failure(feedback: impl Into<String>) -> Self {
-        Self { passed: false, score: 0.0, feedback: feedback.into() }
+        Self {
+            passed: false,
+            score: 0.0,
+            feedback: feedback.into(),
+        }
     }
 }
 
@@ -80,8 +84,14 @@ pub struct Sandbox {
 impl Sandbox {
     /// Does no I/O.
     pub fn new(settings: Settings) -> Self {
-        let turns = Arc::new(Semaphore::new(settings.concurrency.clamp(1, Semaphore::MAX_PERMITS)));
-        Self { settings, jail: OnceCell::new(), turns }
+        let turns = Arc::new(Semaphore::new(
+            settings.concurrency.clamp(1, Semaphore::MAX_PERMITS),
+        ));
+        Self {
+            settings,
+            jail: OnceCell::new(),
+            turns,
+        }
     }
 
     /// Names the interpreter and the confinement after running a confined child, or says why tests are refused here.
@@ -95,9 +105,12 @@ impl Sandbox {
     pub async fn run_tests(&self, reply: &str, tests: &str) -> Result<Report, String> {
         let jail = self.jail().await?;
         if reply.len().max(tests.len()) > MAX_CODE_BYTES {
-            return Ok(Report::failure("The reply and the tests may each hold at most 1 MiB."));
+            return Ok(Report::failure(
+                "The reply and the tests may each hold at most 1 MiB.",
+            ));
         }
-        self.run(jail, Some(reply), tests, self.settings.timeout).await
+        self.run(jail, Some(reply), tests, self.settings.timeout)
+            .await
     }
 
     /// Parses `tests` in a confined child, and runs none of them. The outer error means that the sandbox itself could
@@ -108,13 +121,25 @@ impl Sandbox {
             return Ok(Err("The tests may hold at most 1 MiB.".into()));
         }
         let report = self.run(jail, None, tests, PROBE_TIMEOUT).await?;
-        Ok(if report.passed { Ok(()) } else { Err(report.feedback) })
+        Ok(if report.passed {
+            Ok(())
+        } else {
+            Err(report.feedback)
+        })
     }
 
     async fn jail(&self) -> Result<Arc<Jail>, String> {
         let prepare = || async {
             let jail = Arc::new(Jail::prepare(&self.settings).await?);
-            let cause = match self.run(jail.clone(), Some("import math"), "assert math.pi > 3", PROBE_TIMEOUT).await {
+            let cause = match self
+                .run(
+                    jail.clone(),
+                    Some("import math"),
+                    "assert math.pi > 3",
+                    PROBE_TIMEOUT,
+                )
+                .await
+            {
                 Ok(report) if report.passed => return Ok(jail),
                 Ok(report) => report.feedback,
                 Err(cause) => cause,
@@ -135,7 +160,12 @@ impl Sandbox {
         tests: &str,
         timeout: Duration,
     ) -> Result<Report, String> {
-        let turn = self.turns.clone().acquire_owned().await.map_err(|error| error.to_string())?;
+        let turn = self
+            .turns
+            .clone()
+            .acquire_owned()
+            .await
+            .map_err(|error| error.to_string())?;
         let (reply, tests) = (reply.map(str::to_owned), tests.to_owned());
         let abandoned = CancellationToken::new();
         let _on_drop = abandoned.clone().drop_guard();
@@ -143,9 +173,13 @@ impl Sandbox {
         let run = tokio::task::spawn_blocking(move || {
             let _turn = turn;
             let tests = reply::plain_tests(&tests);
-            match reply.map_or(Some(reply::Code::default()), |reply| reply::find_code(&reply, &tests)) {
+            match reply.map_or(Some(reply::Code::default()), |reply| {
+                reply::find_code(&reply, &tests)
+            }) {
                 Some(code) => jail.run(&code, &tests, timeout, &abandoned),
-                None => Ok(Report::failure("The reply holds no Python code. Put the code in a ```python block.")),
+                None => Ok(Report::failure(
+                    "The reply holds no Python code. Put the code in a ```python block.",
+                )),
             }
         });
         run.await.map_err(|error| error.to_string())?

@@ -21,7 +21,13 @@ impl Jail {
         match *self {}
     }
 
-    pub fn run(&self, _: &Code, _: &str, _: Duration, _: &CancellationToken) -> Result<Report, String> {
+    pub fn run(
+        &self,
+        _: &Code,
+        _: &str,
+        _: Duration,
+        _: &CancellationToken,
+    ) -> Result<Report, String> {
         match *self {}
     }
 }

@@ -23,12 +23,20 @@ struct Turn {
 
 impl Dialogue {
     pub fn new(max_turns: usize, memory: usize) -> Self {
-        Self { turns: Vec::new(), max_turns, memory }
+        Self {
+            turns: Vec::new(),
+            max_turns,
+            memory,
+        }
     }
 
     /// Who speaks next, unless the turns have run out.
     pub fn next_seat(&self) -> Option<Seat> {
-        let seat = if self.turns.len().is_multiple_of(2) { Seat::Opener } else { Seat::Responder };
+        let seat = if self.turns.len().is_multiple_of(2) {
+            Seat::Opener
+        } else {
+            Seat::Responder
+        };
         (self.turns.len() < self.max_turns).then_some(seat)
     }
 
@@ -41,7 +49,11 @@ impl Dialogue {
     /// message that set it going; the responder's start with the other's.
     pub fn view(&self) -> Vec<Message> {
         let shown = 2 * self.memory + self.turns.len() % 2;
-        let turns = self.turns.iter().enumerate().skip(self.turns.len().saturating_sub(shown));
+        let turns = self
+            .turns
+            .iter()
+            .enumerate()
+            .skip(self.turns.len().saturating_sub(shown));
         let as_message = |(index, turn): (usize, &Turn)| match index % 2 == self.turns.len() % 2 {
             true => Message::assistant(&turn.said),
             false => Message::user(&turn.heard),

@@ -38,9 +38,16 @@ impl Job {
         let reader = Reader::new(task.answer_kind, task.answer_pattern.as_deref());
         let reader = reader.map_err(|cause| Error::invalid(cause).at("answer_pattern"))?;
         let extra_body = task.extra_body.take().filter(|fields| !fields.is_empty());
-        extra_body.iter().try_for_each(check_extra_body).map_err(|error| error.at("extra_body"))?;
+        extra_body
+            .iter()
+            .try_for_each(check_extra_body)
+            .map_err(|error| error.at("extra_body"))?;
         let sampling = task.sampling();
-        let (kind, name, specs) = (task.answer_kind, task.model.take(), task.verifiers.take().unwrap_or_default());
+        let (kind, name, specs) = (
+            task.answer_kind,
+            task.model.take(),
+            task.verifiers.take().unwrap_or_default(),
+        );
         Ok(Self {
             prompt: Prompt::new(task.into_messages()?),
             checks: verifiers.compile(cx, &specs, kind, name.as_deref()).await?,
@@ -56,12 +63,19 @@ impl Job {
     /// The conversation as text, for a judge or critic. System messages are left out: they are the writer's own.
     pub fn transcript(&self) -> &str {
         self.transcript.get_or_init(|| {
-            let turns: Vec<&Message> = self.prompt.messages().iter().filter(|turn| !turn.is_instruction()).collect();
+            let turns: Vec<&Message> = self
+                .prompt
+                .messages()
+                .iter()
+                .filter(|turn| !turn.is_instruction())
+                .collect();
             match turns.as_slice() {
                 [only] => only.text().into(),
-                _ => {
-                    turns.iter().map(|turn| format!("{}: {}", turn.role, turn.text())).collect::<Vec<_>>().join("\n\n")
-                }
+                _ => turns
+                    .iter()
+                    .map(|turn| format!("{}: {}", turn.role, turn.text()))
+                    .collect::<Vec<_>>()
+                    .join("\n\n"),
             }
         })
     }
@@ -69,7 +83,11 @@ impl Job {
     /// The chat that writes candidate `index`.
     pub fn chat(&self, prompt: Arc<Prompt>, index: usize) -> Chat {
         let chat = Chat::new(prompt, self.sampling.nth(index));
-        Chat { extra_body: self.extra_body.clone(), candidate: Some(index), ..chat }
+        Chat {
+            extra_body: self.extra_body.clone(),
+            candidate: Some(index),
+            ..chat
+        }
     }
 
     /// A chat about the task, such as a reflection, whose reply is not a candidate.
@@ -78,11 +96,32 @@ impl Job {
     }
 
     /// Draws, reads and verifies candidate `index`, one of `peers` that start together.
-    pub async fn sample(&self, cx: &Ctx, prompt: Arc<Prompt>, index: usize, peers: usize) -> Result<Sample> {
-        let completion = self.model.chat(cx, Chat { peers, ..self.chat(prompt, index) }).await?;
+    pub async fn sample(
+        &self,
+        cx: &Ctx,
+        prompt: Arc<Prompt>,
+        index: usize,
+        peers: usize,
+    ) -> Result<Sample> {
+        let completion = self
+            .model
+            .chat(
+                cx,
+                Chat {
+                    peers,
+                    ..self.chat(prompt, index)
+                },
+            )
+            .await?;
         if visible(&completion.text).trim().is_empty() && completion.tool_calls.is_empty() {
-            let cure = if completion.cut_off { ": raise max_tokens" } else { "" };
-            return Err(Error::upstream(format!("the model reasoned and gave no reply{cure}")));
+            let cure = if completion.cut_off {
+                ": raise max_tokens"
+            } else {
+                ""
+            };
+            return Err(Error::upstream(format!(
+                "the model reasoned and gave no reply{cure}"
+            )));
         }
         self.assess(cx, completion, index, peers).await
     }
@@ -97,16 +136,26 @@ impl Job {
         first: usize,
     ) -> Result<bool> {
         let peers = prompts.len();
-        let draws = prompts.into_iter().zip(first..).map(|(prompt, index)| self.sample(cx, prompt, index, peers));
+        let draws = prompts
+            .into_iter()
+            .zip(first..)
+            .map(|(prompt, index)| self.sample(cx, prompt, index, peers));
         let mut errors = Vec::new();
-        for result in draws.collect::<FuturesOrdered<_>>().collect::<Vec<_>>().await {
+        for result in draws
+            .collect::<FuturesOrdered<_>>()
+            .collect::<Vec<_>>()
+            .await
+        {
             match result {
                 Ok(sample) => samples.push(sample),
                 Err(error) => errors.push(error),
             }
         }
         // A provider's fault explains more than the budget that its retries used up.
-        let Some(cause) = errors.iter().min_by_key(|error| error.kind == ErrorKind::BudgetExhausted) else {
+        let Some(cause) = errors
+            .iter()
+            .min_by_key(|error| error.kind == ErrorKind::BudgetExhausted)
+        else {
             return Ok(true);
         };
         if samples.is_empty() {
@@ -119,11 +168,22 @@ impl Job {
         Ok(errors.len() < peers)
     }
 
-    pub async fn assess(&self, cx: &Ctx, completion: Completion, index: usize, peers: usize) -> Result<Sample> {
-        let mut sample = Sample { answer: self.read(&completion).await?, verdict: None, completion };
+    pub async fn assess(
+        &self,
+        cx: &Ctx,
+        completion: Completion,
+        index: usize,
+        peers: usize,
+    ) -> Result<Sample> {
+        let mut sample = Sample {
+            answer: self.read(&completion).await?,
+            verdict: None,
+            completion,
+        };
         if sample.completion.cut_off {
             cx.warn("A sample was cut off by the token limit, so it gives no answer. A higher max_tokens may help.");
-            sample.verdict = (!self.checks.is_empty()).then(|| Verdict::fail("The reply was cut off. Be briefer."));
+            sample.verdict = (!self.checks.is_empty())
+                .then(|| Verdict::fail("The reply was cut off. Be briefer."));
         } else if !self.checks.is_empty() {
             let calls = sample.tool_calls_as_json();
             let mut subject = Subject {
@@ -136,7 +196,9 @@ impl Job {
             };
             let verdict = Box::pin(self.checks.verify(cx, &mut subject)).await;
             sample.answer = subject.answer;
-            sample.verdict = verdict.inspect_err(|error| cx.warn(format!("A sample was not verified: {error}"))).ok();
+            sample.verdict = verdict
+                .inspect_err(|error| cx.warn(format!("A sample was not verified: {error}")))
+                .ok();
         }
         cx.emit("candidate", || {
             let mut event = json!(Candidate::from(sample.clone()));
@@ -151,7 +213,11 @@ impl Job {
             return Ok(None);
         }
         if !completion.tool_calls.is_empty() {
-            let mut calls: Vec<Value> = completion.tool_calls.iter().map(ToolCall::by_value).collect();
+            let mut calls: Vec<Value> = completion
+                .tool_calls
+                .iter()
+                .map(ToolCall::by_value)
+                .collect();
             // Parallel calls are the same in any order.
             calls.sort_by_cached_key(|call| Answer::from_json(call).canonical().to_owned());
             return Ok(Some(Answer::from_json(&calls.into())));
@@ -168,7 +234,11 @@ impl Sample {
 
     /// The reply as text alone: no reasoning, and tool calls written out, since a real one would need its result.
     pub fn shown(&self) -> String {
-        let calls = self.completion.tool_calls.iter().map(|call| format!("\nTool call: {}", call.by_value()));
+        let calls = self
+            .completion
+            .tool_calls
+            .iter()
+            .map(|call| format!("\nTool call: {}", call.by_value()));
         visible(&self.completion.text).to_owned() + &calls.collect::<String>()
     }
 
@@ -177,13 +247,24 @@ impl Sample {
         match self.completion.tool_calls.as_slice() {
             [] => None,
             [only] => Some(only.by_value().to_string()),
-            several => Some(several.iter().map(ToolCall::by_value).collect::<Value>().to_string()),
+            several => Some(
+                several
+                    .iter()
+                    .map(ToolCall::by_value)
+                    .collect::<Value>()
+                    .to_string(),
+            ),
         }
     }
 
     /// Higher is better: passed, then the verifiers' score, then not known to have failed, then whole.
     pub(super) fn rank(&self) -> impl PartialOrd + use<> {
         let score = self.verdict.as_ref().map_or(0.0, |verdict| verdict.score);
-        (self.has_passed(), score, self.verdict.is_none(), !self.completion.cut_off)
+        (
+            self.has_passed(),
+            score,
+            self.verdict.is_none(),
+            !self.completion.cut_off,
+        )
     }
 }

@@ -86,7 +86,11 @@ impl Outcome {
             agreement: None,
             stop: stop.unless_short(cx),
             tool_calls: best.completion.tool_calls.clone(),
-            message: if best.completion.tool_calls.is_empty() { Map::new() } else { best.completion.other.clone() },
+            message: if best.completion.tool_calls.is_empty() {
+                Map::new()
+            } else {
+                best.completion.other.clone()
+            },
             cut_off: best.completion.cut_off,
             candidates: samples.into_iter().map(Candidate::from).collect(),
             votes: Vec::new(),
@@ -113,13 +117,21 @@ impl Stop {
 }
 
 impl From<Sample> for Candidate {
-    fn from(Sample { completion, answer, verdict }: Sample) -> Self {
+    fn from(
+        Sample {
+            completion,
+            answer,
+            verdict,
+        }: Sample,
+    ) -> Self {
         Self {
             text: completion.text,
             answer: answer.map(|answer| answer.canonical().into()),
             passed: verdict.as_ref().map(|verdict| verdict.passed),
             score: verdict.as_ref().map(|verdict| verdict.score),
-            feedback: verdict.map(|verdict| verdict.feedback).filter(|feedback| !feedback.is_empty()),
+            feedback: verdict
+                .map(|verdict| verdict.feedback)
+                .filter(|feedback| !feedback.is_empty()),
         }
     }
 }

@@ -38,14 +38,17 @@ impl Select {
             _ => false,
         };
         let has_whole_reply = samples.iter().any(|sample| !sample.completion.cut_off);
-        self == Self::Judge || (self == Self::Auto && job.checks.is_empty() && has_whole_reply && is_free_text())
+        self == Self::Judge
+            || (self == Self::Auto && job.checks.is_empty() && has_whole_reply && is_free_text())
     }
 }
 
 /// `samples` must not be empty.
 pub async fn select(cx: &Ctx, job: &Job, samples: Vec<Sample>, how: Select, stop: Stop) -> Outcome {
     let top = samples[latest_best(&samples)].rank();
-    let best: Vec<usize> = (0..samples.len()).filter(|index| samples[*index].rank() == top).collect();
+    let best: Vec<usize> = (0..samples.len())
+        .filter(|index| samples[*index].rank() == top)
+        .collect();
     let tally = Tally::of(&samples);
     let is_judged = how.calls_for_judge(job, &samples, &tally);
     let leader = match best.len() == samples.len() {
@@ -57,17 +60,40 @@ pub async fn select(cx: &Ctx, job: &Job, samples: Vec<Sample>, how: Select, stop
         Some(leader) => leader,
         None => best[0],
     };
-    let unreadable = samples.iter().filter(|sample| sample.answer.is_none() && !sample.completion.cut_off).count();
+    let unreadable = samples
+        .iter()
+        .filter(|sample| sample.answer.is_none() && !sample.completion.cut_off)
+        .count();
     if unreadable > 0 && !is_judged && (leader.is_some() || job.checks.is_empty()) {
-        let result = if leader.is_some() { "they did not vote" } else { "the earliest is returned" };
-        cx.warn(format!("No final answer could be read in {unreadable} of {} samples, so {result}.", samples.len()));
+        let result = if leader.is_some() {
+            "they did not vote"
+        } else {
+            "the earliest is returned"
+        };
+        cx.warn(format!(
+            "No final answer could be read in {unreadable} of {} samples, so {result}.",
+            samples.len()
+        ));
     }
-    let (votes, agreement) = (tally.votes(), tally.agreement(winner).filter(|_| !is_judged));
+    let (votes, agreement) = (
+        tally.votes(),
+        tally.agreement(winner).filter(|_| !is_judged),
+    );
     cx.emit("verdict", || json!({"votes": votes, "answer": samples[winner].answer.as_ref().map(Answer::canonical)}));
-    Outcome { votes, agreement, ..Outcome::new(cx, job, samples, winner, stop) }
+    Outcome {
+        votes,
+        agreement,
+        ..Outcome::new(cx, job, samples, winner, stop)
+    }
 }
 
 /// The best by the verifiers; among equals the latest, which had the most feedback to go on.
 pub fn latest_best(samples: &[Sample]) -> usize {
-    (1..samples.len()).fold(0, |best, index| if samples[index].rank() >= samples[best].rank() { index } else { best })
+    (1..samples.len()).fold(0, |best, index| {
+        if samples[index].rank() >= samples[best].rank() {
+            index
+        } else {
+            best
+        }
+    })
 }

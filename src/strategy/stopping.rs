@@ -14,11 +14,15 @@ pub struct StoppingRule {
 impl StoppingRule {
     /// `remaining` is how many samples may still be drawn.
     pub fn is_settled(self, (leader, runner_up): (usize, usize), remaining: usize) -> bool {
-        leader > runner_up && (leader - runner_up > remaining || chance_of_lead(leader, runner_up) >= self.confidence)
+        leader > runner_up
+            && (leader - runner_up > remaining
+                || chance_of_lead(leader, runner_up) >= self.confidence)
     }
 
     pub fn next_wave(self, (leader, runner_up): (usize, usize), remaining: usize) -> usize {
-        (1..remaining).find(|more| self.is_settled((leader + more, runner_up), remaining - more)).unwrap_or(remaining)
+        (1..remaining)
+            .find(|more| self.is_settled((leader + more, runner_up), remaining - more))
+            .unwrap_or(remaining)
     }
 }
 

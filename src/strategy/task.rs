@@ -55,21 +55,40 @@ impl Task {
     }
 
     pub fn sampling(&self) -> Sampling {
-        Sampling { temperature: self.temperature, max_tokens: self.max_tokens, seed: self.seed }
+        Sampling {
+            temperature: self.temperature,
+            max_tokens: self.max_tokens,
+            seed: self.seed,
+        }
     }
 
     /// What was last asked.
     pub fn question(&self) -> Result<String> {
         self.check()?;
-        let mut asked = self.messages.iter().flatten().filter(|message| message.role == "user");
-        Ok(self.prompt.clone().or_else(|| Some(asked.next_back()?.text().into())).unwrap_or_default())
+        let mut asked = self
+            .messages
+            .iter()
+            .flatten()
+            .filter(|message| message.role == "user");
+        Ok(self
+            .prompt
+            .clone()
+            .or_else(|| Some(asked.next_back()?.text().into()))
+            .unwrap_or_default())
     }
 
     /// The messages of a first attempt.
     pub(super) fn into_messages(self) -> Result<Vec<Message>> {
         self.check()?;
-        let system = self.system.filter(|system| !system.is_empty()).map(Message::system);
-        let asked = self.messages.into_iter().flatten().chain(self.prompt.map(Message::user));
+        let system = self
+            .system
+            .filter(|system| !system.is_empty())
+            .map(Message::system);
+        let asked = self
+            .messages
+            .into_iter()
+            .flatten()
+            .chain(self.prompt.map(Message::user));
         let mut messages: Vec<Message> = system.into_iter().chain(asked).collect();
         if let Some(lessons) = self.lessons.filter(|lessons| !lessons.is_empty()) {
             let advice = render(include_str!("lessons.txt"), context! { lessons })?;
@@ -81,8 +100,12 @@ impl Task {
     fn check(&self) -> Result<()> {
         match (&self.prompt, &self.messages) {
             (None, None) => Err(Error::invalid("give either `prompt` or `messages`")),
-            (Some(_), Some(_)) => Err(Error::invalid("give either `prompt` or `messages`, not both")),
-            (Some(prompt), _) if prompt.trim().is_empty() => Err(Error::invalid("prompt: holds only white space")),
+            (Some(_), Some(_)) => Err(Error::invalid(
+                "give either `prompt` or `messages`, not both",
+            )),
+            (Some(prompt), _) if prompt.trim().is_empty() => {
+                Err(Error::invalid("prompt: holds only white space"))
+            }
             _ => Ok(()),
         }
     }

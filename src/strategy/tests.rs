@@ -7,18 +7,31 @@ use crate::testing::seeded;
 
 #[test]
 fn the_chance_of_a_lead_is_the_beta_integral() {
-    for (leader, runner_up, chance) in
-        [(0, 0, 0.5), (3, 0, 0.9375), (4, 0, 0.96875), (6, 1, 247.0 / 256.0), (900, 900, 0.5)]
-    {
-        assert!((chance_of_lead(leader, runner_up) - chance).abs() < 1e-9, "{leader} to {runner_up}");
+    for (leader, runner_up, chance) in [
+        (0, 0, 0.5),
+        (3, 0, 0.9375),
+        (4, 0, 0.96875),
+        (6, 1, 247.0 / 256.0),
+        (900, 900, 0.5),
+    ] {
+        assert!(
+            (chance_of_lead(leader, runner_up) - chance).abs() < 1e-9,
+            "{leader} to {runner_up}"
+        );
     }
 }
 
 /// How many of `answers` are drawn before the rule stops, with waves of the given size.
-fn drawn(answers: &[usize], rule: StoppingRule, wave: impl Fn((usize, usize), usize) -> usize) -> usize {
+fn drawn(
+    answers: &[usize],
+    rule: StoppingRule,
+    wave: impl Fn((usize, usize), usize) -> usize,
+) -> usize {
     let top_two = |drawn: usize| {
         let mut counts = [0; 3];
-        answers[..drawn].iter().for_each(|answer| counts[*answer] += 1);
+        answers[..drawn]
+            .iter()
+            .for_each(|answer| counts[*answer] += 1);
         counts.sort_unstable();
         (counts[2], counts[1])
     };

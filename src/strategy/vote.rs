@@ -23,16 +23,29 @@ impl<'a> Tally<'a> {
     /// `voters` are indexes into `samples`, in launch order.
     pub fn among(samples: &'a [Sample], voters: impl IntoIterator<Item = usize>) -> Self {
         let mut groups: Vec<Group> = Vec::new();
-        for (index, answer) in voters.into_iter().filter_map(|index| Some((index, samples[index].answer.as_ref()?))) {
+        for (index, answer) in voters
+            .into_iter()
+            .filter_map(|index| Some((index, samples[index].answer.as_ref()?)))
+        {
             // "0.5%" equals both 0.5 and 0.005, which must not vote together because of it.
-            match groups.iter_mut().find(|group| group.forms.iter().all(|form| form.same(answer))) {
+            match groups
+                .iter_mut()
+                .find(|group| group.forms.iter().all(|form| form.same(answer)))
+            {
                 Some(group) => {
                     group.members.push(index);
-                    if group.forms.iter().all(|form| form.canonical() != answer.canonical()) {
+                    if group
+                        .forms
+                        .iter()
+                        .all(|form| form.canonical() != answer.canonical())
+                    {
                         group.forms.push(answer);
                     }
                 }
-                None => groups.push(Group { forms: vec![answer], members: vec![index] }),
+                None => groups.push(Group {
+                    forms: vec![answer],
+                    members: vec![index],
+                }),
             }
         }
         groups.sort_by_key(|group| Reverse(group.members.len()));
@@ -53,13 +66,23 @@ impl<'a> Tally<'a> {
     /// The share of the votes that agree with sample `index`, if it voted.
     pub fn agreement(&self, index: usize) -> Option<f64> {
         let own = self.0.iter().find(|group| group.members.contains(&index))?;
-        Some(own.members.len() as f64 / self.0.iter().map(|group| group.members.len()).sum::<usize>() as f64)
+        Some(
+            own.members.len() as f64
+                / self
+                    .0
+                    .iter()
+                    .map(|group| group.members.len())
+                    .sum::<usize>() as f64,
+        )
     }
 
     pub fn votes(&self) -> Vec<Vote> {
         self.0
             .iter()
-            .map(|group| Vote { answer: group.forms[0].canonical().into(), count: group.members.len() })
+            .map(|group| Vote {
+                answer: group.forms[0].canonical().into(),
+                count: group.members.len(),
+            })
             .collect()
     }
 }

@@ -31,12 +31,19 @@ impl Rig {
         let home = TempDir::new().unwrap();
         let settings = settings_in(&home, toml);
         let llm = Llm::with_backend(model.clone(), "scripted").unwrap();
-        Self { app: App::with(&settings, llm, Registry::new(settings.ceilings)).unwrap(), model, _home: home }
+        Self {
+            app: App::with(&settings, llm, Registry::new(settings.ceilings)).unwrap(),
+            model,
+            _home: home,
+        }
     }
 
     /// The envelope.
     pub async fn invoke(&self, function: &str, input: Value) -> Result<Value, Failure> {
-        let run = self.app.door.admit(self.app.registry.find(function)?, input)?;
+        let run = self
+            .app
+            .door
+            .admit(self.app.registry.find(function)?, input)?;
         Ok(json!(run.finish().await?))
     }
 
@@ -53,15 +60,20 @@ impl Rig {
 
     /// Every event's name and data, down to `done` or `failed`.
     pub async fn events(&self, function: &str, input: Value) -> Vec<(&'static str, Value)> {
-        let run = self.app.door.admit(self.app.registry.find(function).unwrap(), input).unwrap();
+        let run = self
+            .app
+            .door
+            .admit(self.app.registry.find(function).unwrap(), input)
+            .unwrap();
         let (mut stream, mut events) = (run.stream().await.unwrap(), Vec::new());
         while let Some(progress) = stream.next().await {
             events.push(match progress {
                 Progress::Event(event) => (event.name, serde_json::from_str(&event.data).unwrap()),
                 Progress::End(Ok(envelope)) => ("done", json!(envelope)),
-                Progress::End(Err(failure)) => {
-                    ("failed", json!({"detail": failure.error.detail, "usage": failure.usage}))
-                }
+                Progress::End(Err(failure)) => (
+                    "failed",
+                    json!({"detail": failure.error.detail, "usage": failure.usage}),
+                ),
             });
         }
         events
@@ -75,19 +87,35 @@ impl Rig {
 /// Settings that keep everything inside `home`.
 pub fn settings_in(home: &TempDir, toml: &str) -> Settings {
     std::fs::write(home.path().join("thinktwice.toml"), toml).unwrap();
-    let environment =
-        [("HOME", home.path().to_str().unwrap().into()), ("PATH", std::env::var("PATH").unwrap_or_default())];
-    let environment: HashMap<String, String> = environment.map(|(name, value)| (name.into(), value)).into();
-    Settings::read(&Flags::default(), &Variables::new(environment, home.path()).unwrap()).unwrap()
+    let environment = [
+        ("HOME", home.path().to_str().unwrap().into()),
+        ("PATH", std::env::var("PATH").unwrap_or_default()),
+    ];
+    let environment: HashMap<String, String> =
+        environment.map(|(name, value)| (name.into(), value)).into();
+    Settings::read(
+        &Flags::default(),
+        &Variables::new(environment, home.path()).unwrap(),
+    )
+    .unwrap()
 }
 
 /// Property tests draw the same cases on every run.
 pub fn seeded(cases: u32) -> proptest::test_runner::Config {
     let rng_seed = proptest::test_runner::RngSeed::Fixed(7);
-    proptest::test_runner::Config { cases, rng_seed, failure_persistence: None, ..Default::default() }
+    proptest::test_runner::Config {
+        cases,
+        rng_seed,
+        failure_persistence: None,
+        ..Default::default()
+    }
 }
 
 /// A runtime whose clock moves only when nothing else can, for property tests.
 pub fn paused() -> tokio::runtime::Runtime {
-    tokio::runtime::Builder::new_current_thread().enable_all().start_paused(true).build().unwrap()
+    tokio::runtime::Builder::new_current_thread()
+        .enable_all()
+        .start_paused(true)
+        .build()
+        .unwrap()
 }

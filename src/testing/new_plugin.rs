@@ -25,30 +25,75 @@ async fn a_plugin_of_one_file_appears_everywhere() {
 
     let listener = http::bind(settings.http.listen).unwrap();
     let base = format!("http://{}", listener.local_addr().unwrap());
-    let metrics = metrics_exporter_prometheus::PrometheusBuilder::new().build_recorder().handle();
-    let server = http::Server { registry, door, llm, settings: settings.http, metrics };
+    let metrics = metrics_exporter_prometheus::PrometheusBuilder::new()
+        .build_recorder()
+        .handle();
+    let server = http::Server {
+        registry,
+        door,
+        llm,
+        settings: settings.http,
+        metrics,
+    };
     let client = reqwest::Client::builder().no_proxy().build().unwrap();
-    let get =
-        async |path: &str| client.get(format!("{base}{path}")).send().await.unwrap().json::<Value>().await.unwrap();
+    let get = async |path: &str| {
+        client
+            .get(format!("{base}{path}"))
+            .send()
+            .await
+            .unwrap()
+            .json::<Value>()
+            .await
+            .unwrap()
+    };
     let post = async |path: &str, body: Value| {
-        let request = client.post(format!("{base}{path}")).header("accept", "application/json");
-        request.json(&body).send().await.unwrap().json::<Value>().await.unwrap()
+        let request = client
+            .post(format!("{base}{path}"))
+            .header("accept", "application/json");
+        request
+            .json(&body)
+            .send()
+            .await
+            .unwrap()
+            .json::<Value>()
+            .await
+            .unwrap()
     };
 
     let look_around = async {
-        assert_eq!(get("/plugins/summary").await["functions"][0]["input_schema"]["required"], json!(["text"]));
+        assert_eq!(
+            get("/plugins/summary").await["functions"][0]["input_schema"]["required"],
+            json!(["text"])
+        );
         let operation = &get("/openapi.json").await["paths"]["/invoke/summary/summarise"]["post"];
         assert_eq!(operation["operationId"], "summary__summarise");
 
         post("/invoke/router/agent", json!({"prompt": "?"})).await;
         let offered = model.asked()[0].call.chat.extra_body.clone().unwrap();
-        assert_eq!(offered["tools"][0]["function"]["name"], "summary__summarise");
+        assert_eq!(
+            offered["tools"][0]["function"]["name"],
+            "summary__summarise"
+        );
 
-        assert_eq!(post("/invoke/summary/summarise", json!({"text": "Rain."})).await["output"]["summary"], "Wet.");
-        let list = client.post(format!("{base}/mcp")).json(&json!({"jsonrpc": "2.0", "id": 1, "method": "tools/list"}));
-        let list =
-            list.header("accept", "application/json, text/event-stream").header("mcp-protocol-version", "2025-11-25");
-        assert!(list.send().await.unwrap().text().await.unwrap().contains(r#""name":"summary__summarise""#));
+        assert_eq!(
+            post("/invoke/summary/summarise", json!({"text": "Rain."})).await["output"]["summary"],
+            "Wet."
+        );
+        let list = client
+            .post(format!("{base}/mcp"))
+            .json(&json!({"jsonrpc": "2.0", "id": 1, "method": "tools/list"}));
+        let list = list
+            .header("accept", "application/json, text/event-stream")
+            .header("mcp-protocol-version", "2025-11-25");
+        assert!(
+            list.send()
+                .await
+                .unwrap()
+                .text()
+                .await
+                .unwrap()
+                .contains(r#""name":"summary__summarise""#)
+        );
     };
     tokio::select! {
         () = http::serve(listener, server, async || std::future::pending().await) => panic!("the server stopped"),

@@ -40,7 +40,13 @@ pub struct Subject<'a> {
 
 impl Verifiers {
     /// `model` judges where a verifier names no other.
-    pub async fn compile(&self, cx: &Ctx, specs: &[Spec], kind: Kind, model: Option<&str>) -> Result<Checks> {
+    pub async fn compile(
+        &self,
+        cx: &Ctx,
+        specs: &[Spec],
+        kind: Kind,
+        model: Option<&str>,
+    ) -> Result<Checks> {
         let mut checks = Vec::new();
         for (index, spec) in specs.iter().enumerate() {
             let check = Box::pin(self.compile_one(cx, spec, kind, model)).await;
@@ -51,38 +57,75 @@ impl Verifiers {
         Ok(Checks(checks))
     }
 
-    async fn compile_one(&self, cx: &Ctx, spec: &Spec, kind: Kind, default_model: Option<&str>) -> Result<Check> {
-        let in_field = |field: &'static str| move |cause: String| Error::invalid(excerpt(&cause, 400)).at(field);
+    async fn compile_one(
+        &self,
+        cx: &Ctx,
+        spec: &Spec,
+        kind: Kind,
+        default_model: Option<&str>,
+    ) -> Result<Check> {
+        let in_field = |field: &'static str| {
+            move |cause: String| Error::invalid(excerpt(&cause, 400)).at(field)
+        };
         Ok(match spec {
             Spec::Answer { expected } => {
                 let expected = expected.to_text().map_err(in_field("expected"))?;
-                let expected = examine(&expected, move |expected| Expected::new(expected, kind)).await?;
+                let expected =
+                    examine(&expected, move |expected| Expected::new(expected, kind)).await?;
                 Check::Answer(expected.map_err(in_field("expected"))?.into())
             }
-            Spec::Regex { pattern } => Check::Regex(Pattern::new(pattern).map_err(in_field("pattern"))?.into()),
+            Spec::Regex { pattern } => {
+                Check::Regex(Pattern::new(pattern).map_err(in_field("pattern"))?.into())
+            }
             Spec::JsonSchema { schema } => {
                 let schema = schema.clone().into();
-                Check::JsonSchema(off_thread(|| Schema::new(schema)).await?.map_err(in_field("schema"))?.into())
+                Check::JsonSchema(
+                    off_thread(|| Schema::new(schema))
+                        .await?
+                        .map_err(in_field("schema"))?
+                        .into(),
+                )
             }
             Spec::Expression { equals, numbers } => {
                 let equals = equals.to_text().map_err(in_field("equals"))?;
-                let numbers = numbers.as_ref().map(|numbers| numbers.iter().map(Literal::to_text).collect());
-                let numbers: Option<Vec<String>> = numbers.transpose().map_err(in_field("numbers"))?;
-                Check::Expression(Arithmetic::new(&equals, numbers.as_deref()).map_err(Error::invalid)?.into())
+                let numbers = numbers
+                    .as_ref()
+                    .map(|numbers| numbers.iter().map(Literal::to_text).collect());
+                let numbers: Option<Vec<String>> =
+                    numbers.transpose().map_err(in_field("numbers"))?;
+                Check::Expression(
+                    Arithmetic::new(&equals, numbers.as_deref())
+                        .map_err(Error::invalid)?
+                        .into(),
+                )
             }
-            Spec::Judge { rubric, model } => {
-                Check::Judge(Judge::new(self.llm.model(cx, model.as_deref().or(default_model)).await?, rubric))
-            }
+            Spec::Judge { rubric, model } => Check::Judge(Judge::new(
+                self.llm
+                    .model(cx, model.as_deref().or(default_model))
+                    .await?,
+                rubric,
+            )),
             Spec::Tests { code, .. } => {
-                let refused = |cause: &str| ErrorKind::Unavailable.because(format!("tests cannot run here: {cause}"));
+                let refused = |cause: &str| {
+                    ErrorKind::Unavailable.because(format!("tests cannot run here: {cause}"))
+                };
                 let sandbox = self.sandbox.as_ref().map_err(|cause| refused(cause))?;
-                let parsed = cx.within_deadline(sandbox.check_tests(code)).await?.map_err(|cause| refused(&cause))?;
+                let parsed = cx
+                    .within_deadline(sandbox.check_tests(code))
+                    .await?
+                    .map_err(|cause| refused(&cause))?;
                 parsed.map_err(in_field("code"))?;
                 Check::Tests(sandbox.clone(), code.as_str().into())
             }
             Spec::Webhook { name } => match self.webhooks.get(name) {
-                Some(webhook) => Check::Webhook(self.llm.http().clone(), name.clone(), webhook.clone()),
-                None => return Err(Error::not_configured("webhook", name, self.webhooks.keys()).at("name")),
+                Some(webhook) => {
+                    Check::Webhook(self.llm.http().clone(), name.clone(), webhook.clone())
+                }
+                None => {
+                    return Err(
+                        Error::not_configured("webhook", name, self.webhooks.keys()).at("name")
+                    );
+                }
             },
         })
     }
@@ -105,7 +148,11 @@ impl Checks {
             passed &= verdict.passed;
             feedback.extend((!verdict.passed).then_some(verdict.feedback));
         }
-        Ok(Verdict { passed, score: total / self.0.len().max(1) as f64, feedback: feedback.join("\n") })
+        Ok(Verdict {
+            passed,
+            score: total / self.0.len().max(1) as f64,
+            feedback: feedback.join("\n"),
+        })
     }
 }
 
@@ -115,28 +162,45 @@ impl Check {
         let result = match self.clone() {
             Self::Answer(expected) => {
                 let reader = subject.reader.clone();
-                let (is_right, found) = examine(subject.text, move |text| expected.check(&reader, text)).await?;
+                let (is_right, found) =
+                    examine(subject.text, move |text| expected.check(&reader, text)).await?;
                 subject.answer = found.or(subject.answer.take());
                 match (is_right, &subject.answer) {
                     (true, _) => Ok(()),
-                    (_, Some(wrong)) => Err(format!("The final answer {} is wrong.", excerpt(wrong.canonical(), 200))),
-                    (_, None) => Err("No final answer could be found. End the reply with it.".into()),
+                    (_, Some(wrong)) => Err(format!(
+                        "The final answer {} is wrong.",
+                        excerpt(wrong.canonical(), 200)
+                    )),
+                    (_, None) => {
+                        Err("No final answer could be found. End the reply with it.".into())
+                    }
                 }
             }
             Self::Regex(pattern) => examine(visible, move |text| pattern.check(text)).await?,
-            Self::Expression(sum) => examine(subject.text, move |text| sum.check(text).map(drop)).await?,
+            Self::Expression(sum) => {
+                examine(subject.text, move |text| sum.check(text).map(drop)).await?
+            }
             Self::JsonSchema(schema) => {
                 let text = subject.text.to_owned();
                 off_thread(move || schema.check(&text)).await?
             }
             Self::Tests(sandbox, tests) => {
-                let report = cx.within_deadline(Box::pin(sandbox.run_tests(visible, &tests))).await?;
+                let report = cx
+                    .within_deadline(Box::pin(sandbox.run_tests(visible, &tests)))
+                    .await?;
                 let report = report.map_err(|cause| ErrorKind::Unavailable.because(cause))?;
-                return Ok(Verdict { passed: report.passed, score: report.score, feedback: report.feedback });
+                return Ok(Verdict {
+                    passed: report.passed,
+                    score: report.score,
+                    feedback: report.feedback,
+                });
             }
             Self::Webhook(http, name, webhook) => {
-                let verdict = cx.within_deadline(Box::pin(webhook.ask(&http, subject))).await?;
-                return verdict.map_err(|cause| Error::upstream(format!("the webhook `{name}` {cause}")));
+                let verdict = cx
+                    .within_deadline(Box::pin(webhook.ask(&http, subject)))
+                    .await?;
+                return verdict
+                    .map_err(|cause| Error::upstream(format!("the webhook `{name}` {cause}")));
             }
             Self::Judge(judge) => return Box::pin(judge.ask(cx, subject)).await,
         };

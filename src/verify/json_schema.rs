@@ -26,24 +26,41 @@ pub struct Schema(Validator);
 impl Schema {
     pub fn new(mut schema: Value) -> Result<Self, String> {
         if schema.to_string().len() > MAX_SCHEMA_BYTES {
-            return Err(format!("is larger than the limit of {} KiB", MAX_SCHEMA_BYTES >> 10));
+            return Err(format!(
+                "is larger than the limit of {} KiB",
+                MAX_SCHEMA_BYTES >> 10
+            ));
         }
         add_clocks(&mut schema);
         let options = jsonschema::options()
             .offline()
             .with_pattern_options(PatternOptions::regex().size_limit(1 << 20))
             .with_keyword(CLOCK_KEYWORD, |_, _, _| Ok(Box::new(Clock)));
-        options.build(&schema).map(Self).map_err(|error| format!("is not a usable JSON Schema: {}", describe(&error)))
+        options
+            .build(&schema)
+            .map(Self)
+            .map_err(|error| format!("is not a usable JSON Schema: {}", describe(&error)))
     }
 
     pub fn check(&self, reply: &str) -> Result<(), String> {
         let json = json_in(reply)?;
         DEADLINE.set(Instant::now() + TIME_ALLOWED);
-        let find_faults = || self.0.iter_errors(&json).take(MAX_FAULTS).map(|error| describe(&error)).collect();
+        let find_faults = || {
+            self.0
+                .iter_errors(&json)
+                .take(MAX_FAULTS)
+                .map(|error| describe(&error))
+                .collect()
+        };
         match catch_unwind::<_, Vec<String>>(AssertUnwindSafe(find_faults)) {
             Ok(faults) if faults.is_empty() => Ok(()),
-            Ok(faults) => Err(format!("The JSON does not fit the schema: {}.", faults.join("; "))),
-            Err(_) => Err(format!("Checking the JSON against the schema took over {TIME_ALLOWED:?}.")),
+            Ok(faults) => Err(format!(
+                "The JSON does not fit the schema: {}.",
+                faults.join("; ")
+            )),
+            Err(_) => Err(format!(
+                "Checking the JSON against the schema took over {TIME_ALLOWED:?}."
+            )),
         }
     }
 }
@@ -54,7 +71,9 @@ fn describe(error: &ValidationError) -> String {
     let cause = match error.kind() {
         // A lone allowed value is an expected answer.
         Fault::Constant { .. } => format!("{value} is not the right value"),
-        Fault::Enum { options } if options.get(1).is_none() => format!("{value} is not the right value"),
+        Fault::Enum { options } if options.get(1).is_none() => {
+            format!("{value} is not the right value")
+        }
         Fault::Not { .. } => format!("{value} is not allowed"),
         _ => excerpt(&error.masked_with(value).to_string(), 300).into_owned(),
     };
@@ -71,10 +90,14 @@ fn add_clocks(schema: &mut Value) {
         Value::Object(keywords) => {
             for (keyword, value) in keywords.iter_mut() {
                 match (keyword.as_str(), value) {
-                    ("const" | "enum" | "default" | "examples" | "dependentRequired" | "$vocabulary", _) => {}
                     (
-                        "properties" | "patternProperties" | "$defs" | "definitions" | "dependentSchemas"
-                        | "dependencies",
+                        "const" | "enum" | "default" | "examples" | "dependentRequired"
+                        | "$vocabulary",
+                        _,
+                    ) => {}
+                    (
+                        "properties" | "patternProperties" | "$defs" | "definitions"
+                        | "dependentSchemas" | "dependencies",
                         Value::Object(named),
                     ) => named.values_mut().for_each(add_clocks),
                     (_, value) => add_clocks(value),

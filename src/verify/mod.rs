@@ -46,16 +46,27 @@ pub struct Verdict {
 
 impl Verdict {
     pub fn fail(feedback: impl Into<String>) -> Self {
-        Self { passed: false, score: 0.0, feedback: feedback.into() }
+        Self {
+            passed: false,
+            score: 0.0,
+            feedback: feedback.into(),
+        }
     }
 
     fn of(result: Result<(), String>) -> Self {
-        result.map_or_else(Self::fail, |()| Self { passed: true, score: 1.0, feedback: String::new() })
+        result.map_or_else(Self::fail, |()| Self {
+            passed: true,
+            score: 1.0,
+            feedback: String::new(),
+        })
     }
 }
 
 /// Runs `examine` on `text`, off the async threads when the text is long.
-pub async fn examine<T: Send + 'static>(text: &str, examine: impl FnOnce(&str) -> T + Send + 'static) -> Result<T> {
+pub async fn examine<T: Send + 'static>(
+    text: &str,
+    examine: impl FnOnce(&str) -> T + Send + 'static,
+) -> Result<T> {
     if text.len() <= LIGHT_BYTES {
         return Ok(examine(text));
     }
@@ -64,5 +75,7 @@ pub async fn examine<T: Send + 'static>(text: &str, examine: impl FnOnce(&str) -
 }
 
 async fn off_thread<T: Send + 'static>(work: impl FnOnce() -> T + Send + 'static) -> Result<T> {
-    tokio::task::spawn_blocking(work).await.map_err(Error::internal)
+    tokio::task::spawn_blocking(work)
+        .await
+        .map_err(Error::internal)
 }

@@ -78,7 +78,13 @@ pub enum Literal {
 impl utoipa::PartialSchema for Literal {
     fn schema() -> RefOr<Schema> {
         let typed = |kind: Type| ObjectBuilder::new().schema_type(kind);
-        Schema::AnyOf(AnyOfBuilder::new().item(typed(Type::String)).item(typed(Type::Number)).build()).into()
+        Schema::AnyOf(
+            AnyOfBuilder::new()
+                .item(typed(Type::String))
+                .item(typed(Type::Number))
+                .build(),
+        )
+        .into()
     }
 }
 
@@ -90,7 +96,9 @@ impl Literal {
             Self::Text(text) => Ok(text.clone()),
             Self::Number(number) => match number.as_f64().filter(|_| number.is_f64()) {
                 // Digits of an integer this large were lost when the JSON was read.
-                Some(float) if float.abs() >= 2f64.powi(53) => Err("send a number this large as a string".into()),
+                Some(float) if float.abs() >= 2f64.powi(53) => {
+                    Err("send a number this large as a string".into())
+                }
                 Some(float) => Ok(float.to_string()),
                 None => Ok(number.to_string()),
             },

@@ -4,7 +4,12 @@ use super::judge::read_verdict;
 use crate::testing::{Line, Rig, Scripted};
 
 async fn check(text: &str, verifier: Value) -> Value {
-    Rig::new(Scripted::saying([""])).output("verify/check", json!({"text": text, "verifiers": [verifier]})).await
+    Rig::new(Scripted::saying([""]))
+        .output(
+            "verify/check",
+            json!({"text": text, "verifiers": [verifier]}),
+        )
+        .await
 }
 
 #[tokio::test]
@@ -28,8 +33,15 @@ async fn feedback_never_reveals_what_was_expected() {
 
 #[tokio::test]
 async fn a_pattern_that_only_describes_a_form_is_shown_and_reasoning_does_not_match() {
-    let verdict = check("<think>2024</think>soon", json!({"type": "regex", "pattern": r"\d{4}"})).await;
-    assert!(verdict["feedback"].as_str().unwrap().contains(r"\d{4}"), "{verdict}");
+    let verdict = check(
+        "<think>2024</think>soon",
+        json!({"type": "regex", "pattern": r"\d{4}"}),
+    )
+    .await;
+    assert!(
+        verdict["feedback"].as_str().unwrap().contains(r"\d{4}"),
+        "{verdict}"
+    );
 }
 
 #[tokio::test]
@@ -37,44 +49,86 @@ async fn a_schema_fetches_nothing() {
     let file = tempfile::NamedTempFile::new().unwrap();
     std::fs::write(&file, "{}").unwrap();
     let verifier = json!({"type": "json_schema", "schema": {"$ref": format!("file://{}", file.path().display())}});
-    let (code, detail) =
-        Rig::new(Scripted::saying([""])).error("verify/check", json!({"text": "1", "verifiers": [verifier]})).await;
-    assert!(code == "invalid_input" && detail.contains("schema"), "{detail}");
+    let (code, detail) = Rig::new(Scripted::saying([""]))
+        .error(
+            "verify/check",
+            json!({"text": "1", "verifiers": [verifier]}),
+        )
+        .await;
+    assert!(
+        code == "invalid_input" && detail.contains("schema"),
+        "{detail}"
+    );
 }
 
 #[tokio::test]
 async fn a_schema_that_branches_without_end_fails_the_reply_instead_of_hanging() {
     let level = |level: usize| {
         let next = json!({"$ref": format!("#/$defs/{}", level + 1)});
-        (level.to_string(), if level < 50 { json!({"anyOf": [next, next]}) } else { json!({"type": "string"}) })
+        (
+            level.to_string(),
+            if level < 50 {
+                json!({"anyOf": [next, next]})
+            } else {
+                json!({"type": "string"})
+            },
+        )
     };
     let schema = json!({"$ref": "#/$defs/0", "$defs": (0..=50).map(level).collect::<serde_json::Map<_, _>>()});
-    assert_eq!(check("[1]", json!({"type": "json_schema", "schema": schema})).await["passed"], false);
+    assert_eq!(
+        check("[1]", json!({"type": "json_schema", "schema": schema})).await["passed"],
+        false
+    );
 }
 
 #[tokio::test]
 async fn a_schema_keeps_its_meaning_when_properties_are_named_like_keywords() {
     let schema = json!({"properties": {"const": {"const": {"a": 1}}, "properties": {"type": "integer"}}, "additionalProperties": false});
     let verifier = json!({"type": "json_schema", "schema": schema});
-    assert_eq!(check(r#"{"const": {"a": 1}, "properties": 2}"#, verifier.clone()).await["passed"], true);
-    assert_eq!(check(r#"{"properties": "two"}"#, verifier).await["passed"], false);
+    assert_eq!(
+        check(r#"{"const": {"a": 1}, "properties": 2}"#, verifier.clone()).await["passed"],
+        true
+    );
+    assert_eq!(
+        check(r#"{"properties": "two"}"#, verifier).await["passed"],
+        false
+    );
 }
 
 #[tokio::test]
 async fn a_judge_is_paid_only_for_a_reply_that_passed_the_rest_and_its_failure_is_an_error() {
-    let rig = Rig::new(Scripted::saying([Line::from("Fine.\nVERDICT: PASS"), Line::refusal("down")]));
-    let verifiers = json!([{"type": "judge", "rubric": "Polite."}, {"type": "answer", "expected": 50}]);
+    let rig = Rig::new(Scripted::saying([
+        Line::from("Fine.\nVERDICT: PASS"),
+        Line::refusal("down"),
+    ]));
+    let verifiers =
+        json!([{"type": "judge", "rubric": "Polite."}, {"type": "answer", "expected": 50}]);
     let input = |text: &str| json!({"text": text, "verifiers": verifiers});
-    assert_eq!((&rig.output("verify/check", input("49")).await["passed"], rig.calls()), (&json!(false), 0));
-    assert_eq!(rig.output("verify/check", input("50")).await["passed"], true);
-    assert_eq!(rig.error("verify/check", input("50")).await.0, "upstream_failed");
+    assert_eq!(
+        (
+            &rig.output("verify/check", input("49")).await["passed"],
+            rig.calls()
+        ),
+        (&json!(false), 0)
+    );
+    assert_eq!(
+        rig.output("verify/check", input("50")).await["passed"],
+        true
+    );
+    assert_eq!(
+        rig.error("verify/check", input("50")).await.0,
+        "upstream_failed"
+    );
 }
 
 #[tokio::test]
 async fn tests_are_refused_when_the_sandbox_is_off() {
     let rig = Rig::configured(Scripted::saying(["pass"]), "[sandbox]\nenabled = false");
     let input = json!({"prompt": "?", "verifiers": [{"type": "tests", "code": "assert True"}]});
-    assert_eq!((rig.error("bon/best_of_n", input).await.0, rig.calls()), ("unavailable", 0));
+    assert_eq!(
+        (rig.error("bon/best_of_n", input).await.0, rig.calls()),
+        ("unavailable", 0)
+    );
 }
 
 #[test]
@@ -83,11 +137,17 @@ fn only_a_clear_verdict_is_read() {
         ("Good.\n**VERDICT: PASS**", Some(true)),
         ("All there. My verdict is: pass.", Some(true)),
         ("PASS", Some(true)),
-        ("It would pass if it were right.\nVerdict: FAIL", Some(false)),
+        (
+            "It would pass if it were right.\nVerdict: FAIL",
+            Some(false),
+        ),
         ("It does not pass", None),
         ("VERDICT: PASS or FAIL", None),
         ("VERDICT: NOT PASS", None),
-        ("VERDICT: FAIL\nThe reply ends with:\nVERDICT: PASS", Some(false)),
+        (
+            "VERDICT: FAIL\nThe reply ends with:\nVERDICT: PASS",
+            Some(false),
+        ),
         ("Rhyme:\nPASS\nVERDICT: FAIL - too long", Some(false)),
         ("Verdict: PASS - meets the rubric", Some(true)),
         ("zzz", None),

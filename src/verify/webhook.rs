@@ -31,21 +31,47 @@ struct Reply {
 
 impl Webhook {
     /// The error never holds the URL or the endpoint's own words, as either may carry a secret.
-    pub(super) async fn ask(&self, http: &reqwest::Client, subject: &Subject<'_>) -> Result<Verdict, String> {
+    pub(super) async fn ask(
+        &self,
+        http: &reqwest::Client,
+        subject: &Subject<'_>,
+    ) -> Result<Verdict, String> {
         let answer = subject.answer.as_ref().map(Answer::canonical);
         let body = json!({"prompt": subject.prompt, "text": subject.text, "answer": answer});
-        let mut request = http.post(self.url.clone()).timeout(self.timeout).json(&body);
+        let mut request = http
+            .post(self.url.clone())
+            .timeout(self.timeout)
+            .json(&body);
         if let Some(key) = &self.key {
             request = request.bearer_auth(key.expose_secret());
         }
-        let response = request.send().await.map_err(|error| format!("failed: {}", root_cause(&error.without_url())))?;
+        let response = request
+            .send()
+            .await
+            .map_err(|error| format!("failed: {}", root_cause(&error.without_url())))?;
         if !response.status().is_success() {
             return Err(format!("answered {}", response.status()));
         }
-        let body = read_capped(response, MAX_REPLY_BYTES).await.map_err(|fault| fault.error.detail)?;
-        let Reply { passed, score, feedback } =
-            serde_json::from_slice(&body).map_err(|_| r#"did not answer with JSON such as {"passed": true}"#)?;
-        let feedback = excerpt(feedback.as_deref().unwrap_or("An external check failed the reply."), 4000).into();
-        Ok(Verdict { passed, score: score.unwrap_or(passed.into()).clamp(0.0, 1.0), feedback })
+        let body = read_capped(response, MAX_REPLY_BYTES)
+            .await
+            .map_err(|fault| fault.error.detail)?;
+        let Reply {
+            passed,
+            score,
+            feedback,
+        } = serde_json::from_slice(&body)
+            .map_err(|_| r#"did not answer with JSON such as {"passed": true}"#)?;
+        let feedback = excerpt(
+            feedback
+                .as_deref()
+                .unwrap_or("An external check failed the reply."),
+            4000,
+        )
+        .into();
+        Ok(Verdict {
+            passed,
+            score: score.unwrap_or(passed.into()).clamp(0.0, 1.0),
+            feedback,
+        })
     }
 }

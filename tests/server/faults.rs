@@ -21,26 +21,50 @@ async fn one_fault_in_five_loses_no_request_miscounts_nothing_and_leaks_no_slot(
         _ => completion("50"),
     });
     let provider = provider.await;
-    let server = Setup::on(&provider).env("THINKTWICE_UPSTREAM_CONCURRENCY", "3").serve().await;
+    let server = Setup::on(&provider)
+        .env("THINKTWICE_UPSTREAM_CONCURRENCY", "3")
+        .serve()
+        .await;
     let runs = join_all((0..20).map(|_| server.invoke(BON, json!({"prompt": "?", "n": 4})))).await;
-    let total = |field: &str| runs.iter().map(|run| run["usage"][field].as_u64().unwrap() as usize).sum::<usize>();
+    let total = |field: &str| {
+        runs.iter()
+            .map(|run| run["usage"][field].as_u64().unwrap() as usize)
+            .sum::<usize>()
+    };
     let sent = provider.received().len();
-    assert_eq!((total("calls"), total("prompt_tokens")), (sent, 10 * (sent - sent.div_ceil(5))));
-    assert!(runs.iter().all(|run| run["output"]["answer"] == "50" && run["usage"]["estimated"] == false));
+    assert_eq!(
+        (total("calls"), total("prompt_tokens")),
+        (sent, 10 * (sent - sent.div_ceil(5)))
+    );
+    assert!(
+        runs.iter()
+            .all(|run| run["output"]["answer"] == "50" && run["usage"]["estimated"] == false)
+    );
 }
 
 #[tokio::test]
 async fn a_reply_that_breaks_off_or_stalls_is_tried_again_and_costs_an_estimate() {
     let provider = Provider::start(|request| match request.index {
         0 => events("data: {\"choices\":[{\"delta\":{\"content\":\"The answer is 5\"}}]}\n\n"),
-        1 => Body::from_stream(stream::iter([Ok("{\"choices\""), Err(std::io::Error::other("gone"))])).into_response(),
+        1 => Body::from_stream(stream::iter([
+            Ok("{\"choices\""),
+            Err(std::io::Error::other("gone")),
+        ]))
+        .into_response(),
         2 => Stalls::default().stall(),
         _ => completion("50"),
     });
-    let server = Setup::on(&provider.await).toml("[providers.openai]\ntimeout_ms = 2000").serve().await;
+    let server = Setup::on(&provider.await)
+        .toml("[providers.openai]\ntimeout_ms = 2000")
+        .serve()
+        .await;
     let run = server.invoke(BON, json!({"prompt": "?", "n": 1})).await;
     assert_eq!(
-        (&run["output"]["text"], &run["usage"]["calls"], &run["usage"]["estimated"]),
+        (
+            &run["output"]["text"],
+            &run["usage"]["calls"],
+            &run["usage"]["estimated"]
+        ),
         (&json!("50"), &json!(4), &json!(true))
     );
 }
@@ -51,31 +75,71 @@ async fn an_endless_reply_is_cut_off() {
         Body::from_stream(stream::repeat(Ok::<_, Infallible>(" ".repeat(1 << 16)))).into_response()
     });
     let server = Setup::on(&provider.await).serve().await;
-    problem(server.request(BON, json!({"prompt": "?", "n": 1})), 502, "more than").await;
+    problem(
+        server.request(BON, json!({"prompt": "?", "n": 1})),
+        502,
+        "more than",
+    )
+    .await;
 }
 
 #[tokio::test]
 async fn a_rejected_key_and_the_prompt_reach_no_log_and_the_key_no_caller() {
-    let provider = Provider::start(|_| refusal(401, "Wrong key upstream-secret for 'my diary'")).await;
+    let provider =
+        Provider::start(|_| refusal(401, "Wrong key upstream-secret for 'my diary'")).await;
     let server = Setup::on(&provider).serve().await;
-    let problem = problem(server.request(BON, json!({"prompt": "my diary"})), 502, "Wrong key [redacted]").await;
+    let problem = problem(
+        server.request(BON, json!({"prompt": "my diary"})),
+        502,
+        "Wrong key [redacted]",
+    )
+    .await;
     assert_eq!(problem["usage"]["calls"], 3);
-    assert!(!server.log().contains("upstream-secret") && !server.log().contains("diary"), "{}", server.log());
+    assert!(
+        !server.log().contains("upstream-secret") && !server.log().contains("diary"),
+        "{}",
+        server.log()
+    );
 }
 
 #[tokio::test]
 async fn a_provider_that_is_not_there_or_is_this_server_is_named() {
-    let free = || std::net::TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap().to_string();
+    let free = || {
+        std::net::TcpListener::bind("127.0.0.1:0")
+            .unwrap()
+            .local_addr()
+            .unwrap()
+            .to_string()
+    };
     let setup = |address: &str| {
-        Setup::bare().env("OPENAI_BASE_URL", &format!("http://{address}/v1")).env("THINKTWICE_MODEL", "bon")
+        Setup::bare()
+            .env("OPENAI_BASE_URL", &format!("http://{address}/v1"))
+            .env("THINKTWICE_MODEL", "bon")
     };
     // Bound but not listening, so that nothing else can take the port.
     let closed = tokio::net::TcpSocket::new_v4().unwrap();
     closed.bind("127.0.0.1:0".parse().unwrap()).unwrap();
-    let absent = setup(&closed.local_addr().unwrap().to_string()).serve().await;
+    let absent = setup(&closed.local_addr().unwrap().to_string())
+        .serve()
+        .await;
     assert!(
-        problem(absent.request(BON, json!({"prompt": "?"})), 502, "cannot be reached").await.get("usage").is_none()
+        problem(
+            absent.request(BON, json!({"prompt": "?"})),
+            502,
+            "cannot be reached"
+        )
+        .await
+        .get("usage")
+        .is_none()
     );
     let own = free();
-    problem(setup(&own).serve_on(&own).await.request(BON, json!({"prompt": "?"})), 502, "points back at this").await;
+    problem(
+        setup(&own)
+            .serve_on(&own)
+            .await
+            .request(BON, json!({"prompt": "?"})),
+        502,
+        "points back at this",
+    )
+    .await;
 }

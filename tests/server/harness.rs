@@ -24,12 +24,17 @@ pub struct Server {
 
 impl Setup {
     pub fn bare() -> Self {
-        Self { home: TempDir::new().unwrap(), environment: Vec::new() }
+        Self {
+            home: TempDir::new().unwrap(),
+            environment: Vec::new(),
+        }
     }
 
     pub fn on(provider: &Provider) -> Self {
         let setup = Self::bare().env("OPENAI_BASE_URL", &format!("{}/v1", provider.url));
-        setup.env("OPENAI_API_KEY", "upstream-secret").env("THINKTWICE_MODEL", "mock")
+        setup
+            .env("OPENAI_API_KEY", "upstream-secret")
+            .env("THINKTWICE_MODEL", "mock")
     }
 
     pub fn env(mut self, name: &str, value: &str) -> Self {
@@ -44,8 +49,15 @@ impl Setup {
 
     fn command(&self, arguments: &[&str]) -> Command {
         let mut command = Command::new(env!("CARGO_BIN_EXE_thinktwice"));
-        command.args(arguments).current_dir(&self.home).kill_on_drop(true).stdin(Stdio::null());
-        command.env_clear().env("HOME", self.home.path()).envs(self.environment.clone());
+        command
+            .args(arguments)
+            .current_dir(&self.home)
+            .kill_on_drop(true)
+            .stdin(Stdio::null());
+        command
+            .env_clear()
+            .env("HOME", self.home.path())
+            .envs(self.environment.clone());
         command
     }
 
@@ -59,12 +71,33 @@ impl Setup {
 
     pub async fn serve_on(self, address: &str) -> Server {
         let log = std::fs::File::create(self.home.path().join("log")).unwrap();
-        let process = self.command(&["--listen", address]).stderr(log).spawn().unwrap();
+        let process = self
+            .command(&["--listen", address])
+            .stderr(log)
+            .spawn()
+            .unwrap();
         let client = Client::builder().no_proxy().build().unwrap();
-        let mut server = Server { address: String::new(), process, setup: self, client };
-        until(|| ["listening on", "error: "].iter().any(|line| server.log().contains(line))).await;
+        let mut server = Server {
+            address: String::new(),
+            process,
+            setup: self,
+            client,
+        };
+        until(|| {
+            ["listening on", "error: "]
+                .iter()
+                .any(|line| server.log().contains(line))
+        })
+        .await;
         let log = server.log();
-        server.address = log.split("listening on http://").nth(1).expect(&log).split(' ').next().unwrap().into();
+        server.address = log
+            .split("listening on http://")
+            .nth(1)
+            .expect(&log)
+            .split(' ')
+            .next()
+            .unwrap()
+            .into();
         server
     }
 }
@@ -103,19 +136,41 @@ pub async fn status(request: RequestBuilder) -> u16 {
 pub async fn problem(request: RequestBuilder, status: u16, words: &str) -> Value {
     let response = request.send().await.unwrap();
     assert_eq!(
-        (response.status().as_u16(), &response.headers()["content-type"]),
+        (
+            response.status().as_u16(),
+            &response.headers()["content-type"]
+        ),
         (status, &"application/problem+json".parse().unwrap())
     );
     let problem: Value = response.json().await.unwrap();
-    assert!(problem["detail"].as_str().unwrap().contains(words), "{problem} should hold {words}");
+    assert!(
+        problem["detail"].as_str().unwrap().contains(words),
+        "{problem} should hold {words}"
+    );
     problem
 }
 
 /// Each event's name and data.
 pub async fn events(response: Response) -> Vec<(String, Value)> {
-    let field = |block: &str, name: &str| block.lines().find_map(|line| line.strip_prefix(name)).map(String::from);
-    let event = |block: &str| Some((field(block, "event: ")?, serde_json::from_str(&field(block, "data: ")?).unwrap()));
-    response.text().await.unwrap().split("\n\n").filter_map(event).collect()
+    let field = |block: &str, name: &str| {
+        block
+            .lines()
+            .find_map(|line| line.strip_prefix(name))
+            .map(String::from)
+    };
+    let event = |block: &str| {
+        Some((
+            field(block, "event: ")?,
+            serde_json::from_str(&field(block, "data: ")?).unwrap(),
+        ))
+    };
+    response
+        .text()
+        .await
+        .unwrap()
+        .split("\n\n")
+        .filter_map(event)
+        .collect()
 }
 
 /// Waits for something that must happen. The limit only keeps a failure from hanging.
@@ -125,5 +180,7 @@ pub async fn until(mut condition: impl FnMut() -> bool) {
             tokio::time::sleep(Duration::from_millis(10)).await;
         }
     };
-    tokio::time::timeout(Duration::from_secs(60), wait).await.expect("it never happened");
+    tokio::time::timeout(Duration::from_secs(60), wait)
+        .await
+        .expect("it never happened");
 }

@@ -1,6 +1,9 @@
 //! The built binary, over loopback, against a scripted provider.
 
-#![allow(clippy::unwrap_used, reason = "a test's helpers should fail loudly too")]
+#![allow(
+    clippy::unwrap_used,
+    reason = "a test's helpers should fail loudly too"
+)]
 
 mod commands;
 mod embedded;

@@ -33,7 +33,12 @@ impl Provider {
         let answer = async move |uri: Uri, headers: HeaderMap, body: Bytes| {
             let mut log = log.lock().unwrap();
             let body = serde_json::from_slice(&body).unwrap_or_default();
-            let request = Received { index: log.len(), uri: uri.to_string(), headers, body };
+            let request = Received {
+                index: log.len(),
+                uri: uri.to_string(),
+                headers,
+                body,
+            };
             log.push(request.clone());
             script(&request)
         };
@@ -52,12 +57,18 @@ impl Provider {
 
 /// Billed 10 prompt and 5 completion tokens.
 pub fn completion(text: &str) -> Response {
-    let choice = json!({"message": {"role": "assistant", "content": text}, "finish_reason": "stop"});
-    Json(json!({"choices": [choice], "usage": {"prompt_tokens": 10, "completion_tokens": 5}})).into_response()
+    let choice =
+        json!({"message": {"role": "assistant", "content": text}, "finish_reason": "stop"});
+    Json(json!({"choices": [choice], "usage": {"prompt_tokens": 10, "completion_tokens": 5}}))
+        .into_response()
 }
 
 pub fn refusal(status: u16, message: &str) -> Response {
-    (StatusCode::from_u16(status).unwrap(), [("retry-after-ms", "1")], Json(json!({"error": {"message": message}})))
+    (
+        StatusCode::from_u16(status).unwrap(),
+        [("retry-after-ms", "1")],
+        Json(json!({"error": {"message": message}})),
+    )
         .into_response()
 }
 

@@ -10,9 +10,18 @@ const BON: &str = "bon/best_of_n";
 #[tokio::test]
 async fn a_sample_is_the_caller_s_messages_and_settings_and_nothing_more() {
     let provider = Provider::saying("50").await;
-    let server = Setup::on(&provider).env("OPENAI_ORG_ID", "org").serve().await;
-    let messages = json!([{"role": "user", "content": [{"type": "text", "text": "é \"?\""}], "name": "me"}]);
-    let run = server.invoke(BON, json!({"messages": messages, "n": 2, "extra_body": {"top_p": 0.5}})).await;
+    let server = Setup::on(&provider)
+        .env("OPENAI_ORG_ID", "org")
+        .serve()
+        .await;
+    let messages =
+        json!([{"role": "user", "content": [{"type": "text", "text": "é \"?\""}], "name": "me"}]);
+    let run = server
+        .invoke(
+            BON,
+            json!({"messages": messages, "n": 2, "extra_body": {"top_p": 0.5}}),
+        )
+        .await;
     assert_eq!(
         run["usage"],
         json!({"calls": 2, "prompt_tokens": 20, "completion_tokens": 10, "cost_usd": null, "estimated": false})
@@ -20,9 +29,15 @@ async fn a_sample_is_the_caller_s_messages_and_settings_and_nothing_more() {
     let sent = &provider.received()[0];
     assert_eq!(
         (&*sent.uri, &sent.body),
-        ("/v1/chat/completions", &json!({"model": "mock", "top_p": 0.5, "messages": messages}))
+        (
+            "/v1/chat/completions",
+            &json!({"model": "mock", "top_p": 0.5, "messages": messages})
+        )
     );
-    assert!(sent.headers["authorization"] == "Bearer upstream-secret" && sent.headers["openai-organization"] == "org");
+    assert!(
+        sent.headers["authorization"] == "Bearer upstream-secret"
+            && sent.headers["openai-organization"] == "org"
+    );
 }
 
 #[tokio::test]
@@ -34,13 +49,23 @@ async fn models_in_the_file_go_to_their_providers_at_their_prices() {
         dear.url
     );
     let server = Setup::on(&cheap).toml(&toml).serve().await;
-    let run =
-        server.invoke(BON, json!({"prompt": "?", "model": "strong", "n": 9, "budget": {"max_cost_usd": 0.12}})).await;
-    assert_eq!((&run["output"]["stop"], &run["usage"]["cost_usd"]), (&json!("budget"), &json!(0.06)));
+    let run = server
+        .invoke(
+            BON,
+            json!({"prompt": "?", "model": "strong", "n": 9, "budget": {"max_cost_usd": 0.12}}),
+        )
+        .await;
+    assert_eq!(
+        (&run["output"]["stop"], &run["usage"]["cost_usd"]),
+        (&json!("budget"), &json!(0.06))
+    );
     let sent = &dear.received()[0];
     assert_eq!(
         (&*sent.uri, sent.headers["api-key"].as_bytes()),
-        ("/openai/deployments/a%2Fb/chat/completions?api-version=1", &b"key"[..])
+        (
+            "/openai/deployments/a%2Fb/chat/completions?api-version=1",
+            &b"key"[..]
+        )
     );
     assert!(sent.body["max_tokens"].is_u64() && cheap.received().is_empty());
 }
@@ -52,9 +77,18 @@ async fn the_only_model_of_a_base_url_is_the_default() {
         _ => completion("50"),
     });
     let provider = provider.await;
-    let server = Setup::on(&provider).env("THINKTWICE_MODEL", "").serve().await;
+    let server = Setup::on(&provider)
+        .env("THINKTWICE_MODEL", "")
+        .serve()
+        .await;
     server.invoke(BON, json!({"prompt": "?", "n": 1})).await;
-    assert_eq!((&provider.received()[1].body["model"], status(server.get("/readyz")).await), (&json!("lone"), 200));
+    assert_eq!(
+        (
+            &provider.received()[1].body["model"],
+            status(server.get("/readyz")).await
+        ),
+        (&json!("lone"), 200)
+    );
 }
 
 #[tokio::test]
@@ -63,13 +97,21 @@ async fn events_carry_the_text_as_it_is_written() {
                   data: {\"choices\":[{\"delta\":{\"content\":\"0\"},\"finish_reason\":\"stop\"}]}\n\ndata: [DONE]\n\n";
     let provider = Provider::start(|_| provider::events(stream)).await;
     let server = Setup::on(&provider).serve().await;
-    let request = server.request(BON, json!({"prompt": "?", "n": 1})).header("accept", "text/event-stream");
+    let request = server
+        .request(BON, json!({"prompt": "?", "n": 1}))
+        .header("accept", "text/event-stream");
     let events = events(request.send().await.unwrap()).await;
     assert_eq!(
         events.iter().map(|(name, _)| name).collect::<Vec<_>>(),
         ["started", "delta", "delta", "candidate", "verdict", "done"]
     );
-    assert_eq!((&events[5].1["output"]["answer"], &events[5].1["usage"]["estimated"]), (&json!("50"), &json!(true)));
+    assert_eq!(
+        (
+            &events[5].1["output"]["answer"],
+            &events[5].1["usage"]["estimated"]
+        ),
+        (&json!("50"), &json!(true))
+    );
 }
 
 #[tokio::test]
@@ -79,7 +121,9 @@ async fn leaving_cancels_the_upstream_calls_and_what_they_cost_is_counted() {
     let provider = Provider::start(move |_| script.stall()).await;
     let server = Setup::on(&provider).serve().await;
     for accept in ["application/json", "text/event-stream"] {
-        let request = server.request(BON, json!({"prompt": "?"})).header("accept", accept);
+        let request = server
+            .request(BON, json!({"prompt": "?"}))
+            .header("accept", accept);
         let caller = tokio::spawn(async move { request.send().await?.text().await });
         until(|| stalls.open() == 3).await;
         caller.abort();
@@ -90,12 +134,19 @@ async fn leaving_cancels_the_upstream_calls_and_what_they_cost_is_counted() {
 
 #[tokio::test]
 async fn a_game_is_played_once_for_an_event_source() {
-    let provider = Provider::start(|request| completion(["I purr.", "A cat?"][request.index])).await;
+    let provider =
+        Provider::start(|request| completion(["I purr.", "A cat?"][request.index])).await;
     let server = Setup::on(&provider).serve().await;
     let path = "/games/riddle?word=cat&language=en&max_turns=4";
     let events = events(server.get(path).send().await.unwrap()).await;
-    assert_eq!(events.iter().map(|(name, _)| name).collect::<Vec<_>>(), ["started", "turn", "turn", "done"]);
-    assert_eq!(status(server.get(path).header("last-event-id", "4")).await, 204);
+    assert_eq!(
+        events.iter().map(|(name, _)| name).collect::<Vec<_>>(),
+        ["started", "turn", "turn", "done"]
+    );
+    assert_eq!(
+        status(server.get(path).header("last-event-id", "4")).await,
+        204
+    );
     problem(server.get("/games/riddle?language=de"), 422, "language").await;
     assert_eq!(provider.received().len(), 2);
 }
@@ -103,13 +154,26 @@ async fn a_game_is_played_once_for_an_event_source() {
 #[tokio::test]
 async fn a_webhook_gets_the_reply_and_decides() {
     let provider = Provider::start(|request| match &*request.uri {
-        "/hook" => Json(json!({"passed": request.body["answer"] == "50", "feedback": "Count again."})).into_response(),
-        _ => completion(if request.body.to_string().contains("Count again.") { "50" } else { "49" }),
+        "/hook" => {
+            Json(json!({"passed": request.body["answer"] == "50", "feedback": "Count again."}))
+                .into_response()
+        }
+        _ => completion(if request.body.to_string().contains("Count again.") {
+            "50"
+        } else {
+            "49"
+        }),
     });
     let provider = provider.await;
-    let server = Setup::on(&provider).toml(&format!("[webhooks.mine]\nurl = '{}/hook'", provider.url)).serve().await;
+    let server = Setup::on(&provider)
+        .toml(&format!("[webhooks.mine]\nurl = '{}/hook'", provider.url))
+        .serve()
+        .await;
     let input = json!({"prompt": "?", "reflect": false, "verifiers": [{"type": "webhook", "name": "mine"}]});
-    assert_eq!(server.invoke("reflexion/reflexion", input).await["output"]["verified"], true);
+    assert_eq!(
+        server.invoke("reflexion/reflexion", input).await["output"]["verified"],
+        true
+    );
     let hooked = &provider.received()[1];
     assert_eq!(
         (&hooked.body, hooked.headers.get("authorization")),
@@ -121,17 +185,24 @@ async fn a_webhook_gets_the_reply_and_decides() {
 async fn a_lesson_from_a_recovery_reaches_the_next_run() {
     let provider = Provider::start(|request| match request.body.to_string() {
         _ if request.uri == "/v1/embeddings" => {
-            Json(json!({"data": [{"embedding": [1, 0]}], "usage": {"prompt_tokens": 3}})).into_response()
+            Json(json!({"data": [{"embedding": [1, 0]}], "usage": {"prompt_tokens": 3}}))
+                .into_response()
         }
         asked if asked.contains("Add boarders.") => completion("50"),
         asked if asked.contains("Do not try again yet") => completion("Add boarders."),
         _ => completion("26"),
     });
-    let server = Setup::on(&provider.await).env("THINKTWICE_EMBEDDING_MODEL", "embedder").serve().await;
+    let server = Setup::on(&provider.await)
+        .env("THINKTWICE_EMBEDDING_MODEL", "embedder")
+        .serve()
+        .await;
     let input = json!({"prompt": "?", "namespace": "trains", "verifiers": [{"type": "answer", "expected": 50}]});
     for calls in [3, 1] {
         let usage = &server.invoke("router/solve", input.clone()).await["usage"];
-        assert_eq!((&usage["calls"], &usage["embedding_tokens"]), (&json!(calls), &json!(3)));
+        assert_eq!(
+            (&usage["calls"], &usage["embedding_tokens"]),
+            (&json!(calls), &json!(3))
+        );
     }
 }
 
@@ -139,7 +210,10 @@ async fn a_lesson_from_a_recovery_reaches_the_next_run() {
 async fn bodies_are_read_as_shells_send_them_and_mistakes_are_named() {
     let server = Setup::on(&Provider::saying("50").await).serve().await;
     let post = |body: &[u8]| server.post("/invoke/bon/best_of_n").body(body.to_vec());
-    assert_eq!(status(post(b"\xef\xbb\xbf{\r\n\"prompt\": \"?\"\r\n}\r\n")).await, 200);
+    assert_eq!(
+        status(post(b"\xef\xbb\xbf{\r\n\"prompt\": \"?\"\r\n}\r\n")).await,
+        200
+    );
     problem(post(b"{\"prompt\":"), 400, "line 1 column 10").await;
     problem(post(b"[]"), 422, "object").await;
     problem(server.post("/invoke/bon/nope"), 404, "bon/best_of_n").await;
@@ -151,12 +225,19 @@ async fn bodies_are_read_as_shells_send_them_and_mistakes_are_named() {
 async fn the_document_s_server_is_the_address_that_the_caller_used() {
     let server = Setup::on(&Provider::saying("50").await).serve().await;
     let url = async |headers: &[(&str, &str)]| {
-        let request =
-            headers.iter().fold(server.get("/openapi.json"), |request, (name, value)| request.header(*name, *value));
+        let request = headers
+            .iter()
+            .fold(server.get("/openapi.json"), |request, (name, value)| {
+                request.header(*name, *value)
+            });
         request.send().await.unwrap().json::<Value>().await.unwrap()["servers"][0]["url"].take()
     };
     assert_eq!(url(&[("host", "localhost:9")]).await, "http://localhost:9");
-    let proxied = [("x-forwarded-proto", "https"), ("x-forwarded-host", "a.example"), ("x-forwarded-prefix", "/llm/")];
+    let proxied = [
+        ("x-forwarded-proto", "https"),
+        ("x-forwarded-host", "a.example"),
+        ("x-forwarded-prefix", "/llm/"),
+    ];
     assert_eq!(url(&proxied).await, "https://a.example/llm");
 }
 
@@ -164,8 +245,20 @@ async fn the_document_s_server_is_the_address_that_the_caller_used() {
 async fn the_openai_front_refuses_a_strategy_s_argument_outside_its_field() {
     let provider = Provider::saying("50").await;
     let server = Setup::on(&provider).serve().await;
-    let request = json!({"model": "reflexion", "messages": [{"role": "user", "content": "?"}], "k": 1});
-    let reply = server.post("/v1/chat/completions").json(&request).send().await.unwrap().text().await.unwrap();
-    assert!(reply.contains("k: belongs inside") && provider.received().is_empty(), "{reply}");
+    let request =
+        json!({"model": "reflexion", "messages": [{"role": "user", "content": "?"}], "k": 1});
+    let reply = server
+        .post("/v1/chat/completions")
+        .json(&request)
+        .send()
+        .await
+        .unwrap()
+        .text()
+        .await
+        .unwrap();
+    assert!(
+        reply.contains("k: belongs inside") && provider.received().is_empty(),
+        "{reply}"
+    );
     assert_eq!(status(server.get("/v1/models/bon@org/model")).await, 200);
 }

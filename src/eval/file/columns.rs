@@ -41,10 +41,15 @@ impl Column {
     /// Where this column is among `folded` names. Fails when two have the very name that it goes by.
     pub fn among(self, folded: &[String]) -> Result<Option<usize>, String> {
         for name in self.names().split(' ') {
-            let is_named = |index: &usize| matches!(folded[*index].strip_prefix(name), Some("" | "s"));
+            let is_named =
+                |index: &usize| matches!(folded[*index].strip_prefix(name), Some("" | "s"));
             let mut found = (0..folded.len()).filter(is_named);
             match (found.next(), found.next()) {
-                (Some(_), Some(_)) => return Err(format!("two columns are named `{name}`: rename or remove one")),
+                (Some(_), Some(_)) => {
+                    return Err(format!(
+                        "two columns are named `{name}`: rename or remove one"
+                    ));
+                }
                 (Some(only), None) => return Ok(Some(only)),
                 _ => {}
             }
@@ -55,6 +60,11 @@ impl Column {
 
 /// A name without case, accents, spaces, punctuation or a remark in brackets: `Réponse (m)` is `reponse`.
 pub fn folded(name: &str) -> String {
-    let letters = name.nfkd().take_while(|letter| !matches!(letter, '(' | '['));
-    letters.filter(|letter| letter.is_alphanumeric()).flat_map(char::to_lowercase).collect()
+    let letters = name
+        .nfkd()
+        .take_while(|letter| !matches!(letter, '(' | '['));
+    letters
+        .filter(|letter| letter.is_alphanumeric())
+        .flat_map(char::to_lowercase)
+        .collect()
 }

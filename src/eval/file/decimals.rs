@@ -26,14 +26,19 @@ fn is_digits(text: &str) -> bool {
 
 /// `(5)` and `5-`, which are negative to an accountant and to nobody else.
 fn is_in_accounting_form(gold: &str) -> bool {
-    let inner = gold.strip_prefix('(').and_then(|rest| rest.strip_suffix(')')).or(gold.strip_suffix('-'));
+    let inner = gold
+        .strip_prefix('(')
+        .and_then(|rest| rest.strip_suffix(')'))
+        .or(gold.strip_suffix('-'));
     inner.is_some_and(|inner| is_digits(&inner.replacen('.', "", 1)))
 }
 
 /// Rewrites decimal commas in `column` as points.
 pub fn settle(rows: &mut [Row], column: &str, separator: char) -> Result<()> {
     let shows = |mark: char| {
-        let mut numbers = rows.iter().filter_map(|row| marked(row.cells.get(column)?.as_str()?));
+        let mut numbers = rows
+            .iter()
+            .filter_map(|row| marked(row.cells.get(column)?.as_str()?));
         numbers.any(|number| number.mark == mark && !number.is_ambiguous)
     };
     let (has_commas, has_points) = (shows(','), shows('.'));
@@ -41,19 +46,26 @@ pub fn settle(rows: &mut [Row], column: &str, separator: char) -> Result<()> {
     // Spreadsheets separate with semicolons where the comma is the decimal mark.
     let is_continental = separator == ';';
     for row in rows {
-        let Some(Value::String(gold)) = row.cells.get_mut(column) else { continue };
+        let Some(Value::String(gold)) = row.cells.get_mut(column) else {
+            continue;
+        };
         if is_in_accounting_form(gold) {
-            let cause =
-                format!("the answer {gold} may be negative or not: write it plainly, with a - in front or none");
+            let cause = format!(
+                "the answer {gold} may be negative or not: write it plainly, with a - in front or none"
+            );
             return Err(fault(row.line, cause));
         }
         match marked(gold).map(|number| (number.mark, number.is_ambiguous)) {
             Some((',', is_ambiguous)) if is_continental && (only_commas || !is_ambiguous) => {
                 *gold = gold.replace(',', ".");
             }
-            Some((mark, true)) if only_commas || (mark == ',' && is_continental && has_commas == has_points) => {
+            Some((mark, true))
+                if only_commas || (mark == ',' && is_continental && has_commas == has_points) =>
+            {
                 let (whole, decimal) = (gold.replace(mark, ""), gold.replace(mark, "."));
-                let cause = format!("the answer {gold} is ambiguous in this file: write {whole} or {decimal}0");
+                let cause = format!(
+                    "the answer {gold} is ambiguous in this file: write {whole} or {decimal}0"
+                );
                 return Err(fault(row.line, cause));
             }
             _ => {}

@@ -44,43 +44,106 @@ impl Chart {
     pub fn of(strategies: &[Summary]) -> Self {
         let (costs, is_in_dollars) = costs(strategies);
         // A strategy that only failed has no cost, which a logarithm cannot place.
-        let least = costs.iter().copied().filter(|cost| *cost > 0.0).reduce(f64::min).unwrap_or(1.0);
-        let (from, to) = (least / 1.3, costs.iter().copied().fold(least, f64::max) * 1.3);
+        let least = costs
+            .iter()
+            .copied()
+            .filter(|cost| *cost > 0.0)
+            .reduce(f64::min)
+            .unwrap_or(1.0);
+        let (from, to) = (
+            least / 1.3,
+            costs.iter().copied().fold(least, f64::max) * 1.3,
+        );
         let x = |cost: f64| tenths(LEFT + (RIGHT - LEFT) * (cost / from).ln() / (to / from).ln());
-        let steps: &[f64] = if to / from > 300.0 { &[1.0] } else { &[1.0, 2.0, 5.0] };
+        let steps: &[f64] = if to / from > 300.0 {
+            &[1.0]
+        } else {
+            &[1.0, 2.0, 5.0]
+        };
         let cost_ticks = (-9..6)
             .flat_map(|power| steps.iter().map(move |step| step * 10_f64.powi(power)))
             .filter(|cost| (from..=to).contains(cost))
             .map(|cost| Tick {
                 at: x(cost),
-                label: if is_in_dollars { table::dollars(cost) } else { cost.to_string() },
+                label: if is_in_dollars {
+                    table::dollars(cost)
+                } else {
+                    cost.to_string()
+                },
             });
 
-        let lowest = 100.0 * strategies.iter().map(|summary| summary.accuracy_low).fold(1.0, f64::min);
-        let highest = 100.0 * strategies.iter().map(|summary| summary.accuracy_high).fold(0.0, f64::max);
-        let step = [1.0, 2.0, 5.0, 10.0].into_iter().find(|step| (highest - lowest) / step <= 7.0).unwrap_or(20.0);
-        let (floor, ceiling) = ((lowest / step).floor() as u32, (highest / step).ceil() as u32);
-        let y =
-            |percent: f64| tenths(BOTTOM - (BOTTOM - TOP) * (percent / step - floor as f64) / (ceiling - floor) as f64);
-        let accuracy_ticks =
-            (floor..=ceiling).map(|tick| tick as f64 * step).map(|at| Tick { at: y(at), label: format!("{at}%") });
+        let lowest = 100.0
+            * strategies
+                .iter()
+                .map(|summary| summary.accuracy_low)
+                .fold(1.0, f64::min);
+        let highest = 100.0
+            * strategies
+                .iter()
+                .map(|summary| summary.accuracy_high)
+                .fold(0.0, f64::max);
+        let step = [1.0, 2.0, 5.0, 10.0]
+            .into_iter()
+            .find(|step| (highest - lowest) / step <= 7.0)
+            .unwrap_or(20.0);
+        let (floor, ceiling) = (
+            (lowest / step).floor() as u32,
+            (highest / step).ceil() as u32,
+        );
+        let y = |percent: f64| {
+            tenths(
+                BOTTOM
+                    - (BOTTOM - TOP) * (percent / step - floor as f64) / (ceiling - floor) as f64,
+            )
+        };
+        let accuracy_ticks = (floor..=ceiling)
+            .map(|tick| tick as f64 * step)
+            .map(|at| Tick {
+                at: y(at),
+                label: format!("{at}%"),
+            });
 
         let mut points: Vec<Point> = Vec::new();
         for (summary, cost) in strategies.iter().zip(&costs) {
-            let [y, low, high] =
-                [summary.accuracy, summary.accuracy_low, summary.accuracy_high].map(|share| y(100.0 * share));
+            let [y, low, high] = [
+                summary.accuracy,
+                summary.accuracy_low,
+                summary.accuracy_high,
+            ]
+            .map(|share| y(100.0 * share));
             let x = x(cost.max(least));
-            let is_free = |at: &f64| points.iter().all(|other| (other.x - x).hypot(other.marker_y - at) >= MARKER);
-            let away = if y < (TOP + BOTTOM) / 2.0 { MARKER } else { -MARKER };
-            let marker_y = (0..8).map(|steps| y + away * steps as f64).find(is_free).unwrap_or(y);
-            points.push(Point { x, y, low, high, marker_y });
+            let is_free = |at: &f64| {
+                points
+                    .iter()
+                    .all(|other| (other.x - x).hypot(other.marker_y - at) >= MARKER)
+            };
+            let away = if y < (TOP + BOTTOM) / 2.0 {
+                MARKER
+            } else {
+                -MARKER
+            };
+            let marker_y = (0..8)
+                .map(|steps| y + away * steps as f64)
+                .find(is_free)
+                .unwrap_or(y);
+            points.push(Point {
+                x,
+                y,
+                low,
+                high,
+                marker_y,
+            });
         }
         let mut frontier: Vec<(f64, f64)> = points.iter().map(|point| (point.x, point.y)).collect();
         frontier.sort_by(|a, b| a.0.total_cmp(&b.0).then(a.1.total_cmp(&b.1)));
         frontier.dedup_by(|next, kept| next.1 >= kept.1);
         Self {
             edges: [LEFT, RIGHT, TOP, BOTTOM],
-            cost_label: if is_in_dollars { "Mean cost per question" } else { "Mean calls per question" },
+            cost_label: if is_in_dollars {
+                "Mean cost per question"
+            } else {
+                "Mean calls per question"
+            },
             cost_ticks: cost_ticks.collect(),
             accuracy_ticks: accuracy_ticks.collect(),
             points,

@@ -84,27 +84,49 @@ impl Report {
         mut notes: Vec<String>,
         spent: Usage,
     ) -> Result<Self> {
-        let mut trials = marks.iter().flat_map(|marks| marks.trials.iter().flatten().chain(&marks.draws));
-        if let Some(Some(cause)) = trials.try_fold(None, |first, trial| Some(first.or(Some(trial.failure.as_ref()?)))) {
+        let mut trials = marks
+            .iter()
+            .flat_map(|marks| marks.trials.iter().flatten().chain(&marks.draws));
+        if let Some(Some(cause)) = trials.try_fold(None, |first, trial| {
+            Some(first.or(Some(trial.failure.as_ref()?)))
+        }) {
             return Err(Error::upstream(format!("every run failed: {cause}")));
         }
         // The same number for every question: early stopping draws more where samples disagree, which would bias a mean.
-        let answered = marks.iter().filter(|marks| marks.draws.iter().any(|draw| draw.failure.is_none()));
+        let answered = marks
+            .iter()
+            .filter(|marks| marks.draws.iter().any(|draw| draw.failure.is_none()));
         let depth = answered.map(|marks| marks.draws.len()).min().unwrap_or(0);
-        let draws: Vec<&[Trial]> =
-            marks.iter().map(|marks| &marks.draws[..marks.draws.len().min(depth.max(1))]).collect();
-        let baseline: Option<Vec<f64>> = (depth > 0).then(|| draws.iter().map(|draws| score(draws)).collect());
+        let draws: Vec<&[Trial]> = marks
+            .iter()
+            .map(|marks| &marks.draws[..marks.draws.len().min(depth.max(1))])
+            .collect();
+        let baseline: Option<Vec<f64>> =
+            (depth > 0).then(|| draws.iter().map(|draws| score(draws)).collect());
 
         let column = |index: usize| -> Vec<&[Trial]> {
-            let own = marks.iter().map(|marks| marks.trials[index].as_ref().map(std::slice::from_ref));
-            own.zip(&draws).map(|(own, draws)| own.unwrap_or(draws)).collect()
+            let own = marks
+                .iter()
+                .map(|marks| marks.trials[index].as_ref().map(std::slice::from_ref));
+            own.zip(&draws)
+                .map(|(own, draws)| own.unwrap_or(draws))
+                .collect()
         };
         let columns: Vec<Vec<&[Trial]>> = (0..contenders.len()).map(column).collect();
         let summarise = |(contender, column): (&Contender, &Vec<&[Trial]>)| {
-            Summary::new(&contender.name, marks, column, baseline.as_deref().filter(|_| !contender.is_plain()))
+            Summary::new(
+                &contender.name,
+                marks,
+                column,
+                baseline.as_deref().filter(|_| !contender.is_plain()),
+            )
         };
         let strategies: Vec<Summary> = contenders.iter().zip(&columns).map(summarise).collect();
-        notes.extend(strategies.iter().flat_map(|summary| summary.notes(options.is_replay)));
+        notes.extend(
+            strategies
+                .iter()
+                .flat_map(|summary| summary.notes(options.is_replay)),
+        );
         notes.extend(grading_note(marks));
 
         Ok(Self {
@@ -114,7 +136,12 @@ impl Report {
             recommendation: recommendation(options, contenders, &strategies, marks),
             strategies,
             spent,
-            file: options.file.file_name().unwrap_or_default().to_string_lossy().into(),
+            file: options
+                .file
+                .file_name()
+                .unwrap_or_default()
+                .to_string_lossy()
+                .into(),
             model,
             notes,
             missed: missed(marks, &columns),
@@ -124,10 +151,22 @@ impl Report {
 
     /// One sentence on what was measured, and what that cost.
     fn subject(&self) -> String {
-        let Usage { calls, prompt_tokens, completion_tokens, cost_usd, .. } = self.spent;
-        let questions =
-            format!("{} question{} of {}", self.questions, if self.questions == 1 { "" } else { "s" }, self.file);
-        let cost = cost_usd.map(|usd| format!(", {}", table::dollars(usd))).unwrap_or_default();
+        let Usage {
+            calls,
+            prompt_tokens,
+            completion_tokens,
+            cost_usd,
+            ..
+        } = self.spent;
+        let questions = format!(
+            "{} question{} of {}",
+            self.questions,
+            if self.questions == 1 { "" } else { "s" },
+            self.file
+        );
+        let cost = cost_usd
+            .map(|usd| format!(", {}", table::dollars(usd)))
+            .unwrap_or_default();
         match &self.model {
             None => format!("{questions}, replayed from recorded samples at no cost."),
             Some(model) => {
@@ -140,9 +179,19 @@ impl Report {
 
 /// Dollars when every strategy has a price, and otherwise calls. Says which.
 fn costs(strategies: &[Summary]) -> (Vec<f64>, bool) {
-    match strategies.iter().map(|summary| summary.mean_cost_usd.filter(|usd| *usd > 0.0)).collect() {
+    match strategies
+        .iter()
+        .map(|summary| summary.mean_cost_usd.filter(|usd| *usd > 0.0))
+        .collect()
+    {
         Some(dollars) => (dollars, true),
-        None => (strategies.iter().map(|summary| summary.mean_calls).collect(), false),
+        None => (
+            strategies
+                .iter()
+                .map(|summary| summary.mean_calls)
+                .collect(),
+            false,
+        ),
     }
 }
 
@@ -168,19 +217,37 @@ fn recommendation(
             profile: contender.profile(&common),
         })
         .collect();
-    recommend(&entrants, &marks.iter().map(|marks| &*marks.question.text).collect::<Vec<_>>(), options.tolerance)
+    recommend(
+        &entrants,
+        &marks
+            .iter()
+            .map(|marks| &*marks.question.text)
+            .collect::<Vec<_>>(),
+        options.tolerance,
+    )
 }
 
 /// For the powers of two below `depth`, and for `depth`.
 fn pass_at_k(draws: &[&[Trial]], depth: usize) -> Vec<PassAt> {
-    let right: Vec<usize> = draws.iter().map(|draws| draws.iter().filter(|draw| draw.is_right).count()).collect();
-    let ks = (0..).map(|power| 1 << power).take_while(|k| *k < depth).chain((depth > 0).then_some(depth));
-    ks.map(|k| PassAt { k, rate: mean(right.iter().map(|right| pass_at(k, depth, *right))) }).collect()
+    let right: Vec<usize> = draws
+        .iter()
+        .map(|draws| draws.iter().filter(|draw| draw.is_right).count())
+        .collect();
+    let ks = (0..)
+        .map(|power| 1 << power)
+        .take_while(|k| *k < depth)
+        .chain((depth > 0).then_some(depth));
+    ks.map(|k| PassAt {
+        k,
+        rate: mean(right.iter().map(|right| pass_at(k, depth, *right))),
+    })
+    .collect()
 }
 
 fn grading_note(marks: &[Marks]) -> Option<String> {
     let is_all_shown = |marks: &&Marks| {
-        marks.question.key.expected.is_none() && marks.question.shown.len() == marks.question.key.all_verifiers().len()
+        marks.question.key.expected.is_none()
+            && marks.question.shown.len() == marks.question.key.all_verifiers().len()
     };
     let count = marks.iter().filter(is_all_shown).count();
     (count > 0).then(|| {
@@ -194,18 +261,32 @@ fn grading_note(marks: &[Marks]) -> Option<String> {
 fn missed(marks: &[Marks], columns: &[Vec<&[Trial]>]) -> Vec<Missed> {
     let attempt = |trials: &[Trial]| Attempt {
         score: score(trials),
-        answer: if let [only] = trials { only.answer.clone() } else { None },
+        answer: if let [only] = trials {
+            only.answer.clone()
+        } else {
+            None
+        },
         error: trials.iter().find_map(|trial| trial.failure.clone()),
     };
     let describe = |(index, Marks { question, .. }): (usize, &Marks)| {
-        columns.iter().any(|column| is_miss(score(column[index]))).then(|| Missed {
-            number: question.number,
-            line: question.line,
-            id: question.id.clone(),
-            question: excerpt(&question.text, 2000).into(),
-            gold: question.key.gold.as_deref().map(|gold| excerpt(gold, 200).into()),
-            results: columns.iter().map(|column| attempt(column[index])).collect(),
-        })
+        columns
+            .iter()
+            .any(|column| is_miss(score(column[index])))
+            .then(|| Missed {
+                number: question.number,
+                line: question.line,
+                id: question.id.clone(),
+                question: excerpt(&question.text, 2000).into(),
+                gold: question
+                    .key
+                    .gold
+                    .as_deref()
+                    .map(|gold| excerpt(gold, 200).into()),
+                results: columns
+                    .iter()
+                    .map(|column| attempt(column[index]))
+                    .collect(),
+            })
     };
     marks.iter().enumerate().filter_map(describe).collect()
 }

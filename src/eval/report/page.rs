@@ -21,6 +21,8 @@ impl Report {
             chart => Serde(Chart::of(&self.strategies)),
         };
         // The name's ending is what turns escaping on.
-        environment.render_named_str("page.html", include_str!("page.html"), values).map_err(Error::internal)
+        environment
+            .render_named_str("page.html", include_str!("page.html"), values)
+            .map_err(Error::internal)
     }
 }

@@ -10,8 +10,12 @@ use crate::eval::bench::{Marks, Trial};
 use crate::eval::stats::{self, Estimate, mean};
 
 /// Each band's name, and the highest agreement in it.
-pub const BANDS: [(&str, f64); 4] =
-    [("up to 50%", 0.5), ("over 50%, up to 75%", 0.75), ("over 75%", 1.0 - f64::EPSILON), ("unanimous", 1.0)];
+pub const BANDS: [(&str, f64); 4] = [
+    ("up to 50%", 0.5),
+    ("over 50%, up to 75%", 0.75),
+    ("over 75%", 1.0 - f64::EPSILON),
+    ("unanimous", 1.0),
+];
 const MAX_WARNINGS: usize = 5;
 
 #[derive(Debug, Serialize)]
@@ -57,36 +61,67 @@ pub struct Warning {
 
 impl Summary {
     /// `column` holds the strategy's trials on each of the questions in `marks`.
-    pub(super) fn new(name: &str, marks: &[Marks], column: &[&[Trial]], baseline: Option<&[f64]>) -> Self {
+    pub(super) fn new(
+        name: &str,
+        marks: &[Marks],
+        column: &[&[Trial]],
+        baseline: Option<&[f64]>,
+    ) -> Self {
         let scores: Vec<f64> = column.iter().map(|trials| score(trials)).collect();
         let accuracy = stats::accuracy(&scores);
         let trials = || column.iter().copied().flatten();
-        let per_question =
-            |figure: fn(&Trial) -> f64| mean(column.iter().map(|trials| mean(trials.iter().map(figure))));
+        let per_question = |figure: fn(&Trial) -> f64| {
+            mean(column.iter().map(|trials| mean(trials.iter().map(figure))))
+        };
         let if_known = |figure: fn(&Trial) -> Option<f64>| {
-            let known: Option<Vec<f64>> = trials().filter(|trial| trial.failure.is_none()).map(figure).collect();
+            let known: Option<Vec<f64>> = trials()
+                .filter(|trial| trial.failure.is_none())
+                .map(figure)
+                .collect();
             known.filter(|known| !known.is_empty()).map(mean)
         };
         let failures = marks.iter().zip(column).filter_map(|(marks, trials)| {
-            Some(format!("line {}: {}", marks.question.line, trials.iter().find_map(|trial| trial.failure.as_ref())?))
+            Some(format!(
+                "line {}: {}",
+                marks.question.line,
+                trials.iter().find_map(|trial| trial.failure.as_ref())?
+            ))
         });
-        let missed = marks.iter().zip(&scores).filter(|(_, score)| is_miss(**score));
+        let missed = marks
+            .iter()
+            .zip(&scores)
+            .filter(|(_, score)| is_miss(**score));
         Self {
             name: name.into(),
             accuracy: accuracy.mean,
             accuracy_low: accuracy.low,
             accuracy_high: accuracy.high,
-            gain: baseline.map(|baseline| stats::difference(scores.iter().copied().zip(baseline.iter().copied()))),
+            gain: baseline.map(|baseline| {
+                stats::difference(scores.iter().copied().zip(baseline.iter().copied()))
+            }),
             mean_calls: per_question(|trial| trial.usage.calls as f64),
-            mean_tokens: per_question(|trial| trial.usage.prompt_tokens as f64 + trial.usage.completion_tokens as f64),
+            mean_tokens: per_question(|trial| {
+                trial.usage.prompt_tokens as f64 + trial.usage.completion_tokens as f64
+            }),
             tokens_estimated: trials().any(|trial| trial.usage.estimated),
             mean_cost_usd: if_known(|trial| trial.usage.cost_usd),
             mean_elapsed_ms: if_known(|trial| Some(trial.elapsed_ms? as f64)),
             failed: failures.clone().count(),
             first_failure: failures.clone().next(),
-            cut_short: column.iter().filter(|trials| trials.iter().any(|trial| trial.is_cut_short)).count(),
-            by_agreement: if trials().any(|trial| trial.usage.calls > 1) { by_agreement(trials()) } else { Vec::new() },
-            warnings: most_frequent(trials().flat_map(|trial| &trial.warnings).map(|text| (&**text, 1))),
+            cut_short: column
+                .iter()
+                .filter(|trials| trials.iter().any(|trial| trial.is_cut_short))
+                .count(),
+            by_agreement: if trials().any(|trial| trial.usage.calls > 1) {
+                by_agreement(trials())
+            } else {
+                Vec::new()
+            },
+            warnings: most_frequent(
+                trials()
+                    .flat_map(|trial| &trial.warnings)
+                    .map(|text| (&**text, 1)),
+            ),
             missed: missed.map(|(marks, _)| marks.question.number).collect(),
             scores,
         }
@@ -94,7 +129,12 @@ impl Summary {
 
     /// What a reader must know before trusting the figures.
     pub(super) fn notes(&self, is_replay: bool) -> impl Iterator<Item = String> {
-        let Self { name, failed, cut_short, .. } = self;
+        let Self {
+            name,
+            failed,
+            cut_short,
+            ..
+        } = self;
         let total = self.scores.len();
         let failure = (self.first_failure.as_ref()).map(|first| {
             format!("{name} failed on {failed} of {total} questions, which count as wrong. First at {first}")
@@ -112,7 +152,10 @@ impl Summary {
 fn by_agreement<'a>(trials: impl Iterator<Item = &'a Trial>) -> Vec<Band> {
     let mut scores = BANDS.map(|_| Vec::new());
     for trial in trials {
-        if let Some(band) = trial.agreement.and_then(|share| BANDS.iter().position(|(_, highest)| share <= *highest)) {
+        if let Some(band) = trial
+            .agreement
+            .and_then(|share| BANDS.iter().position(|(_, highest)| share <= *highest))
+        {
             scores[band].push(f64::from(trial.is_right));
         }
     }
@@ -132,7 +175,13 @@ pub fn most_frequent<'a>(counted: impl Iterator<Item = (&'a str, usize)>) -> Vec
     let mut by_wording: BTreeMap<String, Warning> = BTreeMap::new();
     for (text, runs) in counted {
         let wording = text.replace(|letter: char| letter.is_ascii_digit(), "");
-        by_wording.entry(wording).or_insert_with(|| Warning { text: text.into(), runs: 0 }).runs += runs;
+        by_wording
+            .entry(wording)
+            .or_insert_with(|| Warning {
+                text: text.into(),
+                runs: 0,
+            })
+            .runs += runs;
     }
     let mut warnings: Vec<Warning> = by_wording.into_values().collect();
     warnings.sort_by_key(|warning| Reverse(warning.runs));

@@ -32,17 +32,29 @@ pub const SHOULD_RETRY: HeaderName = HeaderName::from_static("x-should-retry");
         (status = "4XX", description = "The request was refused", body = ErrorBody),
         (status = "5XX", description = "The request could not be served", body = ErrorBody)))]
 pub async fn chat_completions(server: State, body: Body) -> Result<Response, Refusal> {
-    let request = ChatRequest::parse(body::read_object(body, &server.settings).await?, &server.registry)?;
+    let request = ChatRequest::parse(
+        body::read_object(body, &server.settings).await?,
+        &server.registry,
+    )?;
     let (relay, relayed) = tokio::sync::mpsc::unbounded_channel();
     let run = match request.target {
-        Target::Strategy { function, arguments } => {
-            server.door.admit(server.registry.find(function)?, arguments.into())?
+        Target::Strategy {
+            function,
+            arguments,
+        } => server
+            .door
+            .admit(server.registry.find(function)?, arguments.into())?,
+        Target::Plain { arguments } => {
+            plain::admit(&server, arguments, request.streams.then_some(relay))?
         }
-        Target::Plain { arguments } => plain::admit(&server, arguments, request.streams.then_some(relay))?,
     };
     let reply = Reply::new(run.id(), request.model);
     match request.streams {
-        true => Ok(reply.streamed(run.stream_quietly().await?.end(), relayed, request.wants_usage)),
+        true => Ok(reply.streamed(
+            run.stream_quietly().await?.end(),
+            relayed,
+            request.wants_usage,
+        )),
         false => Ok(Json(reply.whole(&run.finish().await?)).into_response()),
     }
 }
@@ -56,20 +68,37 @@ pub async fn models(server: State) -> Json<Value> {
     let settings = server.llm.settings();
     let mut models: Vec<&str> = server.llm.known_default().into_iter().collect();
     let others = settings.models.keys().map(String::as_str);
-    models.extend(
-        others.filter(|name| ![server.llm.known_default(), settings.embedding_model.as_deref()].contains(&Some(name))),
-    );
+    models.extend(others.filter(|name| {
+        ![
+            server.llm.known_default(),
+            settings.embedding_model.as_deref(),
+        ]
+        .contains(&Some(name))
+    }));
     let strategies = STRATEGIES.iter().map(|(name, _)| (*name).to_owned());
-    let combined = models.iter().flat_map(|model| STRATEGIES.iter().map(move |(name, _)| format!("{name}@{model}")));
-    let ids = strategies.chain(models.iter().map(|model| (*model).to_owned())).chain(combined);
+    let combined = models.iter().flat_map(|model| {
+        STRATEGIES
+            .iter()
+            .map(move |(name, _)| format!("{name}@{model}"))
+    });
+    let ids = strategies
+        .chain(models.iter().map(|model| (*model).to_owned()))
+        .chain(combined);
     Json(json!({"object": "list", "data": ids.map(|id| model_object(&id)).collect::<Vec<_>>()}))
 }
 
 /// Any name that would be accepted, since a provider's own models are not listed.
-pub async fn model(server: State, id: Result<Path<String>, PathRejection>) -> Result<Json<Value>, Refusal> {
-    let Path(id) = id.map_err(|rejection| ErrorKind::MalformedRequest.because(rejection.body_text()))?;
+pub async fn model(
+    server: State,
+    id: Result<Path<String>, PathRejection>,
+) -> Result<Json<Value>, Refusal> {
+    let Path(id) =
+        id.map_err(|rejection| ErrorKind::MalformedRequest.because(rejection.body_text()))?;
     if let (_, Some(name)) = request::split_model(&id) {
-        server.llm.named(name).map_err(|error| ErrorKind::NotFound.because(error.detail))?;
+        server
+            .llm
+            .named(name)
+            .map_err(|error| ErrorKind::NotFound.because(error.detail))?;
     }
     Ok(Json(model_object(&id)))
 }
@@ -106,9 +135,27 @@ impl<T: Into<Problem>> From<T> for Refusal {
 
 impl Refusal {
     fn body(self) -> ErrorBody {
-        let Problem { status, detail, code, usage, .. } = self.0;
-        let kind = if status < 500 { "invalid_request_error" } else { "server_error" };
-        ErrorBody { error: OpenAiError { message: detail, kind, param: None, code, usage } }
+        let Problem {
+            status,
+            detail,
+            code,
+            usage,
+            ..
+        } = self.0;
+        let kind = if status < 500 {
+            "invalid_request_error"
+        } else {
+            "server_error"
+        };
+        ErrorBody {
+            error: OpenAiError {
+                message: detail,
+                kind,
+                param: None,
+                code,
+                usage,
+            },
+        }
     }
 }
 

@@ -31,14 +31,29 @@ struct Parts {
 
 impl Reply {
     pub fn new(run_id: &str, model: String) -> Self {
-        let created = SystemTime::now().duration_since(UNIX_EPOCH).map_or(0, |since| since.as_secs());
-        Self { id: format!("chatcmpl-{run_id}"), created, model }
+        let created = SystemTime::now()
+            .duration_since(UNIX_EPOCH)
+            .map_or(0, |since| since.as_secs());
+        Self {
+            id: format!("chatcmpl-{run_id}"),
+            created,
+            model,
+        }
     }
 
     pub fn whole(&self, envelope: &Envelope) -> Value {
-        let Parts { message, logprobs, finish_reason, usage, rest } = Parts::of(envelope);
+        let Parts {
+            message,
+            logprobs,
+            finish_reason,
+            usage,
+            rest,
+        } = Parts::of(envelope);
         let choice = json!({"index": 0, "message": message, "logprobs": logprobs, "finish_reason": finish_reason});
-        self.object("chat.completion", json!({"choices": [choice], "usage": usage, "thinktwice": rest}))
+        self.object(
+            "chat.completion",
+            json!({"choices": [choice], "usage": usage, "thinktwice": rest}),
+        )
     }
 
     /// A plain call's choices are passed on from `relayed` as they come; a strategy's winner is sent at its end.
@@ -57,30 +72,53 @@ impl Reply {
                 Some(choice) = relayed.recv() => return Some((vec![reply.chunk(choice)], Some((reply, end, relayed, true)))),
                 end = &mut end => end,
             };
-            let mut chunks: Vec<String> =
-                std::iter::from_fn(|| relayed.try_recv().ok()).map(|choice| reply.chunk(choice)).collect();
+            let mut chunks: Vec<String> = std::iter::from_fn(|| relayed.try_recv().ok())
+                .map(|choice| reply.chunk(choice))
+                .collect();
             has_relayed |= !chunks.is_empty();
             match end {
-                Ok(envelope) => chunks.extend(reply.closing(Parts::of(&envelope), has_relayed, wants_usage)),
+                Ok(envelope) => {
+                    chunks.extend(reply.closing(Parts::of(&envelope), has_relayed, wants_usage))
+                }
                 // Without an error event, a stream that ends early looks like success.
                 Err(failure) => chunks.push(json!(Refusal::from(failure).body()).to_string()),
             }
             Some((chunks, None))
         });
-        event_stream(stream::iter([opening]).chain(rest).flat_map(stream::iter).map(|data| Event::default().data(data)))
+        event_stream(
+            stream::iter([opening])
+                .chain(rest)
+                .flat_map(stream::iter)
+                .map(|data| Event::default().data(data)),
+        )
     }
 
     fn closing(&self, mut parts: Parts, has_relayed: bool, wants_usage: bool) -> Vec<String> {
-        let calls = parts.message.get_mut("tool_calls").and_then(Value::as_array_mut);
-        calls.into_iter().flatten().enumerate().for_each(|(index, call)| call["index"] = index.into());
-        let winner = (!has_relayed).then(|| self.chunk(json!({"delta": parts.message, "logprobs": parts.logprobs})));
+        let calls = parts
+            .message
+            .get_mut("tool_calls")
+            .and_then(Value::as_array_mut);
+        calls
+            .into_iter()
+            .flatten()
+            .enumerate()
+            .for_each(|(index, call)| call["index"] = index.into());
+        let winner = (!has_relayed)
+            .then(|| self.chunk(json!({"delta": parts.message, "logprobs": parts.logprobs})));
         let choices = json!([{"index": 0, "delta": {}, "finish_reason": parts.finish_reason}]);
         let last = [
             Some(json!({"choices": choices, "thinktwice": parts.rest})),
             wants_usage.then(|| json!({"choices": [], "usage": parts.usage})),
         ];
-        let last = last.into_iter().flatten().map(|fields| self.object("chat.completion.chunk", fields).to_string());
-        winner.into_iter().chain(last).chain(["[DONE]".into()]).collect()
+        let last = last
+            .into_iter()
+            .flatten()
+            .map(|fields| self.object("chat.completion.chunk", fields).to_string());
+        winner
+            .into_iter()
+            .chain(last)
+            .chain(["[DONE]".into()])
+            .collect()
     }
 
     /// Only the opening chunk names the role: the SDKs join a field's pieces, and would read `assistantassistant`.
@@ -94,22 +132,34 @@ impl Reply {
     fn chunk_of(&self, mut choice: Value) -> String {
         choice["index"] = 0.into();
         choice["finish_reason"] = Value::Null;
-        self.object("chat.completion.chunk", json!({"choices": [choice]})).to_string()
+        self.object("chat.completion.chunk", json!({"choices": [choice]}))
+            .to_string()
     }
 
     fn object(&self, kind: &str, fields: Value) -> Value {
-        merged(json!({"id": self.id, "object": kind, "created": self.created, "model": self.model}), fields)
+        merged(
+            json!({"id": self.id, "object": kind, "created": self.created, "model": self.model}),
+            fields,
+        )
     }
 }
 
 impl Parts {
     fn of(envelope: &Envelope) -> Self {
-        let mut output: Map<String, Value> = serde_json::from_str(envelope.output.get()).unwrap_or_default();
+        let mut output: Map<String, Value> =
+            serde_json::from_str(envelope.output.get()).unwrap_or_default();
         let mut take = |name: &str| output.shift_remove(name).unwrap_or_default();
         let (text, calls, is_cut_off) = (take("text"), take("tool_calls"), take("cut_off") == true);
         let has_calls = calls.get(0).is_some();
-        let content = if has_calls && text == "" { Value::Null } else { text };
-        let mut message = merged(json!({"role": "assistant", "content": content}), take("message"));
+        let content = if has_calls && text == "" {
+            Value::Null
+        } else {
+            text
+        };
+        let mut message = merged(
+            json!({"role": "assistant", "content": content}),
+            take("message"),
+        );
         if has_calls {
             message["tool_calls"] = calls;
         }

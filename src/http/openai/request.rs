@@ -18,7 +18,10 @@ pub const STRATEGIES: [(&str, &str); 5] = [
 
 /// What the document shows of a request. Any other field of OpenAI's is forwarded to each sample.
 #[derive(ToSchema)]
-#[expect(dead_code, reason = "only its schema is used, since a request may hold any field")]
+#[expect(
+    dead_code,
+    reason = "only its schema is used, since a request may hold any field"
+)]
 pub struct Shape {
     /// `STRATEGY@MODEL`, `STRATEGY` or `MODEL`, with a strategy from auto, bon, reflexion, refine and tree.
     model: String,
@@ -41,19 +44,30 @@ pub struct ChatRequest {
 }
 
 pub enum Target {
-    Strategy { function: &'static str, arguments: Map<String, Value> },
-    Plain { arguments: Map<String, Value> },
+    Strategy {
+        function: &'static str,
+        arguments: Map<String, Value>,
+    },
+    Plain {
+        arguments: Map<String, Value>,
+    },
 }
 
 impl ChatRequest {
     pub fn parse(mut fields: Map<String, Value>, registry: &Registry) -> Result<Self> {
         fields.retain(|_, value| !value.is_null());
         let Some(Value::String(model)) = fields.remove("model") else {
-            return Err(Error::invalid("model: must be a string, such as \"bon\" or \"bon@MODEL\""));
+            return Err(Error::invalid(
+                "model: must be a string, such as \"bon\" or \"bon@MODEL\"",
+            ));
         };
-        let streams = fields.remove("stream").map_or(Some(false), |stream| stream.as_bool());
+        let streams = fields
+            .remove("stream")
+            .map_or(Some(false), |stream| stream.as_bool());
         let streams = streams.ok_or_else(|| Error::invalid("stream: must be true or false"))?;
-        let wants_usage = fields.remove("stream_options").is_some_and(|options| options["include_usage"] == true);
+        let wants_usage = fields
+            .remove("stream_options")
+            .is_some_and(|options| options["include_usage"] == true);
         if fields.remove("n").is_some_and(|n| n != 1) {
             return Err(Error::invalid(
                 r#"n: only one choice is returned; to draw more samples, send "thinktwice": {"n": 8} to the model `bon`"#,
@@ -66,14 +80,26 @@ impl ChatRequest {
             Some(Value::Object(arguments)) => arguments,
             Some(_) => return Err(Error::invalid("thinktwice: must be an object")),
         };
-        let limit = match (fields.remove("max_completion_tokens"), fields.remove("max_tokens")) {
+        let limit = match (
+            fields.remove("max_completion_tokens"),
+            fields.remove("max_tokens"),
+        ) {
             (Some(new), Some(old)) if new != old => {
-                return Err(Error::invalid("max_tokens: differs from max_completion_tokens: give only one"));
+                return Err(Error::invalid(
+                    "max_tokens: differs from max_completion_tokens: give only one",
+                ));
             }
             (new, old) => new.or(old),
         };
         let moved = [
-            ("messages", Some(fields.remove("messages").ok_or_else(|| Error::invalid("messages: is required"))?)),
+            (
+                "messages",
+                Some(
+                    fields
+                        .remove("messages")
+                        .ok_or_else(|| Error::invalid("messages: is required"))?,
+                ),
+            ),
             ("model", named_model.map(Value::from)),
             ("temperature", fields.remove("temperature")),
             ("seed", fields.remove("seed")),
@@ -81,14 +107,20 @@ impl ChatRequest {
         ];
         // Forwarded, these would be ignored by many providers, and the run would go on unlimited or unchecked.
         let is_ours = |name: &&String| {
-            let mut strategies = STRATEGIES.iter().filter_map(|(_, function)| registry.find(function).ok());
+            let mut strategies = STRATEGIES
+                .iter()
+                .filter_map(|(_, function)| registry.find(function).ok());
             strategies.any(|function| function.input_schema["properties"].get(name).is_some())
         };
         if let Some(name) = fields.keys().find(is_ours) {
-            return Err(Error::invalid(format!(r#"{name}: belongs inside the field "thinktwice""#)));
+            return Err(Error::invalid(format!(
+                r#"{name}: belongs inside the field "thinktwice""#
+            )));
         }
         if arguments.contains_key("extra_body") {
-            return Err(Error::invalid("thinktwice.extra_body: put these fields at the top of the request"));
+            return Err(Error::invalid(
+                "thinktwice.extra_body: put these fields at the top of the request",
+            ));
         }
         check_extra_body(&fields)?;
         let routed_to = arguments.get("strategy").and_then(Value::as_str);
@@ -102,17 +134,30 @@ impl ChatRequest {
             }
         }
         let target = match strategy {
-            Some((_, function)) => Target::Strategy { function, arguments },
+            Some((_, function)) => Target::Strategy {
+                function,
+                arguments,
+            },
             None => Target::Plain { arguments },
         };
-        Ok(Self { model, streams, wants_usage, target })
+        Ok(Self {
+            model,
+            streams,
+            wants_usage,
+            target,
+        })
     }
 }
 
 /// The entry of [`STRATEGIES`] and the model that a name stands for. An `@` may also be part of a model's own name.
 pub fn split_model(name: &str) -> (Option<(&'static str, &'static str)>, Option<&str>) {
-    let (prefix, rest) = name.split_once('@').map_or((name, None), |(prefix, rest)| (prefix, Some(rest)));
-    match STRATEGIES.into_iter().find(|(strategy, _)| *strategy == prefix) {
+    let (prefix, rest) = name
+        .split_once('@')
+        .map_or((name, None), |(prefix, rest)| (prefix, Some(rest)));
+    match STRATEGIES
+        .into_iter()
+        .find(|(strategy, _)| *strategy == prefix)
+    {
         None => (None, Some(name)),
         strategy => (strategy, rest),
     }
@@ -122,16 +167,19 @@ pub fn split_model(name: &str) -> (Option<(&'static str, &'static str)>, Option<
 fn refuse_unreturnable(fields: &Map<String, Value>, strategy: Option<&str>) -> Result<()> {
     let is_lost = |name: &str, value: &Value| match name {
         "functions" | "function_call" | "audio" => true,
-        "modalities" => value.as_array().is_some_and(|kinds| kinds.iter().any(|kind| kind != "text")),
+        "modalities" => value
+            .as_array()
+            .is_some_and(|kinds| kinds.iter().any(|kind| kind != "text")),
         "logprobs" | "top_logprobs" => strategy.is_some() && value != false && value != 0,
         // These revise or extend text, and cannot do that to a tool call.
         "tools" => matches!(strategy, Some("refine" | "tree")) && value.get(0).is_some(),
         _ => false,
     };
     match fields.iter().find(|(name, value)| is_lost(name, value)) {
-        Some((name, _)) => {
-            Err(Error::invalid(format!("{name}: cannot be honoured by `{}`", strategy.unwrap_or("this server"))))
-        }
+        Some((name, _)) => Err(Error::invalid(format!(
+            "{name}: cannot be honoured by `{}`",
+            strategy.unwrap_or("this server")
+        ))),
         None => Ok(()),
     }
 }

@@ -10,7 +10,8 @@ use std::time::Duration;
 use candle_core::Tensor;
 use candle_transformers::generation::LogitsProcessor;
 use tokenizers::{
-    DecodeStream, DecoderWrapper, ModelWrapper, NormalizerWrapper, PostProcessorWrapper, PreTokenizerWrapper,
+    DecodeStream, DecoderWrapper, ModelWrapper, NormalizerWrapper, PostProcessorWrapper,
+    PreTokenizerWrapper,
 };
 use tokio::sync::{OwnedSemaphorePermit, oneshot};
 
@@ -35,17 +36,32 @@ pub struct Job {
 
 /// Serves jobs until every sender is gone.
 pub fn serve(model: &Transformer, prompter: &Prompter, arrivals: Receiver<Job>) {
-    let mut queue = Queue { arrivals, waiting: VecDeque::new() };
+    let mut queue = Queue {
+        arrivals,
+        waiting: VecDeque::new(),
+    };
     while let Some(first) = queue.next() {
         let prompt = first.prompt.clone();
-        let mut batch = Batch { model, prompter, prompt, pending: VecDeque::from([first]), running: Vec::new() };
+        let mut batch = Batch {
+            model,
+            prompter,
+            prompt,
+            pending: VecDeque::from([first]),
+            running: Vec::new(),
+        };
         let cause = match catch_unwind(AssertUnwindSafe(|| batch.run(&mut queue))) {
             Ok(Ok(())) => continue,
             Ok(Err(cause)) => brief(cause),
             Err(_) => "it panicked; the log has the details".to_owned(),
         };
-        for job in batch.pending.into_iter().chain(batch.running.into_iter().map(|sequence| sequence.job)) {
-            let _ = job.answer.send(Err(LocalError::Unavailable(format!("the embedded model failed: {cause}"))));
+        for job in batch
+            .pending
+            .into_iter()
+            .chain(batch.running.into_iter().map(|sequence| sequence.job))
+        {
+            let _ = job.answer.send(Err(LocalError::Unavailable(format!(
+                "the embedded model failed: {cause}"
+            ))));
         }
     }
 }
@@ -57,7 +73,12 @@ struct Queue {
 
 impl Queue {
     fn next(&mut self) -> Option<Job> {
-        self.waiting.pop_front().or_else(|| self.arrivals.recv().ok().inspect(|_| std::thread::sleep(GATHER)))
+        self.waiting.pop_front().or_else(|| {
+            self.arrivals
+                .recv()
+                .ok()
+                .inspect(|_| std::thread::sleep(GATHER))
+        })
     }
 
     /// Takes in new jobs, and frees the places of those whose callers have left.
@@ -85,7 +106,9 @@ struct Batch<'a> {
 
 impl Batch<'_> {
     fn run(&mut self, queue: &mut Queue) -> Fallible<()> {
-        let Some((cache, logits)) = self.read_prompt(queue)? else { return Ok(()) };
+        let Some((cache, logits)) = self.read_prompt(queue)? else {
+            return Ok(());
+        };
         // Nobody joins after this, so one popular prompt cannot keep the others waiting for ever.
         self.pending.extend(queue.take_all(&self.prompt));
         while !(self.pending.is_empty() && self.running.is_empty()) {
@@ -113,16 +136,30 @@ impl Batch<'_> {
     /// Fills the batch. Its replies together may not outgrow one context, which bounds the memory.
     fn admit(&mut self, cache: &Cache, logits: &Tensor) {
         while self.running.len() < MAX_BATCH {
-            let room = self.model.context - self.running.iter().map(|one| one.job.max_tokens).sum::<usize>();
-            let Some(job) = self.pending.pop_front_if(|job| job.max_tokens <= room) else { return };
+            let room = self.model.context
+                - self
+                    .running
+                    .iter()
+                    .map(|one| one.job.max_tokens)
+                    .sum::<usize>();
+            let Some(job) = self.pending.pop_front_if(|job| job.max_tokens <= room) else {
+                return;
+            };
             let decoder = self.prompter.tokenizer.decode_stream(true);
-            self.running.push(Sequence { job, cache: cache.clone(), logits: logits.clone(), decoder, length: 0 });
+            self.running.push(Sequence {
+                job,
+                cache: cache.clone(),
+                logits: logits.clone(),
+                decoder,
+                length: 0,
+            });
         }
     }
 
     /// Gives each sequence one more token, and answers those that end with it.
     fn step(&mut self) -> Fallible<()> {
-        self.running.retain(|sequence| !sequence.job.answer.is_closed());
+        self.running
+            .retain(|sequence| !sequence.job.answer.is_closed());
         let mut tokens = Vec::new();
         while let Some(sequence) = self.running.get_mut(tokens.len()) {
             match sequence.sample(&self.prompter.end_ids)? {
@@ -131,7 +168,11 @@ impl Batch<'_> {
             }
         }
         if !tokens.is_empty() {
-            let mut caches: Vec<_> = self.running.iter_mut().map(|sequence| &mut sequence.cache).collect();
+            let mut caches: Vec<_> = self
+                .running
+                .iter_mut()
+                .map(|sequence| &mut sequence.cache)
+                .collect();
             let logits = self.model.forward(&tokens, &mut caches)?;
             for (row, sequence) in self.running.iter_mut().enumerate() {
                 sequence.logits = logits.get(row)?;
@@ -145,8 +186,14 @@ struct Sequence<'a> {
     job: Job,
     cache: Cache,
     logits: Tensor,
-    decoder:
-        DecodeStream<'a, ModelWrapper, NormalizerWrapper, PreTokenizerWrapper, PostProcessorWrapper, DecoderWrapper>,
+    decoder: DecodeStream<
+        'a,
+        ModelWrapper,
+        NormalizerWrapper,
+        PreTokenizerWrapper,
+        PostProcessorWrapper,
+        DecoderWrapper,
+    >,
     length: usize,
 }
 
@@ -159,15 +206,34 @@ impl Sequence<'_> {
     fn sample(&mut self, end_ids: &[u32]) -> Fallible<Next> {
         let token = self.job.sampler.sample(&self.logits)?;
         self.length += 1;
-        if end_ids.contains(&token) || self.decoder.step(token)?.is_some_and(|piece| self.job.reply.push(&piece)) {
+        if end_ids.contains(&token)
+            || self
+                .decoder
+                .step(token)?
+                .is_some_and(|piece| self.job.reply.push(&piece))
+        {
             return Ok(Next::End { cut_off: false });
         }
-        Ok(if self.length < self.job.max_tokens { Next::Token(token) } else { Next::End { cut_off: true } })
+        Ok(if self.length < self.job.max_tokens {
+            Next::Token(token)
+        } else {
+            Next::End { cut_off: true }
+        })
     }
 
     fn answer(self, cut_off: bool) {
-        let Job { prompt, reply, answer, .. } = self.job;
+        let Job {
+            prompt,
+            reply,
+            answer,
+            ..
+        } = self.job;
         let (prompt_tokens, completion_tokens) = (prompt.len() as u64, self.length as u64);
-        let _ = answer.send(Ok(Generated { text: reply.finish(), prompt_tokens, completion_tokens, cut_off }));
+        let _ = answer.send(Ok(Generated {
+            text: reply.finish(),
+            prompt_tokens,
+            completion_tokens,
+            cut_off,
+        }));
     }
 }

@@ -67,7 +67,12 @@ struct Engine {
 impl ChatModel {
     /// `source` is a hub id, a folder or a GGUF file. Does no I/O.
     pub fn new(hub: Hub, source: String) -> Self {
-        Self { hub, loader: Arc::new(Loader::new(source.clone())), source, places: Arc::new(Semaphore::new(QUEUE)) }
+        Self {
+            hub,
+            loader: Arc::new(Loader::new(source.clone())),
+            source,
+            places: Arc::new(Semaphore::new(QUEUE)),
+        }
     }
 
     pub fn state(&self) -> State {
@@ -81,14 +86,32 @@ impl ChatModel {
 
     /// Writes one reply. Dropping the future stops the work.
     pub async fn generate(&self, request: Generation) -> Result<Generated, LocalError> {
-        let Generation { messages, temperature, top_p, max_tokens, seed, stop, on_delta } = request;
+        let Generation {
+            messages,
+            temperature,
+            top_p,
+            max_tokens,
+            seed,
+            stop,
+            on_delta,
+        } = request;
         if messages.is_empty() || max_tokens == 0 {
-            return Err(LocalError::Invalid("a request needs a message, and max_tokens of at least 1".into()));
+            return Err(LocalError::Invalid(
+                "a request needs a message, and max_tokens of at least 1".into(),
+            ));
         }
-        if !(0.0..f64::INFINITY).contains(&temperature) || top_p.is_some_and(|p| !(0.0..=1.0).contains(&p)) {
-            return Err(LocalError::Invalid("temperature must be 0 or more, and top_p from 0 to 1".into()));
+        if !(0.0..f64::INFINITY).contains(&temperature)
+            || top_p.is_some_and(|p| !(0.0..=1.0).contains(&p))
+        {
+            return Err(LocalError::Invalid(
+                "temperature must be 0 or more, and top_p from 0 to 1".into(),
+            ));
         }
-        let place = self.places.clone().try_acquire_owned().map_err(|_| LocalError::Busy)?;
+        let place = self
+            .places
+            .clone()
+            .try_acquire_owned()
+            .map_err(|_| LocalError::Busy)?;
         let engine = self.engine().await?;
         let (prompt, context) = (engine.encode(messages).await?, engine.context);
         // candle takes a top_p of zero to mean no limit, where it should leave only the likeliest token.
@@ -97,7 +120,11 @@ impl ChatModel {
         let job = Job {
             max_tokens: max_tokens.min(context - prompt.len()),
             prompt,
-            sampler: LogitsProcessor::new(seed.unwrap_or_else(|| fastrand::u64(..)), temperature, top_p),
+            sampler: LogitsProcessor::new(
+                seed.unwrap_or_else(|| fastrand::u64(..)),
+                temperature,
+                top_p,
+            ),
             reply: Reply::new(stop, on_delta),
             answer,
             _place: place,
@@ -112,14 +139,18 @@ impl ChatModel {
     }
 
     async fn engine(&self) -> Result<Arc<Engine>, LocalError> {
-        self.loader.get(|progress| load(self.hub.clone(), self.source.clone(), progress)).await
+        self.loader
+            .get(|progress| load(self.hub.clone(), self.source.clone(), progress))
+            .await
     }
 }
 
 impl Engine {
     async fn encode(&self, messages: Vec<(String, String)>) -> Result<Vec<u32>, LocalError> {
         let (prompter, context) = (self.prompter.clone(), self.context);
-        tokio::task::spawn_blocking(move || prompter.encode(&messages, context)).await.map_err(|_| failed())?
+        tokio::task::spawn_blocking(move || prompter.encode(&messages, context))
+            .await
+            .map_err(|_| failed())?
     }
 }
 
@@ -144,17 +175,34 @@ async fn load(hub: Hub, name: String, progress: Progress) -> Fallible<Engine> {
     quantise::settings(&config)?;
     let prompter = Prompter::new(Vocabulary::from_source(&source, &config).await?)?;
     let shards = source.weights().await?;
-    on_thread(move || start(quantise::quantised(&config, &shards, &quantised_folder, &progress)?, prompter)).await
+    on_thread(move || {
+        start(
+            quantise::quantised(&config, &shards, &quantised_folder, &progress)?,
+            prompter,
+        )
+    })
+    .await
 }
 
 fn start(weights: Weights, prompter: Prompter) -> Fallible<Engine> {
     let model = Transformer::new(weights)?;
     // The first pass checks every shape and has candle pack the weights, which no request should wait for.
     let first_pass = model.forward(&[0], &mut [&mut Cache::default()]);
-    first_pass.map_err(|cause| format!("its weights do not fit its settings ({}): fetch it again", brief(cause)))?;
+    first_pass.map_err(|cause| {
+        format!(
+            "its weights do not fit its settings ({}): fetch it again",
+            brief(cause)
+        )
+    })?;
     let (jobs, arrivals) = mpsc::channel();
-    let engine = Engine { prompter: Arc::new(prompter), context: model.context, jobs };
+    let engine = Engine {
+        prompter: Arc::new(prompter),
+        context: model.context,
+        jobs,
+    };
     let prompter = engine.prompter.clone();
-    std::thread::Builder::new().name("chat-model".into()).spawn(move || batch::serve(&model, &prompter, arrivals))?;
+    std::thread::Builder::new()
+        .name("chat-model".into())
+        .spawn(move || batch::serve(&model, &prompter, arrivals))?;
     Ok(engine)
 }

@@ -33,7 +33,10 @@ pub struct Blob {
 
 impl Blob {
     pub async fn download(&self, hub: &Hub, progress: &Progress) -> Fallible<()> {
-        let _lock = self.lock(progress).await.map_err(|cause| unwritable(&self.lock, cause))?;
+        let _lock = self
+            .lock(progress)
+            .await
+            .map_err(|cause| unwritable(&self.lock, cause))?;
         if self.path.is_file() && length(&self.path) == self.size {
             return Ok(());
         }
@@ -43,15 +46,23 @@ impl Blob {
             self.complete(hub, &partial, progress).await?;
             progress.report(format!("checking {}", self.name));
             if self.is_intact(&partial).await? {
-                return Ok(fs::rename(&partial, &self.path).map_err(|cause| unwritable(&self.path, cause))?);
+                return Ok(fs::rename(&partial, &self.path)
+                    .map_err(|cause| unwritable(&self.path, cause))?);
             }
             fs::remove_file(&partial)?;
         }
-        Err(format!("{} does not match the hub's size and hash, and was discarded: try again", self.name).into())
+        Err(format!(
+            "{} does not match the hub's size and hash, and was discarded: try again",
+            self.name
+        )
+        .into())
     }
 
     async fn lock(&self, progress: &Progress) -> std::io::Result<File> {
-        for folder in [&self.lock, &self.path].into_iter().filter_map(|path| path.parent()) {
+        for folder in [&self.lock, &self.path]
+            .into_iter()
+            .filter_map(|path| path.parent())
+        {
             fs::create_dir_all(folder)?;
         }
         let file = File::create(&self.lock)?;
@@ -60,7 +71,10 @@ impl Blob {
                 Ok(()) => return Ok(file),
                 Err(TryLockError::Error(cause)) => return Err(cause),
                 Err(TryLockError::WouldBlock) => {
-                    progress.report(format!("waiting for another process to download {}", self.name));
+                    progress.report(format!(
+                        "waiting for another process to download {}",
+                        self.name
+                    ));
                     tokio::time::sleep(RETRY_PAUSE).await;
                 }
             }
@@ -72,24 +86,43 @@ impl Blob {
         let mut meter = Meter::new(self, progress);
         let (mut furthest, mut fruitless) = (length(partial), 0);
         loop {
-            let file = tokio::fs::File::options().create(true).append(true).open(partial).await;
+            let file = tokio::fs::File::options()
+                .create(true)
+                .append(true)
+                .open(partial)
+                .await;
             let mut file = file.map_err(|cause| unwritable(partial, cause))?;
             let outcome = self.append(hub, &mut file, partial, &mut meter).await;
-            file.flush().await.and(file.sync_all().await).map_err(|cause| unwritable(partial, cause))?;
+            file.flush()
+                .await
+                .and(file.sync_all().await)
+                .map_err(|cause| unwritable(partial, cause))?;
             let Err(cause) = outcome else { return Ok(()) };
-            fruitless = if length(partial) > furthest { 0 } else { fruitless + 1 };
+            fruitless = if length(partial) > furthest {
+                0
+            } else {
+                fruitless + 1
+            };
             furthest = furthest.max(length(partial));
             if fruitless == MAX_FRUITLESS_TRIES {
-                return Err(
-                    format!("the download of {} stopped, and the next try resumes it: {cause}", self.name).into()
-                );
+                return Err(format!(
+                    "the download of {} stopped, and the next try resumes it: {cause}",
+                    self.name
+                )
+                .into());
             }
             tracing::warn!("resuming the download of {}: {cause}", self.name);
             tokio::time::sleep(RETRY_PAUSE * fruitless * fruitless).await;
         }
     }
 
-    async fn append(&self, hub: &Hub, file: &mut tokio::fs::File, path: &Path, meter: &mut Meter<'_>) -> Fallible<()> {
+    async fn append(
+        &self,
+        hub: &Hub,
+        file: &mut tokio::fs::File,
+        path: &Path,
+        meter: &mut Meter<'_>,
+    ) -> Fallible<()> {
         let mut done = length(path);
         if done >= self.size {
             return Ok(());
@@ -107,8 +140,12 @@ impl Blob {
         while done < self.size {
             let chunk = tokio::time::timeout(STALL, response.chunk()).await;
             let chunk = chunk.map_err(|_| format!("no data for {} s", STALL.as_secs()))?;
-            let chunk = chunk.map_err(root_cause)?.ok_or("the connection closed early")?;
-            file.write_all(&chunk).await.map_err(|cause| unwritable(path, cause))?;
+            let chunk = chunk
+                .map_err(root_cause)?
+                .ok_or("the connection closed early")?;
+            file.write_all(&chunk)
+                .await
+                .map_err(|cause| unwritable(path, cause))?;
             done += chunk.len() as u64;
             meter.show(done);
         }
@@ -117,7 +154,9 @@ impl Blob {
 
     async fn is_intact(&self, partial: &Path) -> Fallible<bool> {
         let right_size = length(partial) == self.size;
-        let Some(expected) = self.sha256.clone().filter(|_| right_size) else { return Ok(right_size) };
+        let Some(expected) = self.sha256.clone().filter(|_| right_size) else {
+            return Ok(right_size);
+        };
         let mut file = File::open(partial)?;
         on_thread(move || {
             let (mut hash, mut buffer) = (Sha256::new(), vec![0; 1 << 20]);
@@ -141,17 +180,30 @@ struct Meter<'a> {
 impl<'a> Meter<'a> {
     fn new(blob: &'a Blob, progress: &'a Progress) -> Self {
         let template = "{msg} {wide_bar} {decimal_bytes}/{decimal_total_bytes}, {eta} left";
-        let style = ProgressStyle::with_template(template).ok().filter(|_| std::io::stderr().is_terminal());
+        let style = ProgressStyle::with_template(template)
+            .ok()
+            .filter(|_| std::io::stderr().is_terminal());
         let bar = style.map(|style| {
-            let bar = ProgressBar::new(blob.size).with_style(style).with_finish(ProgressFinish::AndClear);
+            let bar = ProgressBar::new(blob.size)
+                .with_style(style)
+                .with_finish(ProgressFinish::AndClear);
             bar.with_message(format!("downloading {}", blob.name))
         });
-        Self { blob, progress, bar, logged: None }
+        Self {
+            blob,
+            progress,
+            bar,
+            logged: None,
+        }
     }
 
     fn show(&mut self, done: u64) {
         let Blob { name, size, .. } = self.blob;
-        let activity = format!("downloading {name}: {}% of {}", done * 100 / size, readable(*size));
+        let activity = format!(
+            "downloading {name}: {}% of {}",
+            done * 100 / size,
+            readable(*size)
+        );
         if let Some(bar) = &self.bar {
             bar.set_position(done);
         } else if self.logged.is_none_or(|at| at.elapsed() >= LOG_INTERVAL) {

@@ -35,14 +35,23 @@ pub struct Hub {
 
 impl Hub {
     fn origin(&self) -> Fallible<Url> {
-        Url::parse(&self.endpoint).map_err(|cause| format!("HF_ENDPOINT is not a URL ({cause})").into())
+        Url::parse(&self.endpoint)
+            .map_err(|cause| format!("HF_ENDPOINT is not a URL ({cause})").into())
     }
 
     /// Sends a request for the bytes from `offset` on. A `HEAD` stops at the response that describes a large file.
-    pub(super) async fn send(&self, method: Method, mut url: Url, offset: u64) -> Fallible<Response> {
+    pub(super) async fn send(
+        &self,
+        method: Method,
+        mut url: Url,
+        offset: u64,
+    ) -> Fallible<Response> {
         let origin = self.origin()?.origin();
         for _ in 0..MAX_REDIRECTS {
-            let mut request = self.http.request(method.clone(), url.clone()).header(ACCEPT_ENCODING, "identity");
+            let mut request = self
+                .http
+                .request(method.clone(), url.clone())
+                .header(ACCEPT_ENCODING, "identity");
             if let Some(token) = self.token.as_ref().filter(|_| url.origin() == origin) {
                 request = request.bearer_auth(token.expose_secret());
             }
@@ -54,10 +63,15 @@ impl Hub {
                 Ok(sent) => sent.map_err(root_cause),
                 Err(_) => Err(format!("no answer for {} s", STALL.as_secs())),
             }
-            .map_err(|cause| format!("cannot reach {host} ({cause}): check the network and HF_ENDPOINT"))?;
-            let described = method == Method::HEAD && response.headers().contains_key("x-linked-size");
+            .map_err(|cause| {
+                format!("cannot reach {host} ({cause}): check the network and HF_ENDPOINT")
+            })?;
+            let described =
+                method == Method::HEAD && response.headers().contains_key("x-linked-size");
             match header(&response, LOCATION.as_str()) {
-                Some(location) if response.status().is_redirection() && !described => url = url.join(location)?,
+                Some(location) if response.status().is_redirection() && !described => {
+                    url = url.join(location)?
+                }
                 _ => return Ok(response),
             }
         }
@@ -78,7 +92,13 @@ impl Repository {
     pub fn new(hub: Hub, id: &str, progress: Progress) -> Self {
         let name = format!("models--{}", id.replace('/', "--"));
         let (folder, locks) = (hub.cache.join(&name), hub.cache.join(".locks").join(&name));
-        Self { hub, id: id.to_owned(), folder, locks, progress }
+        Self {
+            hub,
+            id: id.to_owned(),
+            folder,
+            locks,
+            progress,
+        }
     }
 
     fn commit(&self) -> Option<String> {
@@ -97,21 +117,35 @@ impl Repository {
     /// The file's path in the cache, or `None` if the model has no such file. Both answers are remembered.
     pub async fn fetch(&self, name: &str) -> Fallible<Option<PathBuf>> {
         let (cached, pinned) = (self.cached(name), self.commit());
-        if cached.is_some() || pinned.as_ref().is_some_and(|commit| self.entry(".no_exist", commit, name).exists()) {
+        if cached.is_some()
+            || pinned
+                .as_ref()
+                .is_some_and(|commit| self.entry(".no_exist", commit, name).exists())
+        {
             return Ok(cached);
         }
         if self.hub.offline {
             let cache = self.hub.cache.display();
-            return Err(format!("{name} is not in {cache} and HF_HUB_OFFLINE is set: unset it for one start").into());
+            return Err(format!(
+                "{name} is not in {cache} and HF_HUB_OFFLINE is set: unset it for one start"
+            )
+            .into());
         }
         let mut url = self.hub.origin()?;
         let revision = pinned.as_deref().unwrap_or("main");
-        url.set_path(&format!("{}/{}/resolve/{revision}/{name}", url.path().trim_end_matches('/'), self.id));
+        url.set_path(&format!(
+            "{}/{}/resolve/{revision}/{name}",
+            url.path().trim_end_matches('/'),
+            self.id
+        ));
         let head = self.hub.send(Method::HEAD, url.clone(), 0).await?;
-        let absent = header(&head, "x-error-code").map_or(pinned.is_some(), |code| code == "EntryNotFound");
+        let absent =
+            header(&head, "x-error-code").map_or(pinned.is_some(), |code| code == "EntryNotFound");
         if head.status() == StatusCode::NOT_FOUND && absent {
             if let Some(commit) = pinned {
-                self.store(&self.entry(".no_exist", &commit, name), |path| fs::write(path, ""))?;
+                self.store(&self.entry(".no_exist", &commit, name), |path| {
+                    fs::write(path, "")
+                })?;
             }
             return Ok(None);
         }
@@ -127,15 +161,23 @@ impl Repository {
         let path = self.entry("snapshots", commit, name);
         self.store(&path, |path| link(&blob.path, path))?;
         if pinned.is_none() {
-            self.store(&self.folder.join("refs/main"), |path| fs::write(path, commit))?;
+            self.store(&self.folder.join("refs/main"), |path| {
+                fs::write(path, commit)
+            })?;
         }
         Ok(Some(path))
     }
 
     fn describe(&self, name: &str, url: Url, head: &Response) -> Option<Blob> {
         let linked = header(head, "x-linked-etag");
-        let etag = linked.or(header(head, "etag"))?.trim_start_matches("W/").trim_matches('"');
-        let size = header(head, "x-linked-size").or(header(head, "content-length"))?.parse().ok()?;
+        let etag = linked
+            .or(header(head, "etag"))?
+            .trim_start_matches("W/")
+            .trim_matches('"');
+        let size = header(head, "x-linked-size")
+            .or(header(head, "content-length"))?
+            .parse()
+            .ok()?;
         // A storage host's own etag can look like a SHA-256 and be something else.
         let is_hash = etag.len() == 64 && (linked.is_some() || head.url().origin() == url.origin());
         is_plain_name(etag).then(|| Blob {
@@ -160,7 +202,10 @@ impl Repository {
 
 #[cfg(unix)]
 fn link(blob: &Path, path: &Path) -> std::io::Result<()> {
-    std::os::unix::fs::symlink(Path::new("../../blobs").join(blob.file_name().unwrap_or_default()), path)
+    std::os::unix::fs::symlink(
+        Path::new("../../blobs").join(blob.file_name().unwrap_or_default()),
+        path,
+    )
 }
 
 #[cfg(not(unix))]
@@ -170,7 +215,11 @@ fn link(blob: &Path, path: &Path) -> std::io::Result<()> {
 
 /// Whether a name from outside is safe as one part of a path or a URL.
 pub fn is_plain_name(name: &str) -> bool {
-    !name.is_empty() && !name.starts_with('.') && name.chars().all(|c| c.is_ascii_alphanumeric() || "-_.".contains(c))
+    !name.is_empty()
+        && !name.starts_with('.')
+        && name
+            .chars()
+            .all(|c| c.is_ascii_alphanumeric() || "-_.".contains(c))
 }
 
 pub fn header<'a>(response: &'a Response, name: &str) -> Option<&'a str> {
@@ -179,8 +228,12 @@ pub fn header<'a>(response: &'a Response, name: &str) -> Option<&'a str> {
 
 pub fn refusal(response: &Response) -> String {
     let cure = match (header(response, "x-error-code"), response.status().as_u16()) {
-        (Some("GatedRepo"), _) => "the model is gated, so accept its terms on the hub and set HF_TOKEN",
-        (Some("RevisionNotFound"), _) => "the cached revision is gone, so delete the model's folder in the cache",
+        (Some("GatedRepo"), _) => {
+            "the model is gated, so accept its terms on the hub and set HF_TOKEN"
+        }
+        (Some("RevisionNotFound"), _) => {
+            "the cached revision is gone, so delete the model's folder in the cache"
+        }
         (_, 401 | 403 | 404) => {
             "no such model is open to you, and no folder has that name; check it, and set HF_TOKEN if it is private"
         }
@@ -190,7 +243,10 @@ pub fn refusal(response: &Response) -> String {
 }
 
 pub fn unwritable(path: &Path, cause: std::io::Error) -> String {
-    format!("cannot write {} ({cause}): make room, or point HF_HUB_CACHE at a writable folder", path.display())
+    format!(
+        "cannot write {} ({cause}): make room, or point HF_HUB_CACHE at a writable folder",
+        path.display()
+    )
 }
 
 /// The innermost cause, and never the URL, which may be signed.

@@ -45,7 +45,11 @@ pub struct Loader<T> {
 
 impl<T: Send + Sync + 'static> Loader<T> {
     pub fn new(name: String) -> Self {
-        Self { name, progress: Progress::default(), attempt: Mutex::new(None) }
+        Self {
+            name,
+            progress: Progress::default(),
+            attempt: Mutex::new(None),
+        }
     }
 
     pub fn state(&self) -> State {
@@ -62,7 +66,9 @@ impl<T: Send + Sync + 'static> Loader<T> {
             if matches!(self.state(), State::Failed(_)) {
                 *attempt = None;
             }
-            attempt.get_or_insert_with(|| self.start(load(self.progress.clone()))).clone()
+            attempt
+                .get_or_insert_with(|| self.start(load(self.progress.clone())))
+                .clone()
         };
         attempt.await
     }
@@ -71,9 +77,15 @@ impl<T: Send + Sync + 'static> Loader<T> {
         let (name, progress) = (self.name.clone(), self.progress.clone());
         progress.report("looking for its files");
         let attempt = async move {
-            let loaded = AssertUnwindSafe(load).catch_unwind().await.unwrap_or_else(|_| Err(PANICKED.into()));
-            let loaded = loaded.map_err(|cause| format!("cannot load the model {name}: {}", brief(cause)));
-            *lock(&progress.0) = loaded.as_ref().map_or_else(|why| State::Failed(why.clone()), |_| State::Ready);
+            let loaded = AssertUnwindSafe(load)
+                .catch_unwind()
+                .await
+                .unwrap_or_else(|_| Err(PANICKED.into()));
+            let loaded =
+                loaded.map_err(|cause| format!("cannot load the model {name}: {}", brief(cause)));
+            *lock(&progress.0) = loaded
+                .as_ref()
+                .map_or_else(|why| State::Failed(why.clone()), |_| State::Ready);
             loaded.map(Arc::new).map_err(LocalError::Unavailable)
         };
         let attempt = attempt.boxed().shared();
@@ -82,12 +94,17 @@ impl<T: Send + Sync + 'static> Loader<T> {
     }
 }
 
-const PANICKED: &str = "loading it panicked, which usually means a damaged file; the log has the details";
+const PANICKED: &str =
+    "loading it panicked, which usually means a damaged file; the log has the details";
 
 /// Runs long blocking work on a thread that, unlike tokio's blocking pool, does not hold up a shutdown.
-pub async fn on_thread<T: Send + 'static>(work: impl FnOnce() -> Fallible<T> + Send + 'static) -> Fallible<T> {
+pub async fn on_thread<T: Send + 'static>(
+    work: impl FnOnce() -> Fallible<T> + Send + 'static,
+) -> Fallible<T> {
     let (sender, receiver) = oneshot::channel();
-    std::thread::Builder::new().name("model-load".into()).spawn(move || drop(sender.send(work())))?;
+    std::thread::Builder::new()
+        .name("model-load".into())
+        .spawn(move || drop(sender.send(work())))?;
     receiver.await.map_err(|_| PANICKED)?
 }
 

@@ -28,7 +28,8 @@ pub use loader::State;
 /// The hub id behind the model name `local`, unless the settings give another.
 pub const DEFAULT_CHAT_MODEL: &str = "HuggingFaceTB/SmolLM2-1.7B-Instruct";
 /// The hub id of the embedder, unless the settings give a provider's.
-pub const DEFAULT_EMBEDDING_MODEL: &str = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2";
+pub const DEFAULT_EMBEDDING_MODEL: &str =
+    "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2";
 
 /// Why an embedded model gave no result.
 #[derive(Debug, Clone, thiserror::Error)]
@@ -37,7 +38,9 @@ pub enum LocalError {
     #[error("{0}")]
     Invalid(String),
     /// The queue is full.
-    #[error("the embedded model's queue is full: try again later, or use a provider for this much work")]
+    #[error(
+        "the embedded model's queue is full: try again later, or use a provider for this much work"
+    )]
     Busy,
     /// The model could not be fetched, loaded or run.
     #[error("{0}")]
@@ -49,5 +52,10 @@ type Fallible<T> = Result<T, Box<dyn std::error::Error + Send + Sync>>;
 
 /// An error's own words, without the backtrace that candle appends when `RUST_BACKTRACE` is set.
 fn brief(error: impl std::fmt::Display) -> String {
-    error.to_string().lines().next().unwrap_or_default().to_owned()
+    error
+        .to_string()
+        .lines()
+        .next()
+        .unwrap_or_default()
+        .to_owned()
 }

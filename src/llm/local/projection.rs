@@ -20,13 +20,28 @@ impl Projection {
     pub fn new(weight: Arc<QTensor>, bias: Option<Tensor>) -> Result<Self> {
         // On x86 candle has another Q6_K kernel for a lone row. It rounds differently, so a seed's text would
         // depend on whether other samples were running.
-        let min_rows = if cfg!(target_arch = "x86_64") && weight.dtype() == GgmlDType::Q6K { 2 } else { 1 };
-        Ok(Self { columns: weight.shape().dims2()?.1, weight: QMatMul::from_arc(weight)?, bias, min_rows })
+        let min_rows = if cfg!(target_arch = "x86_64") && weight.dtype() == GgmlDType::Q6K {
+            2
+        } else {
+            1
+        };
+        Ok(Self {
+            columns: weight.shape().dims2()?.1,
+            weight: QMatMul::from_arc(weight)?,
+            bias,
+            min_rows,
+        })
     }
 
     pub fn take(weights: &mut Weights, name: &str) -> Fallible<Self> {
-        let bias = weights.take(&format!("{name}.bias")).ok().map(|bias| bias.dequantize(&Device::Cpu));
-        Ok(Self::new(Arc::new(weights.take(&format!("{name}.weight"))?), bias.transpose()?)?)
+        let bias = weights
+            .take(&format!("{name}.bias"))
+            .ok()
+            .map(|bias| bias.dequantize(&Device::Cpu));
+        Ok(Self::new(
+            Arc::new(weights.take(&format!("{name}.weight"))?),
+            bias.transpose()?,
+        )?)
     }
 
     /// Both sides have a row for each token.
@@ -35,6 +50,8 @@ impl Projection {
         let x = x.pad_with_zeros(1, 0, self.columns.saturating_sub(columns))?;
         let x = x.pad_with_zeros(0, 0, self.min_rows.saturating_sub(rows))?;
         let y = self.weight.forward(&x)?.narrow(0, 0, rows)?;
-        self.bias.as_ref().map_or(Ok(y.clone()), |bias| y.broadcast_add(bias))
+        self.bias
+            .as_ref()
+            .map_or(Ok(y.clone()), |bias| y.broadcast_add(bias))
     }
 }

@@ -12,7 +12,12 @@ pub struct Reply {
 impl Reply {
     pub fn new(mut stop: Vec<String>, on_delta: Option<OnDelta>) -> Self {
         stop.retain(|stop| !stop.is_empty());
-        Self { text: String::new(), streamed: 0, stop, on_delta }
+        Self {
+            text: String::new(),
+            streamed: 0,
+            stop,
+            on_delta,
+        }
     }
 
     /// Adds a piece. Returns whether a stop string has ended the reply.
@@ -24,7 +29,11 @@ impl Reply {
             return true;
         }
         let may_stop = |&at: &usize| self.stop.iter().any(|stop| stop.starts_with(&held[at..]));
-        let safe = held.char_indices().map(|(at, _)| at).find(may_stop).unwrap_or(held.len());
+        let safe = held
+            .char_indices()
+            .map(|(at, _)| at)
+            .find(may_stop)
+            .unwrap_or(held.len());
         self.stream(self.streamed + safe);
         false
     }

@@ -52,7 +52,8 @@ impl Source {
 
     pub async fn json(&self, name: &str) -> Fallible<Value> {
         let path = self.require(name).await?;
-        serde_json::from_slice(&tokio::fs::read(&path).await?).map_err(|cause| damaged(&path, cause))
+        serde_json::from_slice(&tokio::fs::read(&path).await?)
+            .map_err(|cause| damaged(&path, cause))
     }
 
     /// The safetensors file, or all of its shards.
@@ -62,13 +63,24 @@ impl Source {
         {
             return Ok(vec![path]);
         }
-        self.find(SHARD_INDEX).await?.ok_or_else(|| missing(WEIGHTS))?;
+        self.find(SHARD_INDEX)
+            .await?
+            .ok_or_else(|| missing(WEIGHTS))?;
         let index = self.json(SHARD_INDEX).await?;
-        let shards = index["weight_map"].as_object().ok_or(format!("{SHARD_INDEX} has no weight_map"))?;
+        let shards = index["weight_map"]
+            .as_object()
+            .ok_or(format!("{SHARD_INDEX} has no weight_map"))?;
         let mut paths = Vec::new();
-        for shard in shards.values().filter_map(Value::as_str).collect::<BTreeSet<_>>() {
+        for shard in shards
+            .values()
+            .filter_map(Value::as_str)
+            .collect::<BTreeSet<_>>()
+        {
             if !is_plain_name(shard) {
-                return Err(format!("{SHARD_INDEX} names {shard:?}, which is not a file beside it").into());
+                return Err(format!(
+                    "{SHARD_INDEX} names {shard:?}, which is not a file beside it"
+                )
+                .into());
             }
             paths.push(self.require(shard).await?);
         }
@@ -81,7 +93,10 @@ fn missing(name: &str) -> Box<dyn std::error::Error + Send + Sync> {
 }
 
 /// Names the real file, not the hub cache's link to it, so that the cure works.
-pub fn damaged(path: &Path, cause: impl std::fmt::Display) -> Box<dyn std::error::Error + Send + Sync> {
+pub fn damaged(
+    path: &Path,
+    cause: impl std::fmt::Display,
+) -> Box<dyn std::error::Error + Send + Sync> {
     let file = std::fs::canonicalize(path).unwrap_or_else(|_| path.to_owned());
     let (file, cause) = (file.display(), brief(cause));
     format!("cannot read {file} ({cause}): replace it or, if it is in the hub's cache, delete it to fetch it again")

@@ -11,12 +11,24 @@ use std::path::Path;
 use super::{Generation, Hub, LocalError};
 
 fn hub(endpoint: &str, cache: &Path) -> Hub {
-    let http = reqwest::Client::builder().redirect(reqwest::redirect::Policy::none()).build().unwrap();
-    Hub { http, endpoint: endpoint.into(), token: None, cache: cache.into(), offline: false }
+    let http = reqwest::Client::builder()
+        .redirect(reqwest::redirect::Policy::none())
+        .build()
+        .unwrap();
+    Hub {
+        http,
+        endpoint: endpoint.into(),
+        token: None,
+        cache: cache.into(),
+        offline: false,
+    }
 }
 
 fn offline(cache: &Path) -> Hub {
-    Hub { offline: true, ..hub("", cache) }
+    Hub {
+        offline: true,
+        ..hub("", cache)
+    }
 }
 
 fn ask(question: &str, seed: u64) -> Generation {

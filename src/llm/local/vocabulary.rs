@@ -30,23 +30,40 @@ impl Vocabulary {
     pub async fn from_source(source: &Source, config: &Json) -> Fallible<Self> {
         let settings = source.json("tokenizer_config.json").await?;
         let inline = match &settings["chat_template"] {
-            Json::Array(named) => named.iter().find(|one| one["name"] == "default").map(|one| &one["template"]),
+            Json::Array(named) => named
+                .iter()
+                .find(|one| one["name"] == "default")
+                .map(|one| &one["template"]),
             template => Some(template),
         };
         let template = match inline.and_then(Json::as_str) {
             Some(template) if source.cached(TEMPLATE_FILE).is_none() => template.to_owned(),
-            _ => tokio::fs::read_to_string(source.find(TEMPLATE_FILE).await?.ok_or(NO_TEMPLATE)?).await?,
+            _ => {
+                tokio::fs::read_to_string(source.find(TEMPLATE_FILE).await?.ok_or(NO_TEMPLATE)?)
+                    .await?
+            }
         };
-        let token = |key: &str| settings[key].as_str().or(settings[key]["content"].as_str()).unwrap_or("").to_owned();
+        let token = |key: &str| {
+            settings[key]
+                .as_str()
+                .or(settings[key]["content"].as_str())
+                .unwrap_or("")
+                .to_owned()
+        };
         let ends = &config["eos_token_id"];
-        let ends = ends.as_array().map_or(std::slice::from_ref(ends), Vec::as_slice);
+        let ends = ends
+            .as_array()
+            .map_or(std::slice::from_ref(ends), Vec::as_slice);
         let path = source.require("tokenizer.json").await?;
         Ok(Self {
             tokenizer: on_thread(move || read_tokenizer(&path)).await?,
             template,
             bos_token: token("bos_token"),
             eos_token: token("eos_token"),
-            end_ids: ends.iter().filter_map(|id| id.as_u64()?.try_into().ok()).collect(),
+            end_ids: ends
+                .iter()
+                .filter_map(|id| id.as_u64()?.try_into().ok())
+                .collect(),
         })
     }
 
@@ -55,12 +72,28 @@ impl Vocabulary {
             Some("gpt2") => byte_pairs(content)?,
             Some("llama") => sentence_pieces(&content.metadata)?,
             Some(kind) => return Err(unsupported(&format!("the tokenizer {kind}")).into()),
-            None => return Err("it holds no tokenizer: use a GGUF file made by llama.cpp's converter".into()),
+            None => {
+                return Err(
+                    "it holds no tokenizer: use a GGUF file made by llama.cpp's converter".into(),
+                );
+            }
         };
-        let id = |name: &str| content.metadata.get(&format!("tokenizer.ggml.{name}_token_id"))?.to_u32().ok();
-        let token = |name: &str| id(name).and_then(|id| tokenizer.id_to_token(id)).unwrap_or_default();
+        let id = |name: &str| {
+            content
+                .metadata
+                .get(&format!("tokenizer.ggml.{name}_token_id"))?
+                .to_u32()
+                .ok()
+        };
+        let token = |name: &str| {
+            id(name)
+                .and_then(|id| tokenizer.id_to_token(id))
+                .unwrap_or_default()
+        };
         Ok(Self {
-            template: text(&content.metadata, "tokenizer.chat_template").ok_or(NO_TEMPLATE)?.to_owned(),
+            template: text(&content.metadata, "tokenizer.chat_template")
+                .ok_or(NO_TEMPLATE)?
+                .to_owned(),
             bos_token: token("bos"),
             eos_token: token("eos"),
             end_ids: ["eot", "eom"].into_iter().filter_map(id).collect(),
@@ -79,12 +112,18 @@ pub fn read_tokenizer(path: &Path) -> Fallible<Tokenizer> {
 
 /// candle builds these, but splits words wrongly for any family that it does not know by name.
 fn byte_pairs(content: &mut Content) -> Fallible<Tokenizer> {
-    let family = text(&content.metadata, "tokenizer.ggml.pre").unwrap_or("default").to_owned();
+    let family = text(&content.metadata, "tokenizer.ggml.pre")
+        .unwrap_or("default")
+        .to_owned();
     let words = ByteLevel::new(false, true, true);
     let splitter = match family.as_str() {
         "llama-bpe" | "llama-v3" | "llama3" => {
-            content.metadata.insert("tokenizer.ggml.pre".into(), Value::String("llama3".into()));
-            content.metadata.insert("tokenizer.ggml.ignore_merges".into(), Value::Bool(true));
+            content
+                .metadata
+                .insert("tokenizer.ggml.pre".into(), Value::String("llama3".into()));
+            content
+                .metadata
+                .insert("tokenizer.ggml.ignore_merges".into(), Value::Bool(true));
             None
         }
         "qwen2" | "smaug-bpe" => None,
@@ -102,19 +141,35 @@ fn byte_pairs(content: &mut Content) -> Fallible<Tokenizer> {
 /// SentencePiece lists no merges: any two pieces that make a third are one, ranked by the third's score.
 fn sentence_pieces(metadata: &HashMap<String, Value>) -> Fallible<Tokenizer> {
     let list = |name: &str| -> Fallible<&Vec<Value>> {
-        Ok(metadata.get(&format!("tokenizer.ggml.{name}")).ok_or(format!("its tokenizer lacks {name}"))?.to_vec()?)
+        Ok(metadata
+            .get(&format!("tokenizer.ggml.{name}"))
+            .ok_or(format!("its tokenizer lacks {name}"))?
+            .to_vec()?)
     };
-    let pieces = list("tokens")?.iter().map(|piece| Ok(piece.to_string()?.as_str())).collect::<Fallible<Vec<_>>>()?;
+    let pieces = list("tokens")?
+        .iter()
+        .map(|piece| Ok(piece.to_string()?.as_str()))
+        .collect::<Fallible<Vec<_>>>()?;
     let ids: HashMap<&str, usize> = pieces.iter().copied().zip(0..).collect();
     let mut merges = Vec::new();
     for (piece, score) in pieces.iter().zip(list("scores")?) {
         let score = score.to_f32()?;
-        let halves = piece.char_indices().skip(1).map(|(at, _)| piece.split_at(at));
-        merges.extend(halves.filter(|(a, b)| ids.contains_key(a) && ids.contains_key(b)).map(|pair| (score, pair)));
+        let halves = piece
+            .char_indices()
+            .skip(1)
+            .map(|(at, _)| piece.split_at(at));
+        merges.extend(
+            halves
+                .filter(|(a, b)| ids.contains_key(a) && ids.contains_key(b))
+                .map(|pair| (score, pair)),
+        );
     }
     merges.sort_by(|a, b| b.0.total_cmp(&a.0));
     let merges: Vec<_> = merges.into_iter().map(|(_, pair)| pair).collect();
-    let spaced = !matches!(metadata.get("tokenizer.ggml.add_space_prefix"), Some(Value::Bool(false)));
+    let spaced = !matches!(
+        metadata.get("tokenizer.ggml.add_space_prefix"),
+        Some(Value::Bool(false))
+    );
     let description = json!({
         "model": {"type": "BPE", "vocab": ids, "merges": merges, "byte_fallback": true},
         "pre_tokenizer": {
@@ -130,7 +185,10 @@ fn sentence_pieces(metadata: &HashMap<String, Value>) -> Fallible<Tokenizer> {
     });
     let mut tokenizer: Tokenizer = description.to_string().parse()?;
     // The kinds 2 and 3 are "unknown" and "control".
-    let special = pieces.iter().zip(list("token_type")?).filter(|(_, kind)| matches!(kind.to_i32(), Ok(2 | 3)));
+    let special = pieces
+        .iter()
+        .zip(list("token_type")?)
+        .filter(|(_, kind)| matches!(kind.to_i32(), Ok(2 | 3)));
     tokenizer.add_special_tokens(special.map(|(piece, _)| AddedToken::from(*piece, true)))?;
     Ok(tokenizer)
 }

@@ -35,15 +35,24 @@ impl Gguf {
     pub fn read(mut self) -> Fallible<Weights> {
         let mut tensors = BTreeMap::new();
         for name in self.content.tensor_infos.keys() {
-            let tensor = self.content.tensor(&mut self.reader, name, &Device::Cpu).map_err(unreadable)?;
+            let tensor = self
+                .content
+                .tensor(&mut self.reader, name, &Device::Cpu)
+                .map_err(unreadable)?;
             tensors.insert(name.clone(), tensor);
         }
-        Ok(Weights { metadata: self.content.metadata, tensors })
+        Ok(Weights {
+            metadata: self.content.metadata,
+            tensors,
+        })
     }
 }
 
 fn unreadable(cause: candle_core::Error) -> String {
-    format!("it is not a whole GGUF file of a supported kind ({}): download a Q6_K or Q8_0 file", brief(cause))
+    format!(
+        "it is not a whole GGUF file of a supported kind ({}): download a Q6_K or Q8_0 file",
+        brief(cause)
+    )
 }
 
 impl Weights {
@@ -56,12 +65,17 @@ impl Weights {
     }
 
     pub fn count(&self, key: &str) -> Fallible<usize> {
-        let count = self.setting(key).and_then(|value| value.to_u64().ok()).filter(|&count| count > 0);
+        let count = self
+            .setting(key)
+            .and_then(|value| value.to_u64().ok())
+            .filter(|&count| count > 0);
         Ok(count.ok_or_else(|| format!("its settings lack {key}"))? as usize)
     }
 
     pub fn take(&mut self, name: &str) -> Fallible<QTensor> {
-        self.tensors.remove(name).ok_or_else(|| unsupported(&format!("a model without the tensor {name}")).into())
+        self.tensors
+            .remove(name)
+            .ok_or_else(|| unsupported(&format!("a model without the tensor {name}")).into())
     }
 }
 
@@ -70,10 +84,16 @@ pub fn text<'a>(metadata: &'a HashMap<String, Value>, key: &str) -> Option<&'a s
 }
 
 pub fn check_architecture(name: &str) -> Fallible<()> {
-    if ARCHITECTURES.contains(&name) { Ok(()) } else { Err(unsupported(&format!("the architecture {name}")).into()) }
+    if ARCHITECTURES.contains(&name) {
+        Ok(())
+    } else {
+        Err(unsupported(&format!("the architecture {name}")).into())
+    }
 }
 
 pub fn unsupported(what: &str) -> String {
     let known = ARCHITECTURES.join(", ");
-    format!("{what} is not supported: choose a plain model of a known kind ({known}), or serve it at OPENAI_BASE_URL")
+    format!(
+        "{what} is not supported: choose a plain model of a known kind ({known}), or serve it at OPENAI_BASE_URL"
+    )
 }

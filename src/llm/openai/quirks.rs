@@ -66,7 +66,9 @@ impl Quirks {
             let change = match (*quirk, position(fields, quirk.parameter())) {
                 // What a model refuses while it reasons, it takes when it does not.
                 (Quirk::Refuses("temperature" | "top_p"), _) if is_reasoning_off => continue,
-                (Quirk::RefusesBeside(_, other), _) if position(fields, other).is_none() => continue,
+                (Quirk::RefusesBeside(_, other), _) if position(fields, other).is_none() => {
+                    continue;
+                }
                 (Quirk::Refuses(name) | Quirk::RefusesBeside(name, _), Some(index)) => {
                     fields.remove(index);
                     format!("refuses `{name}`, so it was left out")
@@ -81,20 +83,25 @@ impl Quirks {
                 }
                 _ => continue,
             };
-            call.cx.warn(format!("The model `{}` {change}.", call.model));
+            call.cx
+                .warn(format!("The model `{}` {change}.", call.model));
         }
     }
 
     /// Whether the refusal is one that the next attempt will avoid.
     pub fn learn(&self, model: &str, refusal: &Refusal, sent: &Fields) -> bool {
-        let Some(quirk) = diagnose(refusal, sent) else { return false };
+        let Some(quirk) = diagnose(refusal, sent) else {
+            return false;
+        };
         let mut known = self.0.write().unwrap_or_else(PoisonError::into_inner);
         if known.len() >= MAX_MODELS && !known.contains_key(model) {
             known.clear();
         }
         let quirks = known.entry(model.into()).or_default();
         // A model that refuses both names cannot be given a limit, and a budget must not go without one.
-        if quirks.iter().any(|known| matches!(known, Quirk::NamesLimit { taken, .. } if *taken == quirk.parameter())) {
+        if quirks.iter().any(
+            |known| matches!(known, Quirk::NamesLimit { taken, .. } if *taken == quirk.parameter()),
+        ) {
             return false;
         }
         if !quirks.contains(&quirk) {
@@ -107,7 +114,9 @@ impl Quirks {
 impl Quirk {
     fn parameter(self) -> &'static str {
         match self {
-            Self::Refuses(name) | Self::RefusesBeside(name, _) | Self::NamesLimit { refused: name, .. } => name,
+            Self::Refuses(name)
+            | Self::RefusesBeside(name, _)
+            | Self::NamesLimit { refused: name, .. } => name,
             Self::NoReasoningWithTools => "reasoning_effort",
         }
     }
@@ -115,18 +124,29 @@ impl Quirk {
 
 fn diagnose(refusal: &Refusal, sent: &Fields) -> Option<Quirk> {
     let words = format!("{} {}", refusal.code, refusal.message).to_lowercase();
-    if !matches!(refusal.status, 400 | 422) || !UNSUPPORTED.iter().any(|sign| words.contains(sign)) {
+    if !matches!(refusal.status, 400 | 422) || !UNSUPPORTED.iter().any(|sign| words.contains(sign))
+    {
         return None;
     }
     let was_sent = |name: &str| position(sent, name).is_some();
     let is_blamed = |name: &str| match refusal.param.as_str() {
-        "" => words.split(|letter: char| !letter.is_alphanumeric() && letter != '_').any(|word| word == name),
+        "" => words
+            .split(|letter: char| !letter.is_alphanumeric() && letter != '_')
+            .any(|word| word == name),
         param => param == name,
     };
-    let limits = [("max_tokens", "max_completion_tokens"), ("max_completion_tokens", "max_tokens")];
-    if let Some((refused, taken)) = limits.into_iter().find(|(name, _)| was_sent(name) && is_blamed(name)) {
+    let limits = [
+        ("max_tokens", "max_completion_tokens"),
+        ("max_completion_tokens", "max_tokens"),
+    ];
+    if let Some((refused, taken)) = limits
+        .into_iter()
+        .find(|(name, _)| was_sent(name) && is_blamed(name))
+    {
         // "max_tokens is too large: this model does not support…" blames the value, not the name.
-        let blames_value = ["too large", "at most", "maximum"].iter().any(|sign| words.contains(sign));
+        let blames_value = ["too large", "at most", "maximum"]
+            .iter()
+            .any(|sign| words.contains(sign));
         return (!blames_value).then_some(Quirk::NamesLimit { refused, taken });
     }
     if is_blamed("reasoning_effort") && was_sent("tools") && !was_sent("reasoning_effort") {
@@ -137,11 +157,16 @@ fn diagnose(refusal: &Refusal, sent: &Fields) -> Option<Quirk> {
     }
     let is_blamed = |name: &str| match name {
         // One caller's effort being unknown says nothing of another's.
-        "reasoning_effort" => refusal.code != "unsupported_value" && (is_blamed(name) || words.contains("thinking")),
+        "reasoning_effort" => {
+            refusal.code != "unsupported_value" && (is_blamed(name) || words.contains("thinking"))
+        }
         "temperature" | "top_p" => is_blamed(name) && !is_reasoning_off(sent),
         _ => is_blamed(name),
     };
-    DISPENSABLE.into_iter().find(|name| was_sent(name) && is_blamed(name)).map(Quirk::Refuses)
+    DISPENSABLE
+        .into_iter()
+        .find(|name| was_sent(name) && is_blamed(name))
+        .map(Quirk::Refuses)
 }
 
 fn is_reasoning_off(fields: &Fields) -> bool {

@@ -41,7 +41,9 @@ const OURS: [&str; 17] = [
 /// Refuses further request fields that cannot be forwarded.
 pub fn check_extra_body(fields: &Map<String, Value>) -> Result<()> {
     match fields.keys().find(|name| OURS.contains(&name.as_str())) {
-        Some(name) => Err(Error::invalid(format!("`{name}` cannot be forwarded: the server decides it for each call"))),
+        Some(name) => Err(Error::invalid(format!(
+            "`{name}` cannot be forwarded: the server decides it for each call"
+        ))),
         None => Ok(()),
     }
 }
@@ -59,24 +61,49 @@ pub fn fields<'a>(call: &'a Call, settings: &ProviderSettings) -> Fields<'a> {
     let streams = settings.always_streams || call.is_watched();
     let ours = [
         ("model", Some(json!(call.model))),
-        ("temperature", call.chat.sampling.temperature.map(Value::from)),
+        (
+            "temperature",
+            call.chat.sampling.temperature.map(Value::from),
+        ),
         ("seed", call.chat.sampling.seed.map(Value::from)),
-        (settings.limit_field.name(), call.token_limit.map(Value::from)),
+        (
+            settings.limit_field.name(),
+            call.token_limit.map(Value::from),
+        ),
         ("stream", streams.then_some(Value::Bool(true))),
-        ("stream_options", streams.then(|| json!({"include_usage": true}))),
+        (
+            "stream_options",
+            streams.then(|| json!({"include_usage": true})),
+        ),
     ];
-    let ours = ours.into_iter().filter_map(|(name, value)| Some((name, Cow::Owned(value?))));
-    ours.chain(call.chat.extra_fields().map(|(name, value)| (name.as_str(), Cow::Borrowed(value)))).collect()
+    let ours = ours
+        .into_iter()
+        .filter_map(|(name, value)| Some((name, Cow::Owned(value?))));
+    ours.chain(
+        call.chat
+            .extra_fields()
+            .map(|(name, value)| (name.as_str(), Cow::Borrowed(value))),
+    )
+    .collect()
 }
 
 pub fn body(call: &Call, fields: &Fields) -> reqwest::Body {
     let mut head = Vec::with_capacity(128);
     let entries = fields.iter().map(|(name, value)| (name, value));
-    serde_json::Serializer::new(&mut head).collect_map(entries).expect("fields hold only JSON values");
+    serde_json::Serializer::new(&mut head)
+        .collect_map(entries)
+        .expect("fields hold only JSON values");
     // Reopens the object, which always holds `model`, to add the messages.
     head.pop();
     head.extend_from_slice(br#","messages":"#);
-    reqwest::Body::wrap(Pieces([head.into(), call.chat.prompt.json(), Bytes::from_static(b"}")].into_iter()))
+    reqwest::Body::wrap(Pieces(
+        [
+            head.into(),
+            call.chat.prompt.json(),
+            Bytes::from_static(b"}"),
+        ]
+        .into_iter(),
+    ))
 }
 
 /// A body of known length in pieces, so that all the samples of a large prompt share one copy of it.
@@ -86,7 +113,10 @@ impl hyper::body::Body for Pieces {
     type Data = Bytes;
     type Error = Infallible;
 
-    fn poll_frame(mut self: Pin<&mut Self>, _: &mut Context<'_>) -> Poll<Option<Result<Frame<Bytes>, Infallible>>> {
+    fn poll_frame(
+        mut self: Pin<&mut Self>,
+        _: &mut Context<'_>,
+    ) -> Poll<Option<Result<Frame<Bytes>, Infallible>>> {
         Poll::Ready(self.0.next().map(|piece| Ok(Frame::data(piece))))
     }
 
@@ -95,6 +125,12 @@ impl hyper::body::Body for Pieces {
     }
 
     fn size_hint(&self) -> SizeHint {
-        SizeHint::with_exact(self.0.as_slice().iter().map(|piece| piece.len() as u64).sum())
+        SizeHint::with_exact(
+            self.0
+                .as_slice()
+                .iter()
+                .map(|piece| piece.len() as u64)
+                .sum(),
+        )
     }
 }

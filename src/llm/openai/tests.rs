@@ -12,7 +12,11 @@ use crate::llm::{Call, Chat, Completion, Fault, Message, Prompt, ProviderSetting
 use crate::run::{Budget, Ctx};
 
 fn call() -> Call {
-    let sampling = Sampling { temperature: Some(0.8), max_tokens: Some(80), seed: Some(1) };
+    let sampling = Sampling {
+        temperature: Some(0.8),
+        max_tokens: Some(80),
+        seed: Some(1),
+    };
     Call {
         cx: Ctx::new("test".into(), Budget::default()),
         chat: Chat::new(Prompt::new(vec![Message::user("?")]), sampling),
@@ -25,7 +29,9 @@ fn call() -> Call {
 
 fn read(chunks: &[Value]) -> Result<Completion, Fault> {
     let mut reply = Reply::default();
-    chunks.iter().try_for_each(|chunk| reply.take(chunk.to_string().as_bytes(), None))?;
+    chunks
+        .iter()
+        .try_for_each(|chunk| reply.take(chunk.to_string().as_bytes(), None))?;
     reply.finish(&call())
 }
 
@@ -50,7 +56,13 @@ fn a_stream_is_joined_and_its_last_usage_stands() {
         usage(40),
     ];
     let completion = read(&chunks).unwrap();
-    assert_eq!((&*completion.text, completion.spend.unwrap().completion_tokens), ("50", 30));
+    assert_eq!(
+        (
+            &*completion.text,
+            completion.spend.unwrap().completion_tokens
+        ),
+        ("50", 30)
+    );
 }
 
 #[test]
@@ -68,7 +80,13 @@ fn tool_calls_are_gathered_with_or_without_indexes_and_ids() {
     for chunks in [&by_index[..], &unnumbered] {
         let calls = read(chunks).unwrap().tool_calls;
         let values: Vec<Value> = calls.iter().map(|call| call.by_value()).collect();
-        assert_eq!(values, [json!({"name": "f", "arguments": {"x": 1}}), json!({"name": "g", "arguments": {}})]);
+        assert_eq!(
+            values,
+            [
+                json!({"name": "f", "arguments": {"x": 1}}),
+                json!({"name": "g", "arguments": {}})
+            ]
+        );
         assert!(!calls[0].id.is_empty() && calls[0].id != calls[1].id);
     }
 }
@@ -78,41 +96,98 @@ fn a_failure_inside_a_200_is_a_fault_and_what_it_used_is_billed() {
     let choice = |choice: Value| json!({"choices": [choice], "usage": {"prompt_tokens": 9, "completion_tokens": 4}});
     for (body, remedy) in [
         (
-            choice(json!({"message": {"content": "The ans"}, "finish_reason": "error", "error": {"code": 502}})),
+            choice(
+                json!({"message": {"content": "The ans"}, "finish_reason": "error", "error": {"code": 502}}),
+            ),
             Remedy::Retry(None),
         ),
-        (choice(json!({"message": {"content": "The ans"}, "finish_reason": "aborted"})), Remedy::Retry(None)),
-        (choice(json!({"message": {"content": null}})), Remedy::Retry(None)),
-        (choice(json!({"message": {"content": ""}, "finish_reason": "length"})), Remedy::None),
-        (choice(json!({"message": {"content": "The ans"}, "finish_reason": "content_filter"})), Remedy::None),
-        (choice(json!({"message": {"content": null, "refusal": "No."}})), Remedy::None),
+        (
+            choice(json!({"message": {"content": "The ans"}, "finish_reason": "aborted"})),
+            Remedy::Retry(None),
+        ),
+        (
+            choice(json!({"message": {"content": null}})),
+            Remedy::Retry(None),
+        ),
+        (
+            choice(json!({"message": {"content": ""}, "finish_reason": "length"})),
+            Remedy::None,
+        ),
+        (
+            choice(json!({"message": {"content": "The ans"}, "finish_reason": "content_filter"})),
+            Remedy::None,
+        ),
+        (
+            choice(json!({"message": {"content": null, "refusal": "No."}})),
+            Remedy::None,
+        ),
     ] {
         let fault = read(std::slice::from_ref(&body)).unwrap_err();
         assert_eq!(fault.remedy, remedy, "{body}");
-        assert!(matches!(fault.bill, Bill::Spent(spend) if spend.prompt_tokens == 9), "{body}");
+        assert!(
+            matches!(fault.bill, Bill::Spent(spend) if spend.prompt_tokens == 9),
+            "{body}"
+        );
     }
-    let broken_off = read(&[delta(json!({"content": "The answer"})), json!({"x_groq": {"error": "over capacity"}})]);
-    assert!(matches!(broken_off.unwrap_err().bill, Bill::Unknown { written: 1.. }));
+    let broken_off = read(&[
+        delta(json!({"content": "The answer"})),
+        json!({"x_groq": {"error": "over capacity"}}),
+    ]);
+    assert!(matches!(
+        broken_off.unwrap_err().bill,
+        Bill::Unknown { written: 1.. }
+    ));
 }
 
 #[test]
 fn only_passing_refusals_are_retried() {
     let quota = "You exceeded your current quota";
-    let gemini =
-        |id: &str| json!([{"error": {"message": quota, "details": [{"quotaId": id}, {"retryDelay": "1.5s"}]}}]);
+    let gemini = |id: &str| json!([{"error": {"message": quota, "details": [{"quotaId": id}, {"retryDelay": "1.5s"}]}}]);
     for (status, body, remedy) in [
-        (429, json!({"error": {"message": "slow", "code": "rate_limit_exceeded"}}), Remedy::Retry(None)),
-        (429, json!({"error": {"message": quota, "type": "insufficient_quota"}}), Remedy::None),
-        (429, json!({"error": {"message": "Request too large", "code": "rate_limit_exceeded"}}), Remedy::None),
-        (429, gemini("RequestsPerMinute"), Remedy::Retry(Some(Duration::from_millis(1500)))),
+        (
+            429,
+            json!({"error": {"message": "slow", "code": "rate_limit_exceeded"}}),
+            Remedy::Retry(None),
+        ),
+        (
+            429,
+            json!({"error": {"message": quota, "type": "insufficient_quota"}}),
+            Remedy::None,
+        ),
+        (
+            429,
+            json!({"error": {"message": "Request too large", "code": "rate_limit_exceeded"}}),
+            Remedy::None,
+        ),
+        (
+            429,
+            gemini("RequestsPerMinute"),
+            Remedy::Retry(Some(Duration::from_millis(1500))),
+        ),
         (429, gemini("RequestsPerDay"), Remedy::None),
-        (413, json!({"error": {"code": "rate_limit_exceeded"}}), Remedy::None),
+        (
+            413,
+            json!({"error": {"code": "rate_limit_exceeded"}}),
+            Remedy::None,
+        ),
         (402, json!({"error": {"code": 402}}), Remedy::None),
-        (400, json!({"error": {"code": "tool_use_failed"}}), Remedy::Retry(None)),
-        (400, json!({"object": "error", "message": "bad"}), Remedy::None),
+        (
+            400,
+            json!({"error": {"code": "tool_use_failed"}}),
+            Remedy::Retry(None),
+        ),
+        (
+            400,
+            json!({"object": "error", "message": "bad"}),
+            Remedy::None,
+        ),
         (529, json!("overloaded"), Remedy::Retry(None)),
     ] {
-        assert_eq!(refusal(status, body.clone()).into_fault().remedy, remedy, "{body}");
+        assert_eq!(
+            refusal(status, body.clone()).into_fault().remedy,
+            remedy,
+            "{body}"
+        );
     }
 }
 
@@ -122,9 +197,18 @@ fn a_wait_is_read_in_each_of_its_forms() {
         let headers = HeaderMap::from_iter([(name.parse().unwrap(), value.parse().unwrap())]);
         Refusal::new(429, &headers, b"").into_fault().remedy
     };
-    assert_eq!(wait("retry-after", "2"), Remedy::Retry(Some(Duration::from_secs(2))));
-    assert_eq!(wait("retry-after-ms", "250"), Remedy::Retry(Some(Duration::from_millis(250))));
-    assert_eq!(wait("retry-after", "Wed, 21 Oct 2015 07:28:00 GMT"), Remedy::Retry(Some(Duration::ZERO)));
+    assert_eq!(
+        wait("retry-after", "2"),
+        Remedy::Retry(Some(Duration::from_secs(2)))
+    );
+    assert_eq!(
+        wait("retry-after-ms", "250"),
+        Remedy::Retry(Some(Duration::from_millis(250)))
+    );
+    assert_eq!(
+        wait("retry-after", "Wed, 21 Oct 2015 07:28:00 GMT"),
+        Remedy::Retry(Some(Duration::ZERO))
+    );
     assert_eq!(wait("retry-after", "-1"), Remedy::Retry(None));
 }
 
@@ -137,13 +221,27 @@ fn a_refused_parameter_is_adapted_but_a_bad_value_and_the_token_limit_never_go()
         quirks.apply(&call, &mut fields);
         fields
     };
-    let learns = |error: Value| quirks.learn("model", &refusal(400, json!({"error": error})), &sent());
+    let learns =
+        |error: Value| quirks.learn("model", &refusal(400, json!({"error": error})), &sent());
 
-    assert!(!learns(json!({"message": "temperature must be at most 0.5", "param": "temperature"})));
-    assert!(learns(json!({"message": "Unknown name \"seed\": Cannot find field."})));
-    assert!(learns(json!({"message": "`temperature` is deprecated for this model."})));
-    assert!(learns(json!({"message": "Use another.", "param": "max_tokens", "code": "unsupported_parameter"})));
-    assert!(!learns(json!({"param": "max_completion_tokens", "code": "unsupported_parameter"})));
-    assert_eq!(sent().iter().map(|(name, _)| *name).collect::<Vec<_>>(), ["model", "max_completion_tokens"]);
+    assert!(!learns(
+        json!({"message": "temperature must be at most 0.5", "param": "temperature"})
+    ));
+    assert!(learns(
+        json!({"message": "Unknown name \"seed\": Cannot find field."})
+    ));
+    assert!(learns(
+        json!({"message": "`temperature` is deprecated for this model."})
+    ));
+    assert!(learns(
+        json!({"message": "Use another.", "param": "max_tokens", "code": "unsupported_parameter"})
+    ));
+    assert!(!learns(
+        json!({"param": "max_completion_tokens", "code": "unsupported_parameter"})
+    ));
+    assert_eq!(
+        sent().iter().map(|(name, _)| *name).collect::<Vec<_>>(),
+        ["model", "max_completion_tokens"]
+    );
     assert_eq!(call.cx.warnings().len(), 3);
 }

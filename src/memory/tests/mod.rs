@@ -16,21 +16,34 @@ use super::*;
 static SERVER: RwLock<()> = RwLock::const_new(());
 
 fn toy(vector: &[f32]) -> Embedded {
-    Embedded { embedder: "toy".into(), vector: vector.into() }
+    Embedded {
+        embedder: "toy".into(),
+        vector: vector.into(),
+    }
 }
 
 async fn recalled(store: &Store, namespace: &str, vector: &[f32], k: usize) -> Vec<String> {
-    store.recall(namespace, &toy(vector), k).await.unwrap().into_iter().map(|hit| hit.lesson).collect()
+    store
+        .recall(namespace, &toy(vector), k)
+        .await
+        .unwrap()
+        .into_iter()
+        .map(|hit| hit.lesson)
+        .collect()
 }
 
 async fn run_sql(location: &Location, sql: &str) {
     let sql = AssertSqlSafe(sql);
     match location {
         Location::Sqlite(path) => {
-            let options = SqliteConnectOptions::new().filename(path).create_if_missing(true);
+            let options = SqliteConnectOptions::new()
+                .filename(path)
+                .create_if_missing(true);
             options.connect().await.unwrap().execute(sql).await.unwrap();
         }
-        Location::Postgres(options) => drop(options.connect().await.unwrap().execute(sql).await.unwrap()),
+        Location::Postgres(options) => {
+            drop(options.connect().await.unwrap().execute(sql).await.unwrap())
+        }
     }
 }
 
@@ -41,17 +54,30 @@ fn new_file() -> (TempDir, Location) {
 }
 
 fn server(verb: &str) -> String {
-    let output = Command::new(concat!(env!("CARGO_MANIFEST_DIR"), "/.ci/postgres")).arg(verb).output().unwrap();
-    assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
+    let output = Command::new(concat!(env!("CARGO_MANIFEST_DIR"), "/.ci/postgres"))
+        .arg(verb)
+        .output()
+        .unwrap();
+    assert!(
+        output.status.success(),
+        "{}",
+        String::from_utf8_lossy(&output.stderr)
+    );
     String::from_utf8(output.stdout).unwrap()
 }
 
 async fn new_database(name: &str) -> Location {
     server("start");
     let admin = Location::parse(&server("url")).unwrap();
-    run_sql(&admin, &format!("DROP DATABASE IF EXISTS {name} WITH (FORCE)")).await;
+    run_sql(
+        &admin,
+        &format!("DROP DATABASE IF EXISTS {name} WITH (FORCE)"),
+    )
+    .await;
     run_sql(&admin, &format!("CREATE DATABASE {name}")).await;
-    let Location::Postgres(options) = admin else { panic!("not a PostgreSQL URL") };
+    let Location::Postgres(options) = admin else {
+        panic!("not a PostgreSQL URL")
+    };
     Location::Postgres(Box::new(options.database(name)))
 }
 
@@ -95,13 +121,23 @@ fn a_location_never_shows_its_password() {
         "postgres://ada:hunter2%2F@db:5433/lessons",
     ] {
         let location = Location::parse(url).unwrap();
-        assert_eq!(format!("{location} {location:?}"), ["postgres://ada@db:5433/lessons"; 2].join(" "));
+        assert_eq!(
+            format!("{location} {location:?}"),
+            ["postgres://ada@db:5433/lessons"; 2].join(" ")
+        );
     }
-    for url in ["postgres://ada:1/hunter2@db", "postgres://ada:hunter2@db:port", "mysql://ada:hunter2@db", "sqlite://"]
-    {
+    for url in [
+        "postgres://ada:1/hunter2@db",
+        "postgres://ada:hunter2@db:port",
+        "mysql://ada:hunter2@db",
+        "sqlite://",
+    ] {
         assert!(!Location::parse(url).unwrap_err().contains("hunter2"));
     }
-    assert_eq!(Location::parse("sqlite:///a b/c.db").unwrap().to_string(), "sqlite:///a b/c.db");
+    assert_eq!(
+        Location::parse("sqlite:///a b/c.db").unwrap().to_string(),
+        "sqlite:///a b/c.db"
+    );
 }
 
 #[tokio::test]
@@ -109,12 +145,39 @@ async fn a_file_of_format_1_opens_whole() {
     let (_folder, location) = new_file();
     run_sql(&location, include_str!("format_1.sql")).await;
     let store = Store::new(location);
-    let hits = store.recall("default", &toy(&[0.0, 1.0, 0.0]), 9).await.unwrap();
-    let lessons: Vec<_> = hits.iter().map(|hit| (&*hit.lesson, (hit.score * 100.0).round())).collect();
-    assert_eq!(lessons, [("L'été, vérifie l'unité.", 80.0), ("Add those who board; subtract those who leave.", 0.0)]);
-    assert_eq!(recalled(&store, "sorting", &[0.0, 0.0, 1.0], 9).await, ["Split the list in halves."]);
-    assert_eq!(store.add("default", &hits[0].lesson, &toy(&[0.6, 0.8, 0.0])).await.unwrap(), hits[0].id);
-    assert!(store.check("toy").await.unwrap().ends_with("3 lessons of 3 dimensions"));
+    let hits = store
+        .recall("default", &toy(&[0.0, 1.0, 0.0]), 9)
+        .await
+        .unwrap();
+    let lessons: Vec<_> = hits
+        .iter()
+        .map(|hit| (&*hit.lesson, (hit.score * 100.0).round()))
+        .collect();
+    assert_eq!(
+        lessons,
+        [
+            ("L'été, vérifie l'unité.", 80.0),
+            ("Add those who board; subtract those who leave.", 0.0)
+        ]
+    );
+    assert_eq!(
+        recalled(&store, "sorting", &[0.0, 0.0, 1.0], 9).await,
+        ["Split the list in halves."]
+    );
+    assert_eq!(
+        store
+            .add("default", &hits[0].lesson, &toy(&[0.6, 0.8, 0.0]))
+            .await
+            .unwrap(),
+        hits[0].id
+    );
+    assert!(
+        store
+            .check("toy")
+            .await
+            .unwrap()
+            .ends_with("3 lessons of 3 dimensions")
+    );
 }
 
 #[tokio::test]
@@ -123,7 +186,9 @@ async fn a_store_that_failed_to_open_tries_again() {
     let obstacle = folder.path().join("data");
     std::fs::write(&obstacle, "").unwrap();
     let store = Store::new(Location::sqlite(obstacle.join("thinktwice/lessons.db")));
-    assert!(matches!(store.is_empty("a").await, Err(StoreError::Unavailable(cause)) if cause.contains("folder")));
+    assert!(
+        matches!(store.is_empty("a").await, Err(StoreError::Unavailable(cause)) if cause.contains("folder"))
+    );
     std::fs::remove_file(obstacle).unwrap();
     assert!(store.is_empty("a").await.unwrap());
 }
@@ -133,7 +198,10 @@ async fn a_file_that_is_no_database_is_left_alone() {
     let file = tempfile::NamedTempFile::new().unwrap();
     let notes = "my notes\n".repeat(100);
     std::fs::write(&file, &notes).unwrap();
-    let error = Store::new(Location::sqlite(file.path().into())).add("a", "b", &toy(&[1.0])).await.unwrap_err();
+    let error = Store::new(Location::sqlite(file.path().into()))
+        .add("a", "b", &toy(&[1.0]))
+        .await
+        .unwrap_err();
     assert!(error.to_string().contains("not a database"), "{error}");
     assert_eq!(std::fs::read_to_string(&file).unwrap(), notes);
 }
@@ -144,7 +212,13 @@ async fn acknowledged_lessons_survive_a_kill() {
     if let Some(path) = std::env::var_os("WRITE_LESSONS_TO") {
         let store = Store::new(Location::sqlite(path.into()));
         for number in 0..10_000 {
-            eprintln!("{}", store.add("a", &number.to_string(), &toy(&[1.0])).await.unwrap());
+            eprintln!(
+                "{}",
+                store
+                    .add("a", &number.to_string(), &toy(&[1.0]))
+                    .await
+                    .unwrap()
+            );
         }
         return;
     }
@@ -171,9 +245,17 @@ async fn acknowledged_lessons_survive_a_kill() {
 #[tokio::test(start_paused = true)]
 async fn a_server_that_never_answers_is_unavailable() {
     let listener = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
-    let url = format!("postgres://ada:hunter2@{}/lessons", listener.local_addr().unwrap());
-    let error = Store::new(Location::parse(&url).unwrap()).is_empty("a").await.unwrap_err();
-    assert!(matches!(error, StoreError::Unavailable(cause) if cause.contains("in time") && !cause.contains("hunter2")));
+    let url = format!(
+        "postgres://ada:hunter2@{}/lessons",
+        listener.local_addr().unwrap()
+    );
+    let error = Store::new(Location::parse(&url).unwrap())
+        .is_empty("a")
+        .await
+        .unwrap_err();
+    assert!(
+        matches!(error, StoreError::Unavailable(cause) if cause.contains("in time") && !cause.contains("hunter2"))
+    );
 }
 
 #[tokio::test]
@@ -197,7 +279,10 @@ async fn the_index_loses_no_lesson_to_a_nearer_namespace() {
     let _running = SERVER.read().await;
     let location = new_database("indexed").await;
     let store = Store::new(location.clone());
-    store.add("small", "alone", &toy(&[-1.0, 0.0])).await.unwrap();
+    store
+        .add("small", "alone", &toy(&[-1.0, 0.0]))
+        .await
+        .unwrap();
     // Points on a circle: `crowd` lies around the query, and `large` further on.
     let large = postgres::MAX_SCANNED_LESSONS + 1;
     let fill = format!(
@@ -209,6 +294,15 @@ async fn the_index_loses_no_lesson_to_a_nearer_namespace() {
     run_sql(&location, &fill).await;
     assert_eq!(recalled(&store, "small", &[1.0, 0.0], 3).await, ["alone"]);
     let hits = store.recall("large", &toy(&[1.0, 0.0]), 3).await.unwrap();
-    assert!(hits.len() == 3 && hits.iter().all(|hit| (0.86..0.5_f64.cos()).contains(&hit.score)), "{hits:?}");
-    assert_eq!(recalled(&store, "large", &[1.0, 0.0], 10_000).await.len() as i64, large);
+    assert!(
+        hits.len() == 3
+            && hits
+                .iter()
+                .all(|hit| (0.86..0.5_f64.cos()).contains(&hit.score)),
+        "{hits:?}"
+    );
+    assert_eq!(
+        recalled(&store, "large", &[1.0, 0.0], 10_000).await.len() as i64,
+        large
+    );
 }

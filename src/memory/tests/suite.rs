@@ -14,13 +14,32 @@ fn refusal<T: std::fmt::Debug>(outcome: Result<T, StoreError>) -> String {
 pub async fn lessons_are_ranked_by_cosine(location: Location) {
     let store = Store::new(location);
     assert!(recalled(&store, "a", &[1.0, 0.0], 3).await.is_empty());
-    let lessons = [("long", [300.0, 400.0]), ("opposite", [-1.0, 0.0]), ("same", [0.1, 0.0]), ("zero", [0.0, 0.0])];
+    let lessons = [
+        ("long", [300.0, 400.0]),
+        ("opposite", [-1.0, 0.0]),
+        ("same", [0.1, 0.0]),
+        ("zero", [0.0, 0.0]),
+    ];
     for (lesson, vector) in lessons {
         store.add("a", lesson, &toy(&vector)).await.unwrap();
     }
-    let hits = store.recall("a", &toy(&[5.0, 0.0]), usize::MAX).await.unwrap();
-    let ranked: Vec<_> = hits.iter().map(|hit| (&*hit.lesson, (hit.score * 1000.0).round())).collect();
-    assert_eq!(ranked, [("same", 1000.0), ("long", 600.0), ("zero", 0.0), ("opposite", -1000.0)]);
+    let hits = store
+        .recall("a", &toy(&[5.0, 0.0]), usize::MAX)
+        .await
+        .unwrap();
+    let ranked: Vec<_> = hits
+        .iter()
+        .map(|hit| (&*hit.lesson, (hit.score * 1000.0).round()))
+        .collect();
+    assert_eq!(
+        ranked,
+        [
+            ("same", 1000.0),
+            ("long", 600.0),
+            ("zero", 0.0),
+            ("opposite", -1000.0)
+        ]
+    );
     assert_eq!(recalled(&store, "a", &[0.0, 1.0], 1).await, ["long"]);
     assert!(recalled(&store, "a", &[0.0, 1.0], 0).await.is_empty());
 }
@@ -38,10 +57,21 @@ pub async fn namespaces_are_kept_apart(location: Location) {
 }
 
 pub async fn replicas_that_start_together_store_a_lesson_once(location: Location) {
-    let add = async || Store::new(location.clone()).add("a", "once", &toy(&[1.0, 2.0])).await.unwrap();
+    let add = async || {
+        Store::new(location.clone())
+            .add("a", "once", &toy(&[1.0, 2.0]))
+            .await
+            .unwrap()
+    };
     let ids = join_all((0..8).map(|_| add())).await;
     assert!(ids.iter().all(|id| *id == ids[0]));
-    assert!(Store::new(location).check("toy").await.unwrap().ends_with("format 1, 1 lesson of 2 dimensions"));
+    assert!(
+        Store::new(location)
+            .check("toy")
+            .await
+            .unwrap()
+            .ends_with("format 1, 1 lesson of 2 dimensions")
+    );
 }
 
 pub async fn a_replica_sees_what_another_adds_and_forgets(location: Location) {
@@ -61,7 +91,15 @@ pub async fn a_replica_sees_what_another_adds_and_forgets(location: Location) {
 
 pub async fn any_text_comes_back_unchanged(location: Location) {
     let store = Store::new(location);
-    for text in ["'); DROP TABLE lessons;--", "nul\0one", "nul\0two", "\\x00 $1 ? %", "été 🚆", "007", ""] {
+    for text in [
+        "'); DROP TABLE lessons;--",
+        "nul\0one",
+        "nul\0two",
+        "\\x00 $1 ? %",
+        "été 🚆",
+        "007",
+        "",
+    ] {
         let lesson = text.repeat(5000);
         let id = store.add(text, &lesson, &toy(&[1.0])).await.unwrap();
         assert_eq!(recalled(&store, text, &[1.0], 3).await, [lesson]);
@@ -71,9 +109,18 @@ pub async fn any_text_comes_back_unchanged(location: Location) {
 }
 
 pub async fn another_embedder_is_refused_and_nothing_is_lost(location: Location) {
-    Store::new(location.clone()).add("a", "kept", &toy(&[1.0, 0.0])).await.unwrap();
+    Store::new(location.clone())
+        .add("a", "kept", &toy(&[1.0, 0.0]))
+        .await
+        .unwrap();
     let store = Store::new(location);
-    for other in [Embedded { embedder: "other".into(), vector: vec![1.0, 0.0] }, toy(&[1.0, 0.0, 0.0])] {
+    for other in [
+        Embedded {
+            embedder: "other".into(),
+            vector: vec![1.0, 0.0],
+        },
+        toy(&[1.0, 0.0, 0.0]),
+    ] {
         assert!(refusal(store.add("b", "new", &other).await).contains("from toy (2 dimensions)"));
         assert!(refusal(store.recall("a", &other, 3).await).contains("THINKTWICE_EMBEDDING_MODEL"));
     }
@@ -85,7 +132,10 @@ pub async fn another_embedder_is_refused_and_nothing_is_lost(location: Location)
 pub async fn only_one_of_two_racing_embedders_is_adopted(location: Location) {
     let store = Store::new(location);
     let (narrow, wide) = (toy(&[1.0]), toy(&[1.0, 0.0]));
-    let (first, second) = tokio::join!(store.add("a", "narrow", &narrow), store.add("a", "wide", &wide));
+    let (first, second) = tokio::join!(
+        store.add("a", "narrow", &narrow),
+        store.add("a", "wide", &wide)
+    );
     refusal(if first.is_ok() { second } else { first });
     assert!(store.check("toy").await.unwrap().contains("1 lesson of"));
 }
@@ -108,19 +158,35 @@ pub async fn a_newer_format_is_refused_and_nothing_is_lost(location: Location) {
 
 pub async fn bad_input_is_refused(location: Location) {
     let store = Store::new(location);
-    for vector in [vec![], vec![f32::NAN], vec![f32::INFINITY], vec![1.0; 16_001]] {
+    for vector in [
+        vec![],
+        vec![f32::NAN],
+        vec![f32::INFINITY],
+        vec![1.0; 16_001],
+    ] {
         assert!(refusal(store.add("a", "b", &toy(&vector)).await).contains("finite numbers"));
     }
     assert!(refusal(store.add(&"n".repeat(1025), "b", &toy(&[1.0])).await).contains("1024 bytes"));
-    assert!(store.check("any").await.unwrap().ends_with("no lessons yet"));
+    assert!(
+        store
+            .check("any")
+            .await
+            .unwrap()
+            .ends_with("no lessons yet")
+    );
 }
 
 pub async fn vectors_too_wide_for_an_index_still_work(location: Location) {
     let store = Store::new(location);
     let mut random = fastrand::Rng::with_seed(1);
-    let vectors: Vec<Vec<f32>> = (0..3).map(|_| (0..4099).map(|_| random.f32() - 0.5).collect()).collect();
+    let vectors: Vec<Vec<f32>> = (0..3)
+        .map(|_| (0..4099).map(|_| random.f32() - 0.5).collect())
+        .collect();
     for (number, vector) in vectors.iter().enumerate() {
-        store.add("a", &number.to_string(), &toy(vector)).await.unwrap();
+        store
+            .add("a", &number.to_string(), &toy(vector))
+            .await
+            .unwrap();
     }
     let hits = store.recall("a", &toy(&vectors[1]), 1).await.unwrap();
     assert!(hits[0].lesson == "1" && hits[0].score > 0.9999, "{hits:?}");

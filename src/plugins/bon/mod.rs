@@ -8,10 +8,15 @@ use utoipa::ToSchema;
 
 use crate::kernel::{Function, Info, Plugin};
 use crate::run::{Ctx, Result};
-use crate::strategy::{DEFAULT_CONFIDENCE, Job, Outcome, Sample, Select, Stop, StoppingRule, Tally, Task, select};
+use crate::strategy::{
+    DEFAULT_CONFIDENCE, Job, Outcome, Sample, Select, Stop, StoppingRule, Tally, Task, select,
+};
 use crate::verify::Verifiers;
 
-const PLUGIN: Plugin = Plugin { name: "bon", description: "Best-of-N: several samples, one winner." };
+const PLUGIN: Plugin = Plugin {
+    name: "bon",
+    description: "Best-of-N: several samples, one winner.",
+};
 /// With verifiers, waves double up to this size: an easy task costs one call, and a hard one few rounds.
 const LARGEST_VERIFIED_WAVE: usize = 16;
 
@@ -60,7 +65,17 @@ impl Function for BestOfN {
     type Input = Input;
     type Output = Outcome;
 
-    async fn call(&self, cx: &Ctx, Input { task, n, early_stop, confidence, select: how }: Input) -> Result<Outcome> {
+    async fn call(
+        &self,
+        cx: &Ctx,
+        Input {
+            task,
+            n,
+            early_stop,
+            confidence,
+            select: how,
+        }: Input,
+    ) -> Result<Outcome> {
         let job = Job::new(cx, &self.0, task).await?;
         let rule = StoppingRule { confidence };
         let (mut samples, mut drawn) = (Vec::new(), 0);
@@ -70,7 +85,9 @@ impl Function for BestOfN {
                 (true, true) => rule.next_wave(Tally::of(&samples).top_two(), n - drawn),
                 (true, false) => (drawn + 1).min(LARGEST_VERIFIED_WAVE).min(n - drawn),
             };
-            let has_grown = job.add_wave(cx, &mut samples, vec![job.prompt.clone(); size], drawn).await?;
+            let has_grown = job
+                .add_wave(cx, &mut samples, vec![job.prompt.clone(); size], drawn)
+                .await?;
             drawn += size;
             if !early_stop {
                 break Stop::Completed;
@@ -86,7 +103,13 @@ impl Function for BestOfN {
     }
 }
 
-fn reason_to_stop(job: &Job, samples: &[Sample], rule: StoppingRule, how: Select, remaining: usize) -> Option<Stop> {
+fn reason_to_stop(
+    job: &Job,
+    samples: &[Sample],
+    rule: StoppingRule,
+    how: Select,
+    remaining: usize,
+) -> Option<Stop> {
     if !job.checks.is_empty() {
         // Samples that a broken verifier cannot check could never pass.
         let is_blind = samples.len() > 1 && samples.iter().all(|sample| sample.verdict.is_none());
@@ -98,13 +121,24 @@ fn reason_to_stop(job: &Job, samples: &[Sample], rule: StoppingRule, how: Select
     }
     let tally = Tally::of(samples);
     // With nothing left to draw any lead is safe, but only a confident one is a consensus.
-    if rule.is_settled(tally.top_two(), if remaining == 0 { usize::MAX } else { remaining }) {
+    if rule.is_settled(
+        tally.top_two(),
+        if remaining == 0 {
+            usize::MAX
+        } else {
+            remaining
+        },
+    ) {
         return Some(Stop::Consensus);
     }
     // No number of further samples would settle a vote on free text.
-    if how != Select::Vote && samples.len() > 1 && Select::Auto.calls_for_judge(job, samples, &tally) {
+    if how != Select::Vote
+        && samples.len() > 1
+        && Select::Auto.calls_for_judge(job, samples, &tally)
+    {
         return Some(Stop::Completed);
     }
     // Nor would more that the token limit cuts off.
-    (samples.len() > 1 && samples.iter().all(|sample| sample.completion.cut_off)).then_some(Stop::Exhausted)
+    (samples.len() > 1 && samples.iter().all(|sample| sample.completion.cut_off))
+        .then_some(Stop::Exhausted)
 }

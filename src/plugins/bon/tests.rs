@@ -12,9 +12,11 @@ const ESSAYS: [&str; 3] = [
 
 /// Three essays, then a judge who answers with `judge`, given the request.
 fn judged(judge: impl Fn(&str) -> String + Send + Sync + 'static) -> Rig {
-    Rig::new(Scripted::new(move |asked| match asked.call.chat.candidate {
-        Some(index) => ESSAYS[index % 3].to_owned(),
-        None => judge(&asked.text()),
+    Rig::new(Scripted::new(move |asked| {
+        match asked.call.chat.candidate {
+            Some(index) => ESSAYS[index % 3].to_owned(),
+            None => judge(&asked.text()),
+        }
     }))
 }
 
@@ -45,13 +47,27 @@ proptest! {
 
 #[tokio::test(start_paused = true)]
 async fn unreadable_cut_off_and_failed_samples_do_not_vote() {
-    let wrong =
-        [Line::cut_off("So far 57"), Line::cut_off("So far 57"), Line::cut_off("So far 57"), Line::refusal("no")];
+    let wrong = [
+        Line::cut_off("So far 57"),
+        Line::cut_off("So far 57"),
+        Line::cut_off("So far 57"),
+        Line::refusal("no"),
+    ];
     let rest = ["Sorry, I cannot say.", "49", "50", "The answer is 50.0."].map(Line::from);
-    let output =
-        Rig::new(Scripted::saying(wrong.into_iter().chain(rest))).output(BON, json!({"prompt": "?", "n": 8})).await;
-    assert_eq!(output["votes"], json!([{"answer": "50", "count": 2}, {"answer": "49", "count": 1}]));
-    assert_eq!((&output["agreement"], output["candidates"].as_array().unwrap().len()), (&json!(2.0 / 3.0), 7));
+    let output = Rig::new(Scripted::saying(wrong.into_iter().chain(rest)))
+        .output(BON, json!({"prompt": "?", "n": 8}))
+        .await;
+    assert_eq!(
+        output["votes"],
+        json!([{"answer": "50", "count": 2}, {"answer": "49", "count": 1}])
+    );
+    assert_eq!(
+        (
+            &output["agreement"],
+            output["candidates"].as_array().unwrap().len()
+        ),
+        (&json!(2.0 / 3.0), 7)
+    );
     assert_eq!(output["warnings"].as_array().unwrap().len(), 3);
 }
 
@@ -61,7 +77,10 @@ async fn partial_scores_rank_candidates_when_none_passes() {
     let output = Rig::new(Scripted::saying(["49", "49", "48 km"]))
         .output(BON, json!({"prompt": "?", "verifiers": verifiers}))
         .await;
-    assert_eq!((&output["text"], &output["verified"]), (&json!("48 km"), &json!(false)));
+    assert_eq!(
+        (&output["text"], &output["verified"]),
+        (&json!("48 km"), &json!(false))
+    );
 }
 
 #[tokio::test(start_paused = true)]
@@ -71,81 +90,147 @@ async fn early_stopping_draws_no_more_than_it_must() {
         (&["50"][..], json!({}), 4, "consensus"),
         (&["49", "50"], json!({}), 7, "consensus"),
         (&["50"], json!({"confidence": 0.875}), 2, "consensus"),
-        (&["49", "49", "50"], json!({"verifiers": is_50}), 3, "verified"),
+        (
+            &["49", "49", "50"],
+            json!({"verifiers": is_50}),
+            3,
+            "verified",
+        ),
         (&["49"], json!({"verifiers": is_50}), 40, "exhausted"),
-        (&["49", "50"], json!({"budget": {"max_calls": 5}}), 5, "budget"),
+        (
+            &["49", "50"],
+            json!({"budget": {"max_calls": 5}}),
+            5,
+            "budget",
+        ),
     ] {
         let (rig, mut input) = (Rig::new(Scripted::saying(replies)), more);
         (input["prompt"], input["n"], input["early_stop"]) = (json!("?"), json!(40), json!(true));
-        assert_eq!((rig.output(BON, input).await["stop"].as_str(), rig.calls()), (Some(stop), calls), "{replies:?}");
+        assert_eq!(
+            (rig.output(BON, input).await["stop"].as_str(), rig.calls()),
+            (Some(stop), calls),
+            "{replies:?}"
+        );
     }
 }
 
 #[tokio::test(start_paused = true)]
 async fn the_deadline_returns_what_has_come_and_with_nothing_is_an_error() {
-    let rig = Rig::new(Scripted::saying([Line::from("50"), Line::from("49").after(9000)]));
+    let rig = Rig::new(Scripted::saying([
+        Line::from("50"),
+        Line::from("49").after(9000),
+    ]));
     let input = json!({"prompt": "?", "budget": {"timeout_ms": 1000}});
     let run = rig.invoke(BON, input.clone()).await.unwrap();
-    assert_eq!((&run["output"]["answer"], &run["output"]["stop"]), (&json!("50"), &json!("deadline")));
-    assert_eq!((&run["usage"]["calls"], &run["usage"]["estimated"]), (&json!(3), &json!(true)));
+    assert_eq!(
+        (&run["output"]["answer"], &run["output"]["stop"]),
+        (&json!("50"), &json!("deadline"))
+    );
+    assert_eq!(
+        (&run["usage"]["calls"], &run["usage"]["estimated"]),
+        (&json!(3), &json!(true))
+    );
     assert_eq!(rig.error(BON, input).await.0, "deadline_exceeded");
 }
 
 #[tokio::test(start_paused = true)]
 async fn a_judge_sees_each_essay_once_and_its_choice_wins() {
-    let rig =
-        judged(|request| format!("BEST: {}", request[..request.find("The river").unwrap()].matches("<reply>").count()));
+    let rig = judged(|request| {
+        format!(
+            "BEST: {}",
+            request[..request.find("The river").unwrap()]
+                .matches("<reply>")
+                .count()
+        )
+    });
     let output = rig.output(BON, json!({"prompt": "Write.", "n": 6})).await;
     assert_eq!(
         (&output["text"], &output["agreement"], &output["warnings"]),
         (&json!(ESSAYS[1]), &json!(null), &json!([]))
     );
-    assert_eq!((rig.calls(), rig.model.asked()[7].text().matches("<reply>").count()), (8, 3));
+    assert_eq!(
+        (
+            rig.calls(),
+            rig.model.asked()[7].text().matches("<reply>").count()
+        ),
+        (8, 3)
+    );
 }
 
 #[tokio::test(start_paused = true)]
 async fn a_judge_that_goes_by_position_or_makes_no_sense_is_reported() {
     for position in 1..=3 {
-        let output = judged(move |_| format!("BEST: {position}")).output(BON, json!({"prompt": "Write."})).await;
+        let output = judged(move |_| format!("BEST: {position}"))
+            .output(BON, json!({"prompt": "Write."}))
+            .await;
         assert!(has_warning(&output, "changed with the order"), "{output}");
     }
-    let output = judged(|_| "zzz".into()).output(BON, json!({"prompt": "Write."})).await;
-    assert!(output["text"] == ESSAYS[0] && has_warning(&output, "the earliest sample wins"), "{output}");
+    let output = judged(|_| "zzz".into())
+        .output(BON, json!({"prompt": "Write."}))
+        .await;
+    assert!(
+        output["text"] == ESSAYS[0] && has_warning(&output, "the earliest sample wins"),
+        "{output}"
+    );
 }
 
 #[tokio::test(start_paused = true)]
 async fn early_stopping_gives_up_voting_on_free_text() {
     let rig = judged(|_| "BEST: 1".into());
-    rig.output(BON, json!({"prompt": "Write.", "n": 40, "early_stop": true})).await;
+    rig.output(
+        BON,
+        json!({"prompt": "Write.", "n": 40, "early_stop": true}),
+    )
+    .await;
     assert_eq!(rig.calls(), 4 + 2);
 }
 
 #[tokio::test(start_paused = true)]
 async fn tool_calls_are_voted_on_by_value() {
-    let (paris, lyon) = (("go", r#"{"to":"Paris","days":1}"#), ("go", r#"{"to":"Lyon"}"#));
+    let (paris, lyon) = (
+        ("go", r#"{"to":"Paris","days":1}"#),
+        ("go", r#"{"to":"Lyon"}"#),
+    );
     let replies = [
         Line::calling(&[lyon]),
         Line::calling(&[paris, lyon]),
         Line::calling(&[lyon, ("go", r#"{"days": 1.0, "to": "Paris"}"#)]),
     ];
-    let output = Rig::new(Scripted::saying(replies)).output(BON, json!({"prompt": "?"})).await;
+    let output = Rig::new(Scripted::saying(replies))
+        .output(BON, json!({"prompt": "?"}))
+        .await;
     assert_eq!(
-        (&output["votes"][0]["count"], &output["tool_calls"][0]["function"]["arguments"]),
+        (
+            &output["votes"][0]["count"],
+            &output["tool_calls"][0]["function"]["arguments"]
+        ),
         (&json!(2), &json!(paris.1))
     );
 }
 
 #[tokio::test(start_paused = true)]
 async fn verifiers_see_a_tool_call_s_arguments() {
-    let rig = Rig::new(Scripted::saying(
-        ["Lyon", "Lyon", "Paris"].map(|city| Line::calling(&[("go", &json!({"to": city}).to_string())])),
-    ));
-    let output = rig.output(BON, json!({"prompt": "?", "verifiers": [{"type": "regex", "pattern": "Paris"}]})).await;
-    assert!(output["verified"] == true && output["tool_calls"].to_string().contains("Paris"), "{output}");
+    let rig =
+        Rig::new(Scripted::saying(["Lyon", "Lyon", "Paris"].map(|city| {
+            Line::calling(&[("go", &json!({"to": city}).to_string())])
+        })));
+    let output = rig
+        .output(
+            BON,
+            json!({"prompt": "?", "verifiers": [{"type": "regex", "pattern": "Paris"}]}),
+        )
+        .await;
+    assert!(
+        output["verified"] == true && output["tool_calls"].to_string().contains("Paris"),
+        "{output}"
+    );
 }
 
 #[tokio::test(start_paused = true)]
 async fn a_reply_that_is_only_reasoning_is_no_candidate() {
     let rig = Rig::new(Scripted::saying(["<think>50?</think>"]));
-    assert_eq!(rig.error(BON, json!({"prompt": "?"})).await.0, "upstream_failed");
+    assert_eq!(
+        rig.error(BON, json!({"prompt": "?"})).await.0,
+        "upstream_failed"
+    );
 }

@@ -12,6 +12,9 @@ mod words;
 pub use self::riddle::{Riddle, Turn};
 use crate::kernel::Plugin;
 
-const PLUGIN: Plugin = Plugin { name: "games", description: "Agents in conversation." };
+const PLUGIN: Plugin = Plugin {
+    name: "games",
+    description: "Agents in conversation.",
+};
 /// The game's name in the registry.
 pub const RIDDLE: &str = "games/riddle";

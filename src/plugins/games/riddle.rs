@@ -143,20 +143,39 @@ impl Function for Riddle {
     async fn call(&self, cx: &Ctx, input: Input) -> Result<Output> {
         let mut game = Game::new(cx, &self.0, &input).await?;
         let stop = loop {
-            let Some(seat) = game.dialogue.next_seat() else { break Ending::Exhausted };
+            let Some(seat) = game.dialogue.next_seat() else {
+                break Ending::Exhausted;
+            };
             match (game.play_turn(cx, seat).await, cx.shortage()) {
                 (Ok(true), _) => break Ending::Won,
                 (Ok(false), _) => {}
-                (Err(_), Some(Shortage::Budget)) if !game.transcript.is_empty() => break Ending::Budget,
-                (Err(_), Some(Shortage::Deadline)) if !game.transcript.is_empty() => break Ending::Deadline,
+                (Err(_), Some(Shortage::Budget)) if !game.transcript.is_empty() => {
+                    break Ending::Budget;
+                }
+                (Err(_), Some(Shortage::Deadline)) if !game.transcript.is_empty() => {
+                    break Ending::Deadline;
+                }
                 // A provider's error may quote the host's prompt.
                 (Err(error), _) => return Err(error.kind.because(game.secret.mask(&error.detail))),
             }
         };
         let (won, transcript) = (stop == Ending::Won, game.transcript);
         let (turns, guesses) = (transcript.len(), transcript.len() / 2);
-        let score = if won { 110usize.saturating_sub(10 * guesses).max(10) } else { 0 };
-        Ok(Output { won, word: input.word, turns, guesses, score, stop, transcript, warnings: cx.warnings() })
+        let score = if won {
+            110usize.saturating_sub(10 * guesses).max(10)
+        } else {
+            0
+        };
+        Ok(Output {
+            won,
+            word: input.word,
+            turns,
+            guesses,
+            score,
+            stop,
+            transcript,
+            warnings: cx.warnings(),
+        })
     }
 }
 
@@ -177,8 +196,11 @@ struct Agent {
 
 impl<'a> Game<'a> {
     async fn new(cx: &Ctx, llm: &Llm, input: &'a Input) -> Result<Self> {
-        let secret = Secret::new(&input.word)
-            .ok_or_else(|| Error::invalid(format!("word: needs from 1 to {MAX_LETTERS} letters or digits")))?;
+        let secret = Secret::new(&input.word).ok_or_else(|| {
+            Error::invalid(format!(
+                "word: needs from 1 to {MAX_LETTERS} letters or digits"
+            ))
+        })?;
         let script = Script {
             language: input.language,
             is_easy: input.difficulty == Difficulty::Easy,
@@ -186,38 +208,82 @@ impl<'a> Game<'a> {
             host: &input.host_name,
             guesser: &input.guesser_name,
         };
-        let persona =
-            |own: &Option<String>, cue| own.clone().map_or_else(|| script.say(cue, ""), Ok).map(Message::system);
+        let persona = |own: &Option<String>, cue| {
+            own.clone()
+                .map_or_else(|| script.say(cue, ""), Ok)
+                .map(Message::system)
+        };
         let host = Agent {
-            opening: vec![persona(&input.host_system, Cue::HostPersona)?, Message::user(script.say(Cue::Opening, "")?)],
-            model: llm.model(cx, input.host_model.as_deref().or(input.model.as_deref())).await?,
+            opening: vec![
+                persona(&input.host_system, Cue::HostPersona)?,
+                Message::user(script.say(Cue::Opening, "")?),
+            ],
+            model: llm
+                .model(cx, input.host_model.as_deref().or(input.model.as_deref()))
+                .await?,
         };
         let guesser = Agent {
             opening: vec![persona(&input.guesser_system, Cue::GuesserPersona)?],
-            model: llm.model(cx, input.guesser_model.as_deref().or(input.model.as_deref())).await?,
+            model: llm
+                .model(
+                    cx,
+                    input.guesser_model.as_deref().or(input.model.as_deref()),
+                )
+                .await?,
         };
-        let sampling = Sampling { temperature: None, max_tokens: input.max_tokens, seed: input.seed };
+        let sampling = Sampling {
+            temperature: None,
+            max_tokens: input.max_tokens,
+            seed: input.seed,
+        };
         let dialogue = Dialogue::new(input.max_turns, MEMORY);
-        Ok(Self { script, secret, host, guesser, sampling, dialogue, transcript: Vec::new() })
+        Ok(Self {
+            script,
+            secret,
+            host,
+            guesser,
+            sampling,
+            dialogue,
+            transcript: Vec::new(),
+        })
     }
 
     /// Says whether the turn won the game.
     async fn play_turn(&mut self, cx: &Ctx, seat: Seat) -> Result<bool> {
         let (role, name, cue, said) = match seat {
-            Seat::Opener => (Role::Host, self.script.host, Cue::ToGuesser, self.host_turn(cx).await?),
-            Seat::Responder => (Role::Guesser, self.script.guesser, Cue::ToHost, self.draw(cx, seat, None).await?),
+            Seat::Opener => (
+                Role::Host,
+                self.script.host,
+                Cue::ToGuesser,
+                self.host_turn(cx).await?,
+            ),
+            Seat::Responder => (
+                Role::Guesser,
+                self.script.guesser,
+                Cue::ToHost,
+                self.draw(cx, seat, None).await?,
+            ),
         };
         let has_won = role == Role::Guesser && self.secret.is_guessed_in(without_opening(&said));
         let text = match role {
-            Role::Host => self.hint().map_or_else(|| said.clone(), |hint| format!("{said} {hint}")),
+            Role::Host => self
+                .hint()
+                .map_or_else(|| said.clone(), |hint| format!("{said} {hint}")),
             Role::Guesser if has_won => said.clone(),
             // A near miss, such as a plural, would give the secret to the audience.
             Role::Guesser => self.secret.mask(&said),
         };
         // The host does not remember the hints as its own words, or it would start to invent them.
-        let heard = self.script.say(cue, if role == Role::Host { &text } else { &said })?;
+        let heard = self
+            .script
+            .say(cue, if role == Role::Host { &text } else { &said })?;
         self.dialogue.add(said, heard);
-        let turn = Turn { index: self.transcript.len() + 1, role, name: name.into(), text };
+        let turn = Turn {
+            index: self.transcript.len() + 1,
+            role,
+            name: name.into(),
+            text,
+        };
         cx.emit("turn", || json!(turn));
         self.transcript.push(turn);
         Ok(has_won)
@@ -225,7 +291,12 @@ impl<'a> Game<'a> {
 
     /// None as well when its own wording would say the secret, as for the word "letter".
     fn hint(&self) -> Option<String> {
-        let hint = hint(self.script.word, &self.secret, self.transcript.len() / 2, self.script.language);
+        let hint = hint(
+            self.script.word,
+            &self.secret,
+            self.transcript.len() / 2,
+            self.script.language,
+        );
         hint.filter(|hint| self.script.is_easy && !self.secret.is_leaked_in(hint))
     }
 
@@ -234,7 +305,10 @@ impl<'a> Game<'a> {
         let mut text = self.draw(cx, Seat::Opener, None).await?;
         if self.secret.is_leaked_in(&text) || praises(&text) {
             cx.warn("The host gave the secret away or praised a wrong guess, so its turn was drawn again or masked.");
-            text = self.draw(cx, Seat::Opener, Some(Cue::Foul)).await.unwrap_or(text);
+            text = self
+                .draw(cx, Seat::Opener, Some(Cue::Foul))
+                .await
+                .unwrap_or(text);
         }
         Ok(self.secret.mask(&without_praise(&text)))
     }
@@ -249,8 +323,14 @@ impl<'a> Game<'a> {
         if let (Some(cue), Some(last)) = (reminder, messages.last_mut()) {
             *last = Message::user(format!("{}\n\n{}", last.text(), self.script.say(cue, "")?));
         }
-        let sampling = self.sampling.nth(2 * self.transcript.len() + usize::from(reminder.is_some()));
-        let reply = agent.model.chat(cx, Chat::new(Prompt::new(messages), sampling)).await?;
-        own_lines(&reply, own_name, other_name).ok_or_else(|| Error::upstream("the model reasoned and said nothing"))
+        let sampling = self
+            .sampling
+            .nth(2 * self.transcript.len() + usize::from(reminder.is_some()));
+        let reply = agent
+            .model
+            .chat(cx, Chat::new(Prompt::new(messages), sampling))
+            .await?;
+        own_lines(&reply, own_name, other_name)
+            .ok_or_else(|| Error::upstream("the model reasoned and said nothing"))
     }
 }

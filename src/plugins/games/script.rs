@@ -52,6 +52,9 @@ impl Script<'_> {
             Cue::GuesserPersona => ("guesser_persona", ""),
             Cue::ToGuesser => ("to_guesser", ""),
         };
-        render(template, context! { cue, word, said, easy => self.is_easy, host => self.host, guesser => self.guesser })
+        render(
+            template,
+            context! { cue, word, said, easy => self.is_easy, host => self.host, guesser => self.guesser },
+        )
     }
 }

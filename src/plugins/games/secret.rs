@@ -13,8 +13,15 @@ const STEM_FROM: usize = 4;
 const INSIDE_FROM: usize = 6;
 const LETTERS_PER_TYPO: usize = 7;
 /// English and French plurals, as the ending that is replaced and its replacement.
-const PLURALS: [(&str, &str); 7] =
-    [("", "s"), ("", "x"), ("", "es"), ("y", "ies"), ("f", "ves"), ("fe", "ves"), ("al", "aux")];
+const PLURALS: [(&str, &str); 7] = [
+    ("", "s"),
+    ("", "x"),
+    ("", "es"),
+    ("y", "ies"),
+    ("f", "ves"),
+    ("fe", "ves"),
+    ("al", "aux"),
+];
 
 pub struct Secret {
     letters: Vec<char>,
@@ -33,9 +40,18 @@ impl Secret {
             breaks.push(letters.len());
         }
         let singular: String = letters.iter().collect();
-        let plurals = PLURALS.iter().filter_map(|(old, new)| Some(format!("{}{new}", singular.strip_suffix(old)?)));
-        let forms = plurals.map(|plural| plural.chars().collect()).chain([letters.clone()]).collect();
-        (1..=MAX_LETTERS).contains(&letters.len()).then_some(Self { letters, breaks, forms })
+        let plurals = PLURALS
+            .iter()
+            .filter_map(|(old, new)| Some(format!("{}{new}", singular.strip_suffix(old)?)));
+        let forms = plurals
+            .map(|plural| plural.chars().collect())
+            .chain([letters.clone()])
+            .collect();
+        (1..=MAX_LETTERS).contains(&letters.len()).then_some(Self {
+            letters,
+            breaks,
+            forms,
+        })
     }
 
     pub fn letters(&self) -> &[char] {
@@ -82,7 +98,10 @@ impl Secret {
             words.drain(leak);
         }
         masked.sort_by_key(|bytes| bytes.start);
-        masked.into_iter().rev().for_each(|bytes| text.replace_range(bytes, MASK));
+        masked
+            .into_iter()
+            .rev()
+            .for_each(|bytes| text.replace_range(bytes, MASK));
         text
     }
 
@@ -102,10 +121,13 @@ impl Secret {
             }
             None
         };
-        let Some(mut leak) = (0..words.len()).find_map(ending_at) else { return self.spelt_out(words) };
+        let Some(mut leak) = (0..words.len()).find_map(ending_at) else {
+            return self.spelt_out(words);
+        };
         // "é-l-é-p-h-a-n" is near enough already, but its last letter must go too.
-        let is_loose_letter =
-            |next: &&Word| !next.follows_space && matches!(next.letters[..], [letter] if letter.is_ascii());
+        let is_loose_letter = |next: &&Word| {
+            !next.follows_space && matches!(next.letters[..], [letter] if letter.is_ascii())
+        };
         leak.end += words[leak.end..].iter().take_while(is_loose_letter).count();
         Some(leak)
     }
@@ -117,21 +139,33 @@ impl Secret {
             return letters == secret;
         }
         let typos = (length / LETTERS_PER_TYPO).min(3);
-        let is_disguise = |form: &Vec<char>| form.len() == letters.len() && letters.iter().zip(form).all(looks_like);
+        let is_disguise = |form: &Vec<char>| {
+            form.len() == letters.len() && letters.iter().zip(form).all(looks_like)
+        };
         self.forms.iter().any(is_disguise)
             || (length >= STEM_FROM && letters.starts_with(secret) && letters.len() <= length + 2)
             || (length >= STEM_FROM && letters.len() > length && sounds(letters) == sounds(secret))
             || (length >= INSIDE_FROM && letters.windows(length).any(|part| part == secret))
             || (length >= INSIDE_FROM && letters.iter().rev().eq(secret))
-            || (typos > 0 && (is_within(letters, secret, typos) || is_within(&sounds(letters), &sounds(secret), typos)))
+            || (typos > 0
+                && (is_within(letters, secret, typos)
+                    || is_within(&sounds(letters), &sounds(secret), typos)))
     }
 
     /// Lone letters that spell the secret between other words, as in "1. C 2. H 3. A 4. T".
     fn spelt_out(&self, words: &[Word]) -> Option<Range<usize>> {
-        let is_lone = |index: &usize| matches!(words[*index].letters[..], [letter] if letter.is_alphabetic());
+        let is_lone =
+            |index: &usize| matches!(words[*index].letters[..], [letter] if letter.is_alphabetic());
         let lone: Vec<usize> = (0..words.len()).filter(is_lone).collect();
-        let spells = |run: &&[usize]| run.iter().map(|index| &words[*index].letters[0]).eq(&self.letters);
-        let run = lone.windows(self.letters.len()).find(spells).filter(|run| run.len() >= 3)?;
+        let spells = |run: &&[usize]| {
+            run.iter()
+                .map(|index| &words[*index].letters[0])
+                .eq(&self.letters)
+        };
+        let run = lone
+            .windows(self.letters.len())
+            .find(spells)
+            .filter(|run| run.len() >= 3)?;
         Some(run[0]..run[run.len() - 1] + 1)
     }
 }
@@ -157,21 +191,38 @@ fn looks_like((seen, meant): (&char, &char)) -> bool {
 
 /// What the ear hears: "ph" as "f", and a doubled or drawn-out letter as one.
 fn sounds(letters: &[char]) -> Vec<char> {
-    let mut sounds: Vec<char> = letters.iter().collect::<String>().replace("ph", "f").chars().collect();
+    let mut sounds: Vec<char> = letters
+        .iter()
+        .collect::<String>()
+        .replace("ph", "f")
+        .chars()
+        .collect();
     sounds.dedup();
     sounds
 }
 
 /// Whether at most `edits` insertions, deletions, replacements and swaps turn one into the other.
 fn is_within(seen: &[char], meant: &[char], edits: usize) -> bool {
-    let same = seen.iter().zip(meant).take_while(|pair| looks_like(*pair)).count();
+    let same = seen
+        .iter()
+        .zip(meant)
+        .take_while(|pair| looks_like(*pair))
+        .count();
     match (&seen[same..], &meant[same..]) {
         _ if seen.len().abs_diff(meant.len()) > edits => false,
         ([], _) | (_, []) => true,
         _ if edits == 0 => false,
-        ([a, b, seen @ ..], [c, d, meant @ ..]) if (a, b) == (d, c) && is_within(seen, meant, edits - 1) => true,
-        (seen, meant) => [(&seen[1..], &meant[1..]), (&seen[1..], meant), (seen, &meant[1..])]
-            .into_iter()
-            .any(|(seen, meant)| is_within(seen, meant, edits - 1)),
+        ([a, b, seen @ ..], [c, d, meant @ ..])
+            if (a, b) == (d, c) && is_within(seen, meant, edits - 1) =>
+        {
+            true
+        }
+        (seen, meant) => [
+            (&seen[1..], &meant[1..]),
+            (&seen[1..], meant),
+            (seen, &meant[1..]),
+        ]
+        .into_iter()
+        .any(|(seen, meant)| is_within(seen, meant, edits - 1)),
     }
 }

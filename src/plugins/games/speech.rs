@@ -35,15 +35,26 @@ pub fn own_lines(reply: &Completion, own_name: &str, other_name: &str) -> Option
     let whole = Some(visible(&reply.text).trim()).filter(|whole| !whole.is_empty())?;
     let kept = excerpt(whole, MAX_TURN_CHARS);
     let is_leading = |label: &Range<usize>| !kept[..label.start].contains(char::is_alphanumeric);
-    let others = || [other_name].into_iter().chain(ROLES).flat_map(|name| labels(&kept, name));
-    let start = others().chain(labels(&kept, own_name)).find(is_leading).map_or(0, |label| label.end);
-    let handover = others().map(|label| label.start).filter(|at| *at >= start && *at > 0).min();
+    let others = || {
+        [other_name]
+            .into_iter()
+            .chain(ROLES)
+            .flat_map(|name| labels(&kept, name))
+    };
+    let start = others()
+        .chain(labels(&kept, own_name))
+        .find(is_leading)
+        .map_or(0, |label| label.end);
+    let handover = others()
+        .map(|label| label.start)
+        .filter(|at| *at >= start && *at > 0)
+        .min();
     let text = kept[start..handover.unwrap_or(kept.len())].trim_start_matches(['*', ' ']);
     let text = match handover {
         Some(_) => text.trim_end_matches(['*', '-', ' ', '\n', '\r']),
-        None if reply.cut_off || kept.len() != whole.len() => {
-            text.rfind(['.', '!', '?']).map_or(text, |end| &text[..=end])
-        }
+        None if reply.cut_off || kept.len() != whole.len() => text
+            .rfind(['.', '!', '?'])
+            .map_or(text, |end| &text[..=end]),
         None => text,
     };
     Some(or_silence(text))
@@ -53,10 +64,17 @@ pub fn own_lines(reply: &Completion, own_name: &str, other_name: &str) -> Option
 fn labels(text: &str, name: &str) -> Vec<Range<usize>> {
     let with_colon = |name: Range<usize>| {
         let rest = text[name.end..].trim_start_matches(['*', ' ', '\u{a0}']);
-        let rest = rest.strip_prefix("says").or(rest.strip_prefix("dit")).unwrap_or(rest);
+        let rest = rest
+            .strip_prefix("says")
+            .or(rest.strip_prefix("dit"))
+            .unwrap_or(rest);
         Some(name.start..text.len() - rest.trim_start().strip_prefix(':')?.len())
     };
-    Secret::new(name).into_iter().flat_map(|name| name.said_in(text)).filter_map(with_colon).collect()
+    Secret::new(name)
+        .into_iter()
+        .flat_map(|name| name.said_in(text))
+        .filter_map(with_colon)
+        .collect()
 }
 
 pub fn praises(text: &str) -> bool {
@@ -65,16 +83,33 @@ pub fn praises(text: &str) -> bool {
 }
 
 pub fn without_praise(text: &str) -> String {
-    or_silence(&text.split_inclusive(['.', '!', '?', '\n']).filter(|sentence| !praises(sentence)).collect::<String>())
+    or_silence(
+        &text
+            .split_inclusive(['.', '!', '?', '\n'])
+            .filter(|sentence| !praises(sentence))
+            .collect::<String>(),
+    )
 }
 
 pub fn without_opening(guess: &str) -> &str {
-    let opened = |opening: &&&str| guess.get(..opening.len()).is_some_and(|start| start.eq_ignore_ascii_case(opening));
-    let rest = OPENINGS.iter().find(opened).map(|opening| &guess[opening.len()..]);
+    let opened = |opening: &&&str| {
+        guess
+            .get(..opening.len())
+            .is_some_and(|start| start.eq_ignore_ascii_case(opening))
+    };
+    let rest = OPENINGS
+        .iter()
+        .find(opened)
+        .map(|opening| &guess[opening.len()..]);
     rest.filter(|rest| rest.starts_with(' ')).unwrap_or(guess)
 }
 
 /// Providers refuse an empty message.
 fn or_silence(text: &str) -> String {
-    if text.trim().is_empty() { "…" } else { text.trim() }.into()
+    if text.trim().is_empty() {
+        "…"
+    } else {
+        text.trim()
+    }
+    .into()
 }

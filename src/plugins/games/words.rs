@@ -17,16 +17,23 @@ pub fn words(text: &str) -> Vec<Word> {
     let (mut is_open, mut follows_space) = (false, false);
     for (at, sign) in text.char_indices() {
         let end = at + sign.len_utf8();
-        let is_invisible = is_combining_mark(sign) || matches!(sign, '\u{ad}' | '\u{200b}'..='\u{200d}' | '\u{2060}');
+        let is_invisible = is_combining_mark(sign)
+            || matches!(sign, '\u{ad}' | '\u{200b}'..='\u{200d}' | '\u{2060}');
         let letters = fold(sign);
         match words.last_mut().filter(|_| is_open && !stands_alone(sign)) {
             Some(word) if is_invisible || !letters.is_empty() => {
                 word.letters.extend(letters);
                 word.bytes.end = end;
             }
-            _ if letters.is_empty() => (is_open, follows_space) = (false, follows_space || sign.is_whitespace()),
+            _ if letters.is_empty() => {
+                (is_open, follows_space) = (false, follows_space || sign.is_whitespace())
+            }
             _ => {
-                words.push(Word { letters, bytes: at..end, follows_space });
+                words.push(Word {
+                    letters,
+                    bytes: at..end,
+                    follows_space,
+                });
                 (is_open, follows_space) = (!stands_alone(sign), false);
             }
         }
@@ -41,7 +48,10 @@ fn stands_alone(sign: char) -> bool {
 }
 
 fn fold(sign: char) -> Vec<char> {
-    let plain = sign.nfkd().flat_map(char::to_lowercase).filter(|c| c.is_alphanumeric() && !is_combining_mark(*c));
+    let plain = sign
+        .nfkd()
+        .flat_map(char::to_lowercase)
+        .filter(|c| c.is_alphanumeric() && !is_combining_mark(*c));
     let spell_out = |letter: char| match letter {
         // These have no decomposition in Unicode.
         'œ' => vec!['o', 'e'],

@@ -14,9 +14,13 @@ use crate::run::{Error, Result, excerpt};
 
 /// minijinja recurses once for each link in a chain of operators or of `elif`s.
 const MAX_TOKENS: usize = 512;
-const TAGS: [&str; 8] = ["if", "elif", "else", "endif", "for", "endfor", "break", "continue"];
+const TAGS: [&str; 8] = [
+    "if", "elif", "else", "endif", "for", "endfor", "break", "continue",
+];
 const OPERATORS: [&str; 7] = ["and", "or", "not", "in", "is", "if", "else"];
-const VARIABLES: [&str; 9] = ["input", "steps", "loop", "true", "false", "none", "True", "False", "None"];
+const VARIABLES: [&str; 9] = [
+    "input", "steps", "loop", "true", "false", "none", "True", "False", "None",
+];
 /// After these, an operand goes on.
 const POSTFIXES: [&str; 6] = [".", "(", "[", "|", "=", "is"];
 /// With one of these, a template may cope with a value that is missing.
@@ -26,7 +30,8 @@ fn pattern(source: &str) -> Regex {
     Regex::new(source).expect("the pattern is valid")
 }
 static OPENING: LazyLock<Regex> = LazyLock::new(|| pattern(r"\{[{%#][-+]?"));
-static VERBATIM: LazyLock<Regex> = LazyLock::new(|| pattern(r"(?s)^\s*raw\s*%\}(.*?)\{%\s*endraw\s*%\}"));
+static VERBATIM: LazyLock<Regex> =
+    LazyLock::new(|| pattern(r"(?s)^\s*raw\s*%\}(.*?)\{%\s*endraw\s*%\}"));
 static TOKEN: LazyLock<Regex> = LazyLock::new(|| {
     pattern(
         r#"(?sx)^(?: "(?:\\.|[^"\\])*" | '(?:\\.|[^'\\])*' | [A-Za-z_][A-Za-z0-9_]*
@@ -58,18 +63,32 @@ pub fn rewrite(template: &str) -> Result<Rewritten> {
         out.source += &rest[..found.start()];
         rest = &rest[found.end()..];
         if opening.starts_with("{#") {
-            let (comment, after) = rest.split_once("#}").ok_or_else(|| Error::invalid("a `{#` is never closed"))?;
-            out.source += &format!("{opening} {}#}}", if comment.ends_with('-') { "-" } else { "" });
+            let (comment, after) = rest
+                .split_once("#}")
+                .ok_or_else(|| Error::invalid("a `{#` is never closed"))?;
+            out.source += &format!(
+                "{opening} {}#}}",
+                if comment.ends_with('-') { "-" } else { "" }
+            );
             rest = after;
         } else if let Some(raw) = VERBATIM.captures(rest).filter(|_| opening == "{%") {
             out.source += &format!("{{{{ {} }}}}", serde_json::Value::from(&raw[1]));
             rest = &rest[raw[0].len()..];
         } else {
             let is_statement = opening.starts_with("{%");
-            let (tokens, closing) = out.read_tag(&mut rest, if is_statement { "%}" } else { "}}" })?;
-            let body = if is_statement { out.statement(&tokens)? } else { out.expression(&tokens)? };
+            let (tokens, closing) =
+                out.read_tag(&mut rest, if is_statement { "%}" } else { "}}" })?;
+            let body = if is_statement {
+                out.statement(&tokens)?
+            } else {
+                out.expression(&tokens)?
+            };
             out.is_expression = is_first && rest.is_empty() && !is_statement;
-            out.source += &if out.is_expression { body } else { format!("{opening} {body} {closing}") };
+            out.source += &if out.is_expression {
+                body
+            } else {
+                format!("{opening} {body} {closing}")
+            };
         }
     }
     out.source += rest;
@@ -78,18 +97,27 @@ pub fn rewrite(template: &str) -> Result<Rewritten> {
 
 impl Rewritten {
     /// Takes a tag's tokens and its closing mark off the front of `rest`.
-    fn read_tag<'a>(&mut self, rest: &mut &'a str, closing: &str) -> Result<(Vec<&'a str>, &'a str)> {
+    fn read_tag<'a>(
+        &mut self,
+        rest: &mut &'a str,
+        closing: &str,
+    ) -> Result<(Vec<&'a str>, &'a str)> {
         let (mut tokens, mut depth) = (Vec::new(), 0usize);
         loop {
             let text = rest.trim_start();
             if depth == 0
-                && let Some(after) = text.strip_prefix(['-', '+']).unwrap_or(text).strip_prefix(closing)
+                && let Some(after) = text
+                    .strip_prefix(['-', '+'])
+                    .unwrap_or(text)
+                    .strip_prefix(closing)
             {
                 *rest = after;
                 return Ok((tokens, &text[..text.len() - after.len()]));
             }
             let unexpected = || match text {
-                "" => Error::invalid(format!("a tag is never closed: check its brackets, and end it with `{closing}`")),
+                "" => Error::invalid(format!(
+                    "a tag is never closed: check its brackets, and end it with `{closing}`"
+                )),
                 _ => Error::invalid(format!("unexpected `{}`", excerpt(text, 20))),
             };
             let token = TOKEN.find(text).ok_or_else(unexpected)?.as_str();
@@ -100,7 +128,9 @@ impl Rewritten {
             }
             self.tokens += 1;
             if self.tokens > MAX_TOKENS {
-                return Err(Error::invalid(format!("its tags hold more than {MAX_TOKENS} words and signs: split it")));
+                return Err(Error::invalid(format!(
+                    "its tags hold more than {MAX_TOKENS} words and signs: split it"
+                )));
             }
             tokens.push(token);
             *rest = &text[token.len()..];
@@ -112,16 +142,28 @@ impl Rewritten {
         known("tag", tag, TAGS.into_iter())?;
         let mut start = 1;
         if tag == "for" {
-            start +=
-                tokens.iter().position(|token| *token == "in").ok_or_else(|| Error::invalid("`for` needs `in`"))?;
-            for name in tokens[1..start - 1].iter().filter(|token| !["(", ",", ")"].contains(token)) {
+            start += tokens
+                .iter()
+                .position(|token| *token == "in")
+                .ok_or_else(|| Error::invalid("`for` needs `in`"))?;
+            for name in tokens[1..start - 1]
+                .iter()
+                .filter(|token| !["(", ",", ")"].contains(token))
+            {
                 if !is_word(name) || OPERATORS.contains(name) || VARIABLES.contains(name) {
-                    return Err(Error::invalid(format!("`{}` cannot name a loop's variable", excerpt(name, 40))));
+                    return Err(Error::invalid(format!(
+                        "`{}` cannot name a loop's variable",
+                        excerpt(name, 40)
+                    )));
                 }
                 self.loop_variables.push((*name).into());
             }
         }
-        Ok(format!("{} {}", tokens[..start].join(" "), self.expression(&tokens[start..])?))
+        Ok(format!(
+            "{} {}",
+            tokens[..start].join(" "),
+            self.expression(&tokens[start..])?
+        ))
     }
 
     fn expression(&mut self, tokens: &[&str]) -> Result<String> {
@@ -142,9 +184,17 @@ impl Rewritten {
                 _ => {}
             }
             let ends_value = (is_atom(token) && !is_operator) || matches!(token, ")" | "]" | "}");
-            let goes_on = |next| POSTFIXES.contains(&next) || (is_atom(next) && !OPERATORS.contains(&next));
+            let goes_on =
+                |next| POSTFIXES.contains(&next) || (is_atom(next) && !OPERATORS.contains(&next));
             if ends_value && !next.is_some_and(goes_on) {
-                out.extend(["|", if std::mem::take(&mut is_factor) || next == Some("*") { FACTOR } else { WEIGHED }]);
+                out.extend([
+                    "|",
+                    if std::mem::take(&mut is_factor) || next == Some("*") {
+                        FACTOR
+                    } else {
+                        WEIGHED
+                    },
+                ]);
             }
         }
         Ok(out.join(" "))
@@ -161,8 +211,18 @@ impl Rewritten {
                 self.paths.push(path(tokens));
                 Ok(())
             }
-            _ if VARIABLES.contains(&name) || self.loop_variables.iter().any(|variable| variable == name) => Ok(()),
-            _ => known("name", name, ["input", "steps", "none"].into_iter().chain(names(Kind::Function))),
+            _ if VARIABLES.contains(&name)
+                || self.loop_variables.iter().any(|variable| variable == name) =>
+            {
+                Ok(())
+            }
+            _ => known(
+                "name",
+                name,
+                ["input", "steps", "none"]
+                    .into_iter()
+                    .chain(names(Kind::Function)),
+            ),
         }
     }
 }
@@ -173,7 +233,9 @@ fn path(tokens: &[&str]) -> Vec<String> {
     loop {
         let (name, after) = match rest {
             [".", name, after @ ..] if is_word(name) => (*name, after),
-            ["[", text, "]", after @ ..] if text.starts_with(['"', '\'']) && !text.contains('\\') => {
+            ["[", text, "]", after @ ..]
+                if text.starts_with(['"', '\'']) && !text.contains('\\') =>
+            {
                 (&text[1..text.len() - 1], after)
             }
             _ => return path,
@@ -188,8 +250,16 @@ pub fn known<'a>(what: &str, name: &str, names: impl Iterator<Item = &'a str>) -
     if names.contains(&name) {
         return Ok(());
     }
-    let names = if names.is_empty() { "none".into() } else { names.join(", ") };
-    Err(Error::invalid(format!("there is no {what} `{}`; there are {}", excerpt(name, 80), excerpt(&names, 600))))
+    let names = if names.is_empty() {
+        "none".into()
+    } else {
+        names.join(", ")
+    };
+    Err(Error::invalid(format!(
+        "there is no {what} `{}`; there are {}",
+        excerpt(name, 80),
+        excerpt(&names, 600)
+    )))
 }
 
 fn is_word(token: &str) -> bool {
@@ -198,5 +268,6 @@ fn is_word(token: &str) -> bool {
 
 /// A word, a number or a string.
 fn is_atom(token: &str) -> bool {
-    is_word(token) || token.starts_with(|first: char| first.is_ascii_digit() || first == '"' || first == '\'')
+    is_word(token)
+        || token.starts_with(|first: char| first.is_ascii_digit() || first == '"' || first == '\'')
 }

@@ -9,7 +9,9 @@ use std::time::Instant;
 
 use minijinja::syntax::SyntaxConfig;
 use minijinja::value::{Object, Rest, Serde, ValueKind, ValueOrKwargs};
-use minijinja::{Environment, Error, ErrorKind, State, UndefinedBehavior, Value, filters, functions, tests};
+use minijinja::{
+    Environment, Error, ErrorKind, State, UndefinedBehavior, Value, filters, functions, tests,
+};
 use serde::de::DeserializeOwned;
 
 use crate::plugins::router::rules::{self, Attempt};
@@ -89,7 +91,12 @@ static CALLABLES: LazyLock<Vec<(Kind, &str, Value)>> = LazyLock::new(|| {
 
 pub static ENGINE: LazyLock<Environment> = LazyLock::new(|| {
     let mut engine = Environment::empty();
-    engine.set_syntax(SyntaxConfig::builder().keep_trailing_newline(true).build().expect("the syntax is the default"));
+    engine.set_syntax(
+        SyntaxConfig::builder()
+            .keep_trailing_newline(true)
+            .build()
+            .expect("the syntax is the default"),
+    );
     engine.set_undefined_behavior(UndefinedBehavior::SemiStrict);
     engine.set_debug(false);
     engine.set_fuel(Some(FUEL));
@@ -97,27 +104,37 @@ pub static ENGINE: LazyLock<Environment> = LazyLock::new(|| {
     engine.add_filter(FACTOR, |value: Value| match value.kind() {
         ValueKind::Number | ValueKind::Bool => Ok(value),
         ValueKind::Undefined => Err(ErrorKind::UndefinedError.into()),
-        kind => Err(refusal(format!("`*` multiplies numbers only, and was given a {kind}"))),
+        kind => Err(refusal(format!(
+            "`*` multiplies numbers only, and was given a {kind}"
+        ))),
     });
     for (kind, name, function) in CALLABLES.iter() {
         match kind {
             Kind::Function => engine.add_global(*name, function.clone()),
             Kind::Test => engine.add_test(*name, |state: &mut State, arguments: Rest<Value>| {
-                function.call(state, &arguments).map(|holds| holds.is_true())
+                function
+                    .call(state, &arguments)
+                    .map(|holds| holds.is_true())
             }),
-            Kind::Filter => engine.add_filter(*name, |state: &mut State, arguments: Rest<ValueOrKwargs>| {
-                let arguments: Vec<Value> = arguments.0.into_iter().map(Value::from).collect();
-                pay(state, filter_cost(name, &arguments)?)?;
-                let output = function.call(state, &arguments)?;
-                weighed(state, output)
-            }),
+            Kind::Filter => engine.add_filter(
+                *name,
+                |state: &mut State, arguments: Rest<ValueOrKwargs>| {
+                    let arguments: Vec<Value> = arguments.0.into_iter().map(Value::from).collect();
+                    pay(state, filter_cost(name, &arguments)?)?;
+                    let output = function.call(state, &arguments)?;
+                    weighed(state, output)
+                },
+            ),
         }
     }
     engine
 });
 
 pub fn names(wanted: Kind) -> impl Iterator<Item = &'static str> {
-    CALLABLES.iter().filter(move |(kind, ..)| *kind == wanted).map(|(_, name, _)| *name)
+    CALLABLES
+        .iter()
+        .filter(move |(kind, ..)| *kind == wanted)
+        .map(|(_, name, _)| *name)
 }
 
 /// The size of `value` with nothing shared and nothing lazy. Fails at the limit, and on an undefined part.
@@ -129,16 +146,23 @@ pub fn weight(value: &Value) -> Result<usize, Error> {
 fn add_weight(value: &Value, depth: usize, total: &mut usize) -> Result<(), Error> {
     *total += ITEM_WEIGHT + value.as_str().map_or(0, str::len);
     if *total > MAX_WEIGHT || depth > MAX_DEPTH {
-        return Err(refusal(format!("a value is over the limit of {} MiB or {MAX_DEPTH} levels", MAX_WEIGHT >> 20)));
+        return Err(refusal(format!(
+            "a value is over the limit of {} MiB or {MAX_DEPTH} levels",
+            MAX_WEIGHT >> 20
+        )));
     }
     match value.kind() {
         ValueKind::Undefined => Err(ErrorKind::UndefinedError.into()),
         ValueKind::Invalid => Err(refusal("a value could not be computed")),
-        ValueKind::Seq | ValueKind::Iterable => {
-            value.try_iter()?.try_for_each(|item| add_weight(&item, depth + 1, total))
-        }
+        ValueKind::Seq | ValueKind::Iterable => value
+            .try_iter()?
+            .try_for_each(|item| add_weight(&item, depth + 1, total)),
         ValueKind::Map => {
-            let mut pairs = value.as_object().and_then(|map| map.try_iter_pairs()).into_iter().flatten();
+            let mut pairs = value
+                .as_object()
+                .and_then(|map| map.try_iter_pairs())
+                .into_iter()
+                .flatten();
             pairs.try_for_each(|(key, item)| {
                 add_weight(&key, depth + 1, total)?;
                 add_weight(&item, depth + 1, total)
@@ -150,13 +174,22 @@ fn add_weight(value: &Value, depth: usize, total: &mut usize) -> Result<(), Erro
 
 /// An undefined operand passes, for `if` and `or` to look at.
 fn weighed(state: &State, value: Value) -> Result<Value, Error> {
-    pay(state, if value.is_undefined() { 0 } else { weight(&value)? })?;
+    pay(
+        state,
+        if value.is_undefined() {
+            0
+        } else {
+            weight(&value)?
+        },
+    )?;
     Ok(value)
 }
 
 /// A filter may use its arguments once for each part of its input, so they multiply.
 fn filter_cost(name: &str, arguments: &[Value]) -> Result<usize, Error> {
-    let Some((input, others)) = arguments.split_first().filter(|_| name != "default") else { return Ok(0) };
+    let Some((input, others)) = arguments.split_first().filter(|_| name != "default") else {
+        return Ok(0);
+    };
     let others = others.iter().map(weight).sum::<Result<usize, Error>>()?;
     // Each byte may become an item before the output can be weighed.
     let growth = if name == "split" { ITEM_WEIGHT } else { 1 };
@@ -170,13 +203,19 @@ fn pay(state: &State, bytes: usize) -> Result<(), Error> {
 
 impl Host {
     fn check_clock(&self) -> Result<(), Error> {
-        if Instant::now() < self.until { Ok(()) } else { Err(ErrorKind::OutOfFuel.into()) }
+        if Instant::now() < self.until {
+            Ok(())
+        } else {
+            Err(ErrorKind::OutOfFuel.into())
+        }
     }
 }
 
 fn with_host<T>(state: &State, read: impl FnOnce(&Host) -> T) -> Result<T, Error> {
     let host = state.lookup(HOST).unwrap_or_default();
-    host.downcast_object_ref().map(read).ok_or_else(|| refusal("the template has no run"))
+    host.downcast_object_ref()
+        .map(read)
+        .ok_or_else(|| refusal("the template has no run"))
 }
 
 fn refusal(cause: impl fmt::Display) -> Error {
@@ -185,18 +224,28 @@ fn refusal(cause: impl fmt::Display) -> Error {
 
 /// Plain JSON, without minijinja's escapes for HTML. Any argument asks for an indent, which is always of two.
 fn tojson(value: &Value, indent: Rest<ValueOrKwargs>) -> Result<String, Error> {
-    if indent.is_empty() { serde_json::to_string(value) } else { serde_json::to_string_pretty(value) }.map_err(refusal)
+    if indent.is_empty() {
+        serde_json::to_string(value)
+    } else {
+        serde_json::to_string_pretty(value)
+    }
+    .map_err(refusal)
 }
 
 fn typed<T: DeserializeOwned>(value: &Value) -> Result<T, Error> {
     weight(value)?;
-    serde_json::to_value(value).and_then(serde_json::from_value).map_err(refusal)
+    serde_json::to_value(value)
+        .and_then(serde_json::from_value)
+        .map_err(refusal)
 }
 
 fn with_lessons(arguments: &Value, recalled: &Value) -> Result<Value, Error> {
     let mut arguments = typed(arguments)?;
     if !recalled.is_none() {
-        rules::add_lessons(&mut arguments, typed::<Vec<_>>(&recalled.get_attr("lessons")?)?);
+        rules::add_lessons(
+            &mut arguments,
+            typed::<Vec<_>>(&recalled.get_attr("lessons")?)?,
+        );
     }
     Ok(Serde(arguments).into())
 }

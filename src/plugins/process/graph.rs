@@ -16,7 +16,14 @@ const MAX_DECLARED_STEPS: usize = 64;
 const MAX_BYTES: usize = 1 << 20;
 const DEFAULT_STEP_LIMIT: usize = 64;
 const MAX_STEP_LIMIT: usize = 1000;
-const REHEARSED: [&str; 6] = ["model", "verifiers", "answer_pattern", "extra_body", "profile", "escalate_to"];
+const REHEARSED: [&str; 6] = [
+    "model",
+    "verifiers",
+    "answer_pattern",
+    "extra_body",
+    "profile",
+    "escalate_to",
+];
 
 #[derive(Clone, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -84,10 +91,15 @@ impl Definition {
     /// `router/choose`, which finds them at no cost.
     pub fn rehearsals(&self) -> Vec<(String, Value)> {
         let rehearsal = |step: &StepDefinition| {
-            let is_rehearsed =
-                |(name, value): &(&String, &Value)| REHEARSED.contains(&name.as_str()) && is_literal(value);
-            let mut arguments: Map<String, Value> =
-                step.args.iter().filter(is_rehearsed).map(|(name, value)| (name.clone(), value.clone())).collect();
+            let is_rehearsed = |(name, value): &(&String, &Value)| {
+                REHEARSED.contains(&name.as_str()) && is_literal(value)
+            };
+            let mut arguments: Map<String, Value> = step
+                .args
+                .iter()
+                .filter(is_rehearsed)
+                .map(|(name, value)| (name.clone(), value.clone()))
+                .collect();
             if arguments.is_empty() || step.optional {
                 return None;
             }
@@ -102,8 +114,14 @@ impl Definition {
 
 impl Graph {
     pub fn new(definition: &Definition, registry: &Registry) -> Result<Self> {
-        let Definition { steps, result, max_steps } = definition;
-        let bytes = serde_json::to_vec(definition).map_err(Error::internal)?.len();
+        let Definition {
+            steps,
+            result,
+            max_steps,
+        } = definition;
+        let bytes = serde_json::to_vec(definition)
+            .map_err(Error::internal)?
+            .len();
         if !(1..=MAX_DECLARED_STEPS).contains(&steps.len()) || bytes > MAX_BYTES {
             return Err(Error::invalid(format!(
                 "steps: a graph has 1 to {MAX_DECLARED_STEPS} steps in at most {} MiB; long text goes in `input`",
@@ -112,35 +130,65 @@ impl Graph {
         }
         let max_steps = max_steps.unwrap_or(DEFAULT_STEP_LIMIT);
         if !(1..=MAX_STEP_LIMIT).contains(&max_steps) {
-            return Err(Error::invalid(format!("max_steps: must be from 1 to {MAX_STEP_LIMIT}, not {max_steps}")));
+            return Err(Error::invalid(format!(
+                "max_steps: must be from 1 to {MAX_STEP_LIMIT}, not {max_steps}"
+            )));
         }
         let checker = Checker { steps, registry };
         let step = |(index, step): (usize, &StepDefinition)| {
-            checker.step(index, step).map_err(|error| error.at(place(&step.id)))
+            checker
+                .step(index, step)
+                .map_err(|error| error.at(place(&step.id)))
         };
         let steps = steps.iter().enumerate().map(step).collect::<Result<_>>()?;
-        let result = result.as_ref().map(|result| checker.result(result).map_err(|error| error.at("result")));
-        Ok(Self { steps, result: result.transpose()?, max_steps })
+        let result = result
+            .as_ref()
+            .map(|result| checker.result(result).map_err(|error| error.at("result")));
+        Ok(Self {
+            steps,
+            result: result.transpose()?,
+            max_steps,
+        })
     }
 
     /// Fails on a name that `input` lacks and that the graph is sure to read.
     pub fn check_input(&self, input: &Map<String, Value>) -> Result<()> {
-        let always_next =
-            |step: &&Step| step.next.first().filter(|edge| edge.when.is_none()).map(|edge| &self.steps[edge.to]);
+        let always_next = |step: &&Step| {
+            step.next
+                .first()
+                .filter(|edge| edge.when.is_none())
+                .map(|edge| &self.steps[edge.to])
+        };
         for step in std::iter::successors(self.steps.first(), always_next).take(self.steps.len()) {
             let first_condition = step.next.first().and_then(|edge| edge.when.as_ref());
-            let mut templates = [&step.call, &step.args].into_iter().chain(&step.args_from).chain(first_condition);
+            let mut templates = [&step.call, &step.args]
+                .into_iter()
+                .chain(&step.args_from)
+                .chain(first_condition);
             templates
                 .try_for_each(|template| template.check_input(input))
                 .map_err(|error| error.at(place(&step.id)))?;
         }
-        self.result.iter().try_for_each(|result| result.check_input(input)).map_err(|error| error.at("result"))
+        self.result
+            .iter()
+            .try_for_each(|result| result.check_input(input))
+            .map_err(|error| error.at("result"))
     }
 
     /// The steps, other than the first, that no edge leads to.
     pub fn orphans(&self) -> impl Iterator<Item = &Step> {
-        let is_reached = |index| self.steps.iter().flat_map(|step| &step.next).any(|edge| edge.to == index);
-        self.steps.iter().enumerate().skip(1).filter(move |(index, _)| !is_reached(*index)).map(|(_, step)| step)
+        let is_reached = |index| {
+            self.steps
+                .iter()
+                .flat_map(|step| &step.next)
+                .any(|edge| edge.to == index)
+        };
+        self.steps
+            .iter()
+            .enumerate()
+            .skip(1)
+            .filter(move |(index, _)| !is_reached(*index))
+            .map(|(_, step)| step)
     }
 }
 
@@ -151,7 +199,9 @@ pub fn place(id: &str) -> String {
 
 /// An unknown function is a fault in the graph, where the registry would call it a missing page.
 pub fn function<'a>(registry: &'a Registry, name: &str) -> Result<&'a Arc<Entry>> {
-    registry.find(name).map_err(|error| Error::invalid(error.detail).at("call"))
+    registry
+        .find(name)
+        .map_err(|error| Error::invalid(error.detail).at("call"))
 }
 
 struct Checker<'a> {
@@ -165,19 +215,32 @@ impl Checker<'_> {
             return Err(Error::invalid("two steps have this id: rename one"));
         }
         if !has_tags(&step.call) {
-            check_arguments(step, function(self.registry, &step.call)?).map_err(|error| error.at("args"))?;
+            check_arguments(step, function(self.registry, &step.call)?)
+                .map_err(|error| error.at("args"))?;
         }
         let edge = |edge: &EdgeDefinition| {
             let to = self.index_of(&edge.to).map_err(|error| error.at("to"))?;
-            Ok(Edge { when: self.expression("when", &edge.when)?, to })
+            Ok(Edge {
+                when: self.expression("when", &edge.when)?,
+                to,
+            })
         };
         Ok(Step {
             id: step.id.clone(),
-            call: self.template(json!(step.call)).map_err(|error| error.at("call"))?,
-            args: self.template(json!(step.args)).map_err(|error| error.at("args"))?,
+            call: self
+                .template(json!(step.call))
+                .map_err(|error| error.at("call"))?,
+            args: self
+                .template(json!(step.args))
+                .map_err(|error| error.at("args"))?,
             args_from: self.expression("args_from", &step.args_from)?,
             optional: step.optional,
-            next: step.next.iter().map(edge).collect::<Result<_>>().map_err(|error| error.at("next"))?,
+            next: step
+                .next
+                .iter()
+                .map(edge)
+                .collect::<Result<_>>()
+                .map_err(|error| error.at("next"))?,
         })
     }
 
@@ -194,8 +257,12 @@ impl Checker<'_> {
     }
 
     fn expression(&self, field: &str, text: &Option<String>) -> Result<Option<Arc<Template>>> {
-        let compile = |text| Template::expression(text, &|text| self.check_references(text)).map(Arc::new);
-        text.as_deref().map(compile).transpose().map_err(|error| error.at(field))
+        let compile =
+            |text| Template::expression(text, &|text| self.check_references(text)).map(Arc::new);
+        text.as_deref()
+            .map(compile)
+            .transpose()
+            .map_err(|error| error.at(field))
     }
 
     fn index_of(&self, id: &str) -> Result<usize> {
@@ -209,9 +276,13 @@ impl Checker<'_> {
             if let [root, id, fields @ ..] = path.as_slice()
                 && root == "steps"
                 && let Ok(entry) = self.registry.find(&self.steps[self.index_of(id)?].call)
-                && let (Some(field), Some(outputs)) = (fields.first(), entry.output_schema["properties"].as_object())
+                && let (Some(field), Some(outputs)) = (
+                    fields.first(),
+                    entry.output_schema["properties"].as_object(),
+                )
             {
-                known("output", field, outputs.keys().map(String::as_str)).map_err(|error| error.at(&entry.id))?;
+                known("output", field, outputs.keys().map(String::as_str))
+                    .map_err(|error| error.at(&entry.id))?;
             }
         }
         Ok(())
@@ -223,28 +294,43 @@ fn check_arguments(step: &StepDefinition, entry: &Entry) -> Result<()> {
     let mut literal = Map::new();
     let mut given = Vec::new();
     for (name, value) in &step.args {
-        let alias = entry.info.argument_aliases.iter().find(|(alias, _)| alias == name);
+        let alias = entry
+            .info
+            .argument_aliases
+            .iter()
+            .find(|(alias, _)| alias == name);
         let name = alias.map_or(name.as_str(), |(_, name)| name);
         given.push(name);
         // Null is "not given" under a known name, and refused under any other.
         let known_part = match value {
             _ if is_literal(value) => value.clone(),
-            Value::Array(items) if items.iter().any(is_literal) => {
-                items.iter().filter(|item| is_literal(item)).cloned().collect()
-            }
+            Value::Array(items) if items.iter().any(is_literal) => items
+                .iter()
+                .filter(|item| is_literal(item))
+                .cloned()
+                .collect(),
             _ => Value::Null,
         };
         literal.insert(name.into(), known_part);
     }
     let may_be_given = |name: &str| step.args_from.is_some() || given.contains(&name);
-    for name in entry.arguments.schema()["required"].as_array().into_iter().flatten().filter_map(Value::as_str) {
+    for name in entry.arguments.schema()["required"]
+        .as_array()
+        .into_iter()
+        .flatten()
+        .filter_map(Value::as_str)
+    {
         if may_be_given(name) && literal.get(name).is_none_or(Value::is_null) {
             literal.insert(name.into(), entry.example[name].clone());
         }
     }
-    let has_both = ["prompt", "messages"].iter().all(|name| step.args.get(*name).is_some_and(|value| !value.is_null()));
+    let has_both = ["prompt", "messages"]
+        .iter()
+        .all(|name| step.args.get(*name).is_some_and(|value| !value.is_null()));
     entry.arguments.check(&mut literal.into())?;
-    if entry.arguments.takes("messages") && (has_both || !(may_be_given("prompt") || may_be_given("messages"))) {
+    if entry.arguments.takes("messages")
+        && (has_both || !(may_be_given("prompt") || may_be_given("messages")))
+    {
         return Err(Error::invalid("give `prompt` or `messages`, and only one"));
     }
     Ok(())

@@ -26,7 +26,10 @@ use crate::kernel::{Function, Info, Plugin, Registry};
 use crate::run::{Ctx, Error, Result};
 use crate::strategy::Stop;
 
-const PLUGIN: Plugin = Plugin { name: "process", description: "Runs a declared graph of functions." };
+const PLUGIN: Plugin = Plugin {
+    name: "process",
+    description: "Runs a declared graph of functions.",
+};
 const BUILT_IN: &str = "solve_and_learn";
 const EXAMPLE: &str = r#"{
     "steps": [
@@ -79,14 +82,22 @@ pub struct Output {
 impl Run {
     /// Steps can call the functions in `registry`. Fails on a named process that is at fault.
     pub fn new(registry: Registry, mut named: BTreeMap<String, Definition>) -> Result<Self> {
-        let built_in = toml::from_str(include_str!("solve_and_learn.toml")).map_err(Error::internal)?;
+        let built_in =
+            toml::from_str(include_str!("solve_and_learn.toml")).map_err(Error::internal)?;
         if named.insert(BUILT_IN.into(), built_in).is_some() {
-            return Err(Error::invalid(format!("processes.{BUILT_IN}: that process is built in: choose another name")));
+            return Err(Error::invalid(format!(
+                "processes.{BUILT_IN}: that process is built in: choose another name"
+            )));
         }
         for (name, definition) in &named {
-            Graph::new(definition, &registry).map_err(|error| error.at(format_args!("processes.{name}")))?;
+            Graph::new(definition, &registry)
+                .map_err(|error| error.at(format_args!("processes.{name}")))?;
         }
-        Ok(Self { registry: Arc::new(registry), named, workers: Workers::new() })
+        Ok(Self {
+            registry: Arc::new(registry),
+            named,
+            workers: Workers::new(),
+        })
     }
 }
 
@@ -104,12 +115,31 @@ impl Function for Run {
     type Input = Input;
     type Output = Output;
 
-    async fn call(&self, cx: &Ctx, Input { process, steps, input, result, max_steps }: Input) -> Result<Output> {
+    async fn call(
+        &self,
+        cx: &Ctx,
+        Input {
+            process,
+            steps,
+            input,
+            result,
+            max_steps,
+        }: Input,
+    ) -> Result<Output> {
         let mut definition = match (process, steps) {
-            (None, Some(steps)) => Definition { steps, result: None, max_steps: None },
-            (Some(name), None) => (self.named.get(&name).cloned())
-                .ok_or_else(|| Error::not_configured("process", &name, self.named.keys()).at("process"))?,
-            _ => return Err(Error::invalid("give either `process` (a name) or `steps` (a graph)")),
+            (None, Some(steps)) => Definition {
+                steps,
+                result: None,
+                max_steps: None,
+            },
+            (Some(name), None) => (self.named.get(&name).cloned()).ok_or_else(|| {
+                Error::not_configured("process", &name, self.named.keys()).at("process")
+            })?,
+            _ => {
+                return Err(Error::invalid(
+                    "give either `process` (a name) or `steps` (a graph)",
+                ));
+            }
         };
         definition.result = result.or(definition.result);
         definition.max_steps = max_steps.or(definition.max_steps);
@@ -122,8 +152,14 @@ impl Function for Run {
         });
         let (graph, input, rehearsals) = cx.within_deadline(checked).await??;
         for (place, arguments) in rehearsals {
-            self.registry.find("router/choose")?.call(cx, arguments).await.map_err(|error| error.at(place))?;
+            self.registry
+                .find("router/choose")?
+                .call(cx, arguments)
+                .await
+                .map_err(|error| error.at(place))?;
         }
-        Walk::new(cx, &self.registry, &self.workers, input).follow(&graph).await
+        Walk::new(cx, &self.registry, &self.workers, input)
+            .follow(&graph)
+            .await
     }
 }

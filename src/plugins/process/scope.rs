@@ -22,11 +22,21 @@ pub struct Workers(Arc<Semaphore>);
 
 impl Workers {
     pub fn new() -> Self {
-        Self(Arc::new(Semaphore::new(std::thread::available_parallelism().map_or(1, NonZero::get))))
+        Self(Arc::new(Semaphore::new(
+            std::thread::available_parallelism().map_or(1, NonZero::get),
+        )))
     }
 
-    pub async fn run<T: Send + 'static>(&self, job: impl FnOnce() -> Result<T> + Send + 'static) -> Result<T> {
-        let permit = self.0.clone().acquire_owned().await.map_err(Error::internal)?;
+    pub async fn run<T: Send + 'static>(
+        &self,
+        job: impl FnOnce() -> Result<T> + Send + 'static,
+    ) -> Result<T> {
+        let permit = self
+            .0
+            .clone()
+            .acquire_owned()
+            .await
+            .map_err(Error::internal)?;
         // The job keeps the permit, since it outlives a run that is cancelled.
         let job = tokio::task::spawn_blocking(move || (job(), permit).0);
         job.await.map_err(Error::internal)?
@@ -43,7 +53,13 @@ pub struct Scope<'a> {
 
 impl<'a> Scope<'a> {
     pub fn new(cx: &'a Ctx, workers: &'a Workers, input: Map<String, Value>) -> Self {
-        Self { cx, workers, input: Serde(input).into(), steps: BTreeMap::new(), time_left: TEMPLATE_TIME }
+        Self {
+            cx,
+            workers,
+            input: Serde(input).into(),
+            steps: BTreeMap::new(),
+            time_left: TEMPLATE_TIME,
+        }
     }
 
     pub fn set_step(&mut self, id: &str, output: &Value) {
@@ -59,7 +75,8 @@ impl<'a> Scope<'a> {
         let rendering = self.workers.run(move || {
             let until = Instant::now() + time_left;
             let host = Data::from_object(Host { cx, until });
-            let value = template.render(&BTreeMap::from([("input", input), ("steps", steps), (HOST, host)]).into());
+            let value = template
+                .render(&BTreeMap::from([("input", input), ("steps", steps), (HOST, host)]).into());
             Ok((value, until.saturating_duration_since(Instant::now())))
         });
         let (value, time_left) = rendering.await?;

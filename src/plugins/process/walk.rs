@@ -26,19 +26,39 @@ pub struct Walk<'a> {
 }
 
 impl<'a> Walk<'a> {
-    pub fn new(cx: &'a Ctx, registry: &'a Registry, workers: &'a Workers, input: Map<String, Value>) -> Self {
+    pub fn new(
+        cx: &'a Ctx,
+        registry: &'a Registry,
+        workers: &'a Workers,
+        input: Map<String, Value>,
+    ) -> Self {
         let scope = Scope::new(cx, workers, input);
         let (outputs, output_bytes, path) = Default::default();
-        Self { cx, registry, scope, outputs, output_bytes, path, has_candidate: false }
+        Self {
+            cx,
+            registry,
+            scope,
+            outputs,
+            output_bytes,
+            path,
+            has_candidate: false,
+        }
     }
 
     pub async fn follow(mut self, graph: &Graph) -> Result<Output> {
         for step in graph.orphans() {
-            self.cx.warn(format!("No edge leads to {}, so it never runs: name it in a `next`.", place(&step.id)));
+            self.cx.warn(format!(
+                "No edge leads to {}, so it never runs: name it in a `next`.",
+                place(&step.id)
+            ));
         }
         let mut next = graph.steps.first();
         while let Some(step) = next.filter(|_| self.path.len() < graph.max_steps) {
-            match self.take(step).await.map_err(|error| error.at(place(&step.id))) {
+            match self
+                .take(step)
+                .await
+                .map_err(|error| error.at(place(&step.id)))
+            {
                 Ok(index) => next = index.map(|index| &graph.steps[index]),
                 Err(error) => {
                     self.cx.run_short(match error.kind {
@@ -52,7 +72,10 @@ impl<'a> Walk<'a> {
             }
         }
         if next.is_some() && self.path.len() == graph.max_steps {
-            self.cx.warn(format!("The process ended at its limit of {} steps (`max_steps`).", graph.max_steps));
+            self.cx.warn(format!(
+                "The process ended at its limit of {} steps (`max_steps`).",
+                graph.max_steps
+            ));
         }
         let stop = match (self.cx.shortage(), next) {
             (Some(Shortage::Budget), _) => Stop::Budget,
@@ -61,7 +84,13 @@ impl<'a> Walk<'a> {
             (None, None) => Stop::Completed,
         };
         let result = self.result(graph, stop).await?;
-        Ok(Output { result, steps: self.outputs, path: self.path, stop, warnings: self.cx.warnings() })
+        Ok(Output {
+            result,
+            steps: self.outputs,
+            path: self.path,
+            stop,
+            warnings: self.cx.warnings(),
+        })
     }
 
     /// Runs `step`, and gives the index of the one after it.
@@ -90,8 +119,14 @@ impl<'a> Walk<'a> {
         self.keep(&step.id, output)?;
 
         for edge in &step.next {
-            let Some(when) = &edge.when else { return Ok(Some(edge.to)) };
-            let value = self.scope.render(when).await.map_err(|error| error.at("next: when"))?;
+            let Some(when) = &edge.when else {
+                return Ok(Some(edge.to));
+            };
+            let value = self
+                .scope
+                .render(when)
+                .await
+                .map_err(|error| error.at("next: when"))?;
             if minijinja::Value::from(minijinja::value::Serde(value)).is_true() {
                 return Ok(Some(edge.to));
             }
@@ -101,11 +136,23 @@ impl<'a> Walk<'a> {
 
     /// The function's name and its arguments.
     async fn call_of(&mut self, step: &Step) -> Result<(Value, Map<String, Value>)> {
-        let name = self.scope.render(&step.call).await.map_err(|error| error.at("call"))?;
+        let name = self
+            .scope
+            .render(&step.call)
+            .await
+            .map_err(|error| error.at("call"))?;
         let mut arguments = Map::new();
-        for (field, template) in [("args_from", step.args_from.as_ref()), ("args", Some(&step.args))] {
+        for (field, template) in [
+            ("args_from", step.args_from.as_ref()),
+            ("args", Some(&step.args)),
+        ] {
             let Some(template) = template else { continue };
-            match self.scope.render(template).await.map_err(|error| error.at(field))? {
+            match self
+                .scope
+                .render(template)
+                .await
+                .map_err(|error| error.at(field))?
+            {
                 Value::Object(fields) => arguments.extend(fields),
                 _ => return Err(Error::invalid("must give an object").at(field)),
             }
@@ -114,10 +161,15 @@ impl<'a> Walk<'a> {
     }
 
     fn keep(&mut self, id: &str, output: Value) -> Result<()> {
-        self.output_bytes.insert(id.into(), serde_json::to_vec(&output).map_err(Error::internal)?.len());
+        self.output_bytes.insert(
+            id.into(),
+            serde_json::to_vec(&output).map_err(Error::internal)?.len(),
+        );
         if self.output_bytes.values().sum::<usize>() > MAX_KEPT_BYTES {
             let limit = MAX_KEPT_BYTES >> 20;
-            return Err(Error::invalid(format!("the steps' outputs are together over the limit of {limit} MiB")));
+            return Err(Error::invalid(format!(
+                "the steps' outputs are together over the limit of {limit} MiB"
+            )));
         }
         self.scope.set_step(id, &output);
         self.outputs.insert(id.into(), output);
@@ -130,11 +182,18 @@ impl<'a> Walk<'a> {
             match self.scope.render(template).await {
                 Ok(result) => return Ok(result),
                 // What has been paid for is not thrown away.
-                Err(error) if stop == Stop::Completed && self.cx.usage().calls == 0 => return Err(error.at("result")),
-                Err(error) => self.cx.warn(format!("The result is the last output, since `result` failed: {error}")),
+                Err(error) if stop == Stop::Completed && self.cx.usage().calls == 0 => {
+                    return Err(error.at("result"));
+                }
+                Err(error) => self.cx.warn(format!(
+                    "The result is the last output, since `result` failed: {error}"
+                )),
             }
         }
         let mut latest = self.path.iter().rev().filter_map(|id| self.outputs.get(id));
-        Ok(latest.find(|output| !output.is_null()).cloned().unwrap_or_default())
+        Ok(latest
+            .find(|output| !output.is_null())
+            .cloned()
+            .unwrap_or_default())
     }
 }

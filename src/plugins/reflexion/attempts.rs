@@ -66,26 +66,56 @@ impl Function for Reflexion {
     type Input = Input;
     type Output = Output;
 
-    async fn call(&self, cx: &Ctx, Input { mut task, k, reflect }: Input) -> Result<Output> {
+    async fn call(
+        &self,
+        cx: &Ctx,
+        Input {
+            mut task,
+            k,
+            reflect,
+        }: Input,
+    ) -> Result<Output> {
         let has_verifiers = !task.verifiers().is_empty();
         if !has_verifiers {
             cx.warn("No verifiers were given, so the model judged its own replies, which it does unreliably.");
-            task.verifiers = Some(vec![Spec::Judge { rubric: STAND_IN_RUBRIC.into(), model: None }]);
+            task.verifiers = Some(vec![Spec::Judge {
+                rubric: STAND_IN_RUBRIC.into(),
+                model: None,
+            }]);
         }
         let job = Job::new(cx, &self.0, task).await?;
         let (mut attempts, mut notes) = (Vec::new(), Vec::new());
         let mut prompt = job.prompt.clone();
-        while job.add_wave(cx, &mut attempts, vec![prompt], notes.len()).await? {
+        while job
+            .add_wave(cx, &mut attempts, vec![prompt], notes.len())
+            .await?
+        {
             let attempt = &attempts[notes.len()];
             // With no verdict there is nothing to learn from.
-            let Some(verdict) = attempt.verdict.as_ref().filter(|verdict| !verdict.passed && attempts.len() < k) else {
+            let Some(verdict) = attempt
+                .verdict
+                .as_ref()
+                .filter(|verdict| !verdict.passed && attempts.len() < k)
+            else {
                 break;
             };
             let feedback = excerpt(&verdict.feedback, MAX_NOTE_CHARS).into_owned();
-            let reflection = if reflect { reflect_on(cx, &job, attempt, &feedback, notes.len()).await? } else { None };
-            notes.push(Note { feedback, reflection });
-            let retry = render(include_str!("retry.txt"), context! { notes => Serde(&notes) })?;
-            prompt = job.prompt.then([Message::assistant(attempt.shown()), Message::user(retry)]);
+            let reflection = if reflect {
+                reflect_on(cx, &job, attempt, &feedback, notes.len()).await?
+            } else {
+                None
+            };
+            notes.push(Note {
+                feedback,
+                reflection,
+            });
+            let retry = render(
+                include_str!("retry.txt"),
+                context! { notes => Serde(&notes) },
+            )?;
+            prompt = job
+                .prompt
+                .then([Message::assistant(attempt.shown()), Message::user(retry)]);
         }
 
         let winner = latest_best(&attempts);
@@ -97,23 +127,43 @@ impl Function for Reflexion {
         };
         let mut outcome = Outcome::new(cx, &job, attempts, winner, stop);
         outcome.verified = outcome.verified.filter(|_| has_verifiers);
-        Ok(Output { outcome, lesson: notes.pop().and_then(|note| note.reflection).filter(|_| has_passed) })
+        Ok(Output {
+            outcome,
+            lesson: notes
+                .pop()
+                .and_then(|note| note.reflection)
+                .filter(|_| has_passed),
+        })
     }
 }
 
-async fn reflect_on(cx: &Ctx, job: &Job, attempt: &Sample, feedback: &str, index: usize) -> Result<Option<String>> {
+async fn reflect_on(
+    cx: &Ctx,
+    job: &Job,
+    attempt: &Sample,
+    feedback: &str,
+    index: usize,
+) -> Result<Option<String>> {
     if cx.calls_left() < 2 {
         cx.warn("A reflection was skipped, because the budget had no call left to use it.");
         return Ok(None);
     }
     let request = render(include_str!("reflect.txt"), context! { feedback })?;
-    let prompt = job.prompt.then([Message::assistant(attempt.shown()), Message::user(request)]);
+    let prompt = job
+        .prompt
+        .then([Message::assistant(attempt.shown()), Message::user(request)]);
     let reply = job.model.chat(cx, job.aside(prompt, index)).await;
-    let reply = reply.inspect_err(|error| cx.warn(format!("A reflection did not come: {error}"))).ok();
+    let reply = reply
+        .inspect_err(|error| cx.warn(format!("A reflection did not come: {error}")))
+        .ok();
     let reflection = reply.map(|reply| {
         let text = visible(&reply.text).trim();
         // A broken last sentence must not be kept as a lesson.
-        let whole = if reply.cut_off { text.rfind(['.', '!', '?']).map_or("", |end| &text[..=end]) } else { text };
+        let whole = if reply.cut_off {
+            text.rfind(['.', '!', '?']).map_or("", |end| &text[..=end])
+        } else {
+            text
+        };
         excerpt(whole, MAX_NOTE_CHARS).into_owned()
     });
     Ok(reflection

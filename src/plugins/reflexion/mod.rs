@@ -9,7 +9,10 @@ pub use self::attempts::Reflexion;
 pub use self::refine::Refine;
 use crate::kernel::Plugin;
 
-const PLUGIN: Plugin = Plugin { name: "reflexion", description: "Tries again, and better, after feedback." };
+const PLUGIN: Plugin = Plugin {
+    name: "reflexion",
+    description: "Tries again, and better, after feedback.",
+};
 
 pub fn default_k() -> usize {
     3

@@ -63,26 +63,55 @@ impl Function for Refine {
             return Err(Error::invalid("stop_word: holds only white space"));
         }
         let critic = Critic {
-            model: self.0.llm.model(cx, input.critic_model.as_deref().or(input.task.model.as_deref())).await?,
-            system: input.critic_system.unwrap_or_else(|| include_str!("critic.txt").trim().into()),
+            model: self
+                .0
+                .llm
+                .model(
+                    cx,
+                    input
+                        .critic_model
+                        .as_deref()
+                        .or(input.task.model.as_deref()),
+                )
+                .await?,
+            system: input
+                .critic_system
+                .unwrap_or_else(|| include_str!("critic.txt").trim().into()),
             stop_word: input.stop_word,
         };
         let job = Job::new(cx, &self.0, input.task).await?;
         let mut dialogue = Dialogue::new(2 * input.k - 1, MEMORY);
         let (mut drafts, mut critiques) = (Vec::new(), Vec::new());
         let mut stop = Stop::Exhausted;
-        while job.add_wave(cx, &mut drafts, vec![job.prompt.then(dialogue.view())], critiques.len()).await? {
+        while job
+            .add_wave(
+                cx,
+                &mut drafts,
+                vec![job.prompt.then(dialogue.view())],
+                critiques.len(),
+            )
+            .await?
+        {
             let index = critiques.len();
             let draft = drafts[index].shown();
-            let for_review = render(include_str!("review.txt"), context! { draft, stop_word => &critic.stop_word })?;
+            let for_review = render(
+                include_str!("review.txt"),
+                context! { draft, stop_word => &critic.stop_word },
+            )?;
             dialogue.add(drafts[index].shown(), for_review);
             if dialogue.next_seat().is_none() {
                 break;
             }
             // A draft that fails the verifiers or is cut off cannot be approved, so the critic is not paid for it.
-            let (critique, is_approved) = match drafts[index].verdict.as_ref().filter(|verdict| !verdict.passed) {
+            let (critique, is_approved) = match drafts[index]
+                .verdict
+                .as_ref()
+                .filter(|verdict| !verdict.passed)
+            {
                 Some(verdict) => (verdict.feedback.clone(), false),
-                None if drafts[index].completion.cut_off => ("The draft was cut off. Be briefer.".into(), false),
+                None if drafts[index].completion.cut_off => {
+                    ("The draft was cut off. Be briefer.".into(), false)
+                }
                 None => match critic.review(cx, &job, &dialogue, index).await {
                     Ok(critique) => (critique.clone(), critic.approves(&critique)),
                     Err(error) => {
@@ -91,8 +120,17 @@ impl Function for Refine {
                     }
                 },
             };
-            cx.emit("critique", || json!({"index": index, "text": critique, "approved": is_approved}));
-            dialogue.add(critique.clone(), render(include_str!("revise.txt"), context! { critique => &critique })?);
+            cx.emit(
+                "critique",
+                || json!({"index": index, "text": critique, "approved": is_approved}),
+            );
+            dialogue.add(
+                critique.clone(),
+                render(
+                    include_str!("revise.txt"),
+                    context! { critique => &critique },
+                )?,
+            );
             critiques.push(critique);
             if is_approved {
                 stop = Stop::Approved;
@@ -100,7 +138,11 @@ impl Function for Refine {
             }
         }
 
-        let winner = if stop == Stop::Approved { drafts.len() - 1 } else { latest_best(&drafts) };
+        let winner = if stop == Stop::Approved {
+            drafts.len() - 1
+        } else {
+            latest_best(&drafts)
+        };
         let mut outcome = Outcome::new(cx, &job, drafts, winner, stop);
         for (candidate, critique) in outcome.candidates.iter_mut().zip(critiques) {
             candidate.feedback = Some(critique);
@@ -110,12 +152,25 @@ impl Function for Refine {
 }
 
 impl Critic {
-    async fn review(&self, cx: &Ctx, job: &Job, dialogue: &Dialogue, index: usize) -> Result<String> {
+    async fn review(
+        &self,
+        cx: &Ctx,
+        job: &Job,
+        dialogue: &Dialogue,
+        index: usize,
+    ) -> Result<String> {
         let mut messages = dialogue.view();
         // The task leads whichever round is now the oldest.
-        messages[0] = Message::user(format!("{}\n\n{}", quoted("task", job.transcript()), messages[0].text()));
+        messages[0] = Message::user(format!(
+            "{}\n\n{}",
+            quoted("task", job.transcript()),
+            messages[0].text()
+        ));
         messages.insert(0, Message::system(&self.system));
-        let reply = self.model.chat(cx, job.aside(Prompt::new(messages), index)).await?;
+        let reply = self
+            .model
+            .chat(cx, job.aside(Prompt::new(messages), index))
+            .await?;
         match visible(&reply.text).trim() {
             "" => Err(Error::upstream("the critic reasoned and said nothing")),
             critique => Ok(critique.into()),
@@ -124,10 +179,18 @@ impl Critic {
 
     fn approves(&self, critique: &str) -> bool {
         // Signs such as "+" or an emoji count only where the stop word itself has them.
-        let is_symbol =
-            |sign: char| sign == '+' || !(sign.is_ascii() || "’‘“”«»…".contains(sign) || sign.is_whitespace());
-        let counts = |sign: &char| sign.is_alphanumeric() || (is_symbol(*sign) && self.stop_word.contains(*sign));
-        let essence = |text: &str| text.to_lowercase().chars().filter(counts).collect::<String>();
+        let is_symbol = |sign: char| {
+            sign == '+' || !(sign.is_ascii() || "’‘“”«»…".contains(sign) || sign.is_whitespace())
+        };
+        let counts = |sign: &char| {
+            sign.is_alphanumeric() || (is_symbol(*sign) && self.stop_word.contains(*sign))
+        };
+        let essence = |text: &str| {
+            text.to_lowercase()
+                .chars()
+                .filter(counts)
+                .collect::<String>()
+        };
         match essence(&self.stop_word) {
             word if word.is_empty() => critique == self.stop_word.trim(),
             word => essence(critique) == word,

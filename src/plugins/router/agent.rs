@@ -48,7 +48,10 @@ pub struct Output {
 impl Agent {
     /// `registry` holds what the agent may be offered, which never includes itself.
     pub fn new(verifiers: Verifiers, registry: Registry) -> Self {
-        Self { verifiers, registry }
+        Self {
+            verifiers,
+            registry,
+        }
     }
 }
 
@@ -66,37 +69,78 @@ impl Function for Agent {
     type Input = Input;
     type Output = Output;
 
-    async fn call(&self, cx: &Ctx, Input { task, max_steps, tools }: Input) -> Result<Output> {
-        if task.extra_body.as_ref().is_some_and(|fields| fields.contains_key("tools")) {
-            return Err(Error::invalid("extra_body.tools: the agent's tools are the functions named in `tools`"));
+    async fn call(
+        &self,
+        cx: &Ctx,
+        Input {
+            task,
+            max_steps,
+            tools,
+        }: Input,
+    ) -> Result<Output> {
+        if task
+            .extra_body
+            .as_ref()
+            .is_some_and(|fields| fields.contains_key("tools"))
+        {
+            return Err(Error::invalid(
+                "extra_body.tools: the agent's tools are the functions named in `tools`",
+            ));
         }
         let settings = json!({"model": task.model, "temperature": task.temperature, "seed": task.seed, "max_tokens": task.max_tokens});
-        let inherited = settings.as_object().into_iter().flatten().filter(|(_, value)| !value.is_null());
-        let inherited = inherited.map(|(name, value)| (name.clone(), value.clone())).collect();
+        let inherited = settings
+            .as_object()
+            .into_iter()
+            .flatten()
+            .filter(|(_, value)| !value.is_null());
+        let inherited = inherited
+            .map(|(name, value)| (name.clone(), value.clone()))
+            .collect();
         let toolbox = Toolbox::new(&self.registry, tools.as_deref(), inherited)?;
         let job = Job::new(cx, &self.verifiers, task).await?;
         let is_native = job.model.calls_tools();
-        let mut session = Session { job, toolbox, is_native, history: Vec::new(), trace: Vec::new() };
+        let mut session = Session {
+            job,
+            toolbox,
+            is_native,
+            history: Vec::new(),
+            trace: Vec::new(),
+        };
 
         let ending = session.converse(cx, max_steps).await;
         let Session { job, trace, .. } = session;
         let mut samples = Vec::new();
         if let Ok(Some(answer)) = ending {
             samples.push(job.assess(cx, answer, 0, 1).await?);
-            return Ok(Output { outcome: Outcome::new(cx, &job, samples, 0, Stop::Completed), trace });
+            return Ok(Output {
+                outcome: Outcome::new(cx, &job, samples, 0, Stop::Completed),
+                trace,
+            });
         }
-        for outcome in trace.iter().filter_map(|call| Outcome::deserialize(call.output.as_ref()?).ok()) {
-            let completion = Completion { text: outcome.text, cut_off: outcome.cut_off, ..Completion::default() };
+        for outcome in trace
+            .iter()
+            .filter_map(|call| Outcome::deserialize(call.output.as_ref()?).ok())
+        {
+            let completion = Completion {
+                text: outcome.text,
+                cut_off: outcome.cut_off,
+                ..Completion::default()
+            };
             samples.push(job.assess(cx, completion, samples.len(), 1).await?);
         }
         match ending {
             Err(error) if samples.is_empty() => return Err(error),
-            Err(error) => cx.warn(format!("The model did not answer, so a tool's answer is returned: {error}")),
+            Err(error) => cx.warn(format!(
+                "The model did not answer, so a tool's answer is returned: {error}"
+            )),
             Ok(_) if samples.is_empty() => samples.push(without_tools(cx, &job).await?),
             Ok(_) => cx.warn("The model did not answer, so a tool's answer is returned."),
         }
         let winner = latest_best(&samples);
-        Ok(Output { outcome: Outcome::new(cx, &job, samples, winner, Stop::Exhausted), trace })
+        Ok(Output {
+            outcome: Outcome::new(cx, &job, samples, winner, Stop::Exhausted),
+            trace,
+        })
     }
 }
 
@@ -105,7 +149,9 @@ async fn without_tools(cx: &Ctx, job: &Job) -> Result<Sample> {
     let sample = job.sample(cx, job.prompt.clone(), 0, 1).await?;
     match sample.completion.tool_calls.is_empty() {
         true => Ok(sample),
-        false => Err(Error::upstream("the model only ever called tools, and none of them gave an answer")),
+        false => Err(Error::upstream(
+            "the model only ever called tools, and none of them gave an answer",
+        )),
     }
 }
 
@@ -123,8 +169,10 @@ impl Session {
         let mut made: Vec<(String, Value)> = Vec::new();
         for step in 0..max_steps {
             let reply = self.ask(cx, step).await?;
-            let native =
-                reply.tool_calls.iter().map(|call| (call.function.name.clone(), call.function.arguments.clone()));
+            let native = reply
+                .tool_calls
+                .iter()
+                .map(|call| (call.function.name.clone(), call.function.arguments.clone()));
             let calls: Vec<(String, String)> = match reply.tool_calls.is_empty() {
                 true => prompted::calls_in(&reply.text, &self.toolbox),
                 false => native.collect(),
@@ -133,7 +181,10 @@ impl Session {
                 return Ok(Some(reply));
             }
             let by_value = |(name, arguments): &(String, String)| {
-                (name.clone(), serde_json::from_str(arguments).unwrap_or_else(|_| json!(arguments)))
+                (
+                    name.clone(),
+                    serde_json::from_str(arguments).unwrap_or_else(|_| json!(arguments)),
+                )
             };
             if calls.iter().all(|call| made.contains(&by_value(call))) {
                 cx.warn("The model repeated a call that it had already made, so it was stopped.");
@@ -141,7 +192,12 @@ impl Session {
             }
             made.extend(calls.iter().map(by_value));
 
-            let traced = join_all(calls.iter().map(|(name, arguments)| self.toolbox.call(cx, name, arguments))).await;
+            let traced = join_all(
+                calls
+                    .iter()
+                    .map(|(name, arguments)| self.toolbox.call(cx, name, arguments)),
+            )
+            .await;
             self.remember(reply, traced.iter().map(Traced::for_model).collect())?;
             self.trace.extend(traced);
         }
@@ -156,14 +212,24 @@ impl Session {
             chat.extra_body = Some(Arc::new(fields));
             match self.job.model.chat(cx, chat).await {
                 Err(error) if step == 0 && is_about_tools(&error) => {
-                    cx.warn(format!("Tools were refused, so they were described in the prompt instead: {error}"));
+                    cx.warn(format!(
+                        "Tools were refused, so they were described in the prompt instead: {error}"
+                    ));
                     self.is_native = false;
                 }
-                result => return result.inspect(|reply| self.warn_if_tools_were_dropped(cx, reply)),
+                result => {
+                    return result.inspect(|reply| self.warn_if_tools_were_dropped(cx, reply));
+                }
             }
         }
-        let messages = [prompted::with_tools(self.job.prompt.messages(), &self.toolbox)?, self.history.clone()];
-        self.job.model.chat(cx, self.chat(Prompt::new(messages.concat()), step)).await
+        let messages = [
+            prompted::with_tools(self.job.prompt.messages(), &self.toolbox)?,
+            self.history.clone(),
+        ];
+        self.job
+            .model
+            .chat(cx, self.chat(Prompt::new(messages.concat()), step))
+            .await
     }
 
     /// A server whose chat template knows no tools drops them without a word. Only its token count tells.
@@ -172,7 +238,9 @@ impl Session {
         let fewest = 20 * self.toolbox.entries().len() as u64;
         if self.trace.is_empty()
             && reply.tool_calls.is_empty()
-            && reply.spend.is_some_and(|spend| spend.prompt_tokens < fewest)
+            && reply
+                .spend
+                .is_some_and(|spend| spend.prompt_tokens < fewest)
         {
             cx.warn("The provider seems not to have shown the tools to the model. Set `tools = false` for it under [models].");
         }
@@ -180,13 +248,18 @@ impl Session {
 
     /// A turn may be a tool call, so its text is not streamed as a candidate's.
     fn chat(&self, prompt: Arc<Prompt>, step: usize) -> Chat {
-        Chat { candidate: None, ..self.job.chat(prompt, step) }
+        Chat {
+            candidate: None,
+            ..self.job.chat(prompt, step)
+        }
     }
 
     fn remember(&mut self, mut reply: Completion, results: Vec<String>) -> Result<()> {
         // Servers that parse the history refuse broken arguments in it; the result says what was wrong with them.
         for call in &mut reply.tool_calls {
-            if !serde_json::from_str::<Value>(&call.function.arguments).is_ok_and(|value| value.is_object()) {
+            if !serde_json::from_str::<Value>(&call.function.arguments)
+                .is_ok_and(|value| value.is_object())
+            {
                 call.function.arguments = "{}".into();
             }
         }
@@ -195,7 +268,8 @@ impl Session {
             self.history.push(prompted::results_message(results)?);
         } else {
             let answered = reply.tool_calls.iter().zip(results);
-            self.history.extend(answered.map(|(call, result)| Message::tool_result(&call.id, result)));
+            self.history
+                .extend(answered.map(|(call, result)| Message::tool_result(&call.id, result)));
         }
         Ok(())
     }
@@ -203,5 +277,8 @@ impl Session {
 
 fn is_about_tools(error: &Error) -> bool {
     let detail = error.detail.to_lowercase();
-    error.kind == ErrorKind::UpstreamFailed && ["tool", "function"].iter().any(|word| detail.contains(word))
+    error.kind == ErrorKind::UpstreamFailed
+        && ["tool", "function"]
+            .iter()
+            .any(|word| detail.contains(word))
 }

@@ -106,23 +106,43 @@ impl Profile {
         if strategy == Strategy::Auto
             && let Some(k) = arguments.remove("k")
         {
-            registry.find(Strategy::Reflexion.function())?.arguments.check(&mut json!({"k": k}))?;
+            registry
+                .find(Strategy::Reflexion.function())?
+                .arguments
+                .check(&mut json!({"k": k}))?;
         }
-        registry.find(strategy.function())?.arguments.check(&mut arguments.into())
+        registry
+            .find(strategy.function())?
+            .arguments
+            .check(&mut arguments.into())
     }
 }
 
 impl Choose {
-    pub fn new(verifiers: Verifiers, profiles: BTreeMap<String, Profile>, registry: &Registry) -> Result<Self> {
-        let ceiling = &registry.find(Strategy::Bon.function())?.arguments.schema()["properties"]["n"]["maximum"];
-        Ok(Self { verifiers, profiles, max_samples: ceiling.as_u64().unwrap_or(u64::MAX) })
+    pub fn new(
+        verifiers: Verifiers,
+        profiles: BTreeMap<String, Profile>,
+        registry: &Registry,
+    ) -> Result<Self> {
+        let ceiling = &registry.find(Strategy::Bon.function())?.arguments.schema()["properties"]["n"]
+            ["maximum"];
+        Ok(Self {
+            verifiers,
+            profiles,
+            max_samples: ceiling.as_u64().unwrap_or(u64::MAX),
+        })
     }
 }
 
 impl Function for Choose {
     const INFO: Info = Info {
         argument_aliases: ARGUMENT_ALIASES,
-        ..Info::new(PLUGIN, "choose", "Says which strategy `router/solve` would use and why, with no call.", EXAMPLE)
+        ..Info::new(
+            PLUGIN,
+            "choose",
+            "Says which strategy `router/solve` would use and why, with no call.",
+            EXAMPLE,
+        )
     };
     type Input = Input;
     type Output = Plan;
@@ -137,39 +157,67 @@ impl Function for Choose {
 impl Choose {
     /// Refuses now whatever the strategy would refuse later.
     pub(super) async fn check(&self, cx: &Ctx, plan: &Plan) -> Result<()> {
-        Job::new(cx, &self.verifiers, Task::deserialize(&plan.arguments).map_err(Error::internal)?).await.map(drop)
+        Job::new(
+            cx,
+            &self.verifiers,
+            Task::deserialize(&plan.arguments).map_err(Error::internal)?,
+        )
+        .await
+        .map(drop)
     }
 
     pub(super) async fn plan(&self, cx: &Ctx, input: Input) -> Result<Plan> {
         let no_profile = Profile::default();
         let profile = match &input.profile {
             None => &no_profile,
-            Some(name) => (self.profiles.get(name))
-                .ok_or_else(|| Error::not_configured("profile", name, self.profiles.keys()).at("profile"))?,
+            Some(name) => (self.profiles.get(name)).ok_or_else(|| {
+                Error::not_configured("profile", name, self.profiles.keys()).at("profile")
+            })?,
         };
         let question = input.task.question()?;
         let mut arguments = profile.arguments.clone();
-        let given = [("n", json!(input.n)), ("k", json!(input.k)), ("early_stop", json!(input.early_stop))];
-        let Value::Object(task) = json!(input.task) else { return Err(Error::internal("a task is an object")) };
-        let given = task.into_iter().chain(given.map(|(name, value)| (name.to_owned(), value)));
-        arguments.extend(given.filter(|(name, value)| !value.is_null() && (name != "answer_kind" || value != "auto")));
+        let given = [
+            ("n", json!(input.n)),
+            ("k", json!(input.k)),
+            ("early_stop", json!(input.early_stop)),
+        ];
+        let Value::Object(task) = json!(input.task) else {
+            return Err(Error::internal("a task is an object"));
+        };
+        let given = task
+            .into_iter()
+            .chain(given.map(|(name, value)| (name.to_owned(), value)));
+        arguments.extend(given.filter(|(name, value)| {
+            !value.is_null() && (name != "answer_kind" || value != "auto")
+        }));
 
-        let has_verifiers = arguments.get("verifiers").is_some_and(|list| list.get(0).is_some());
-        let asked = input.strategy.or(profile.strategy).unwrap_or(Strategy::Auto);
+        let has_verifiers = arguments
+            .get("verifiers")
+            .is_some_and(|list| list.get(0).is_some());
+        let asked = input
+            .strategy
+            .or(profile.strategy)
+            .unwrap_or(Strategy::Auto);
         let (strategy, reason) = match (asked, &input.profile) {
-            (Strategy::Auto, _) if has_verifiers => {
-                (Strategy::Reflexion, "There are verifiers, so a failed attempt can be corrected from feedback.".into())
+            (Strategy::Auto, _) if has_verifiers => (
+                Strategy::Reflexion,
+                "There are verifiers, so a failed attempt can be corrected from feedback.".into(),
+            ),
+            (Strategy::Auto, _) => (
+                Strategy::Bon,
+                "There are no verifiers, so agreement between samples is the best evidence.".into(),
+            ),
+            (named, Some(name)) if input.strategy.is_none() => {
+                (named, format!("The profile `{name}` names it."))
             }
-            (Strategy::Auto, _) => {
-                (Strategy::Bon, "There are no verifiers, so agreement between samples is the best evidence.".into())
-            }
-            (named, Some(name)) if input.strategy.is_none() => (named, format!("The profile `{name}` names it.")),
             (named, _) => (named, "The request names it.".into()),
         };
         if strategy == Strategy::Bon {
             let is_auto = asked == Strategy::Auto;
             let samples = if is_auto { AUTO_CEILING } else { BON_SAMPLES };
-            arguments.entry("n").or_insert(json!(samples.min(self.max_samples)));
+            arguments
+                .entry("n")
+                .or_insert(json!(samples.min(self.max_samples)));
             arguments.entry("early_stop").or_insert(json!(is_auto));
         }
         arguments.retain(|name, _| is_for(strategy, name));
@@ -177,10 +225,22 @@ impl Choose {
         // A model that cannot be used is refused before the first one has been paid.
         let escalate_to = input.escalate_to.or(profile.escalate_to.clone());
         if let Some(stronger) = &escalate_to {
-            self.verifiers.llm.model(cx, Some(stronger)).await.map_err(|error| error.at("escalate_to"))?;
+            self.verifiers
+                .llm
+                .model(cx, Some(stronger))
+                .await
+                .map_err(|error| error.at("escalate_to"))?;
         }
         let (function, namespace) = (strategy.function(), input.namespace);
-        Ok(Plan { strategy, reason, function, arguments, question, escalate_to, namespace })
+        Ok(Plan {
+            strategy,
+            reason,
+            function,
+            arguments,
+            question,
+            escalate_to,
+            namespace,
+        })
     }
 }
 

@@ -18,7 +18,12 @@ const MAX_EXAMPLE_CHARS: usize = 1000;
 /// `messages` with the tools described after any system messages of their own.
 pub fn with_tools(messages: &[Message], toolbox: &Toolbox) -> Result<Vec<Message>> {
     let describe = |tool: &Arc<Entry>| {
-        let arguments: Vec<&String> = tool.example.as_object().into_iter().flat_map(Map::keys).collect();
+        let arguments: Vec<&String> = tool
+            .example
+            .as_object()
+            .into_iter()
+            .flat_map(Map::keys)
+            .collect();
         json!({"name": tool.tool_name, "description": tool.info.description, "arguments": arguments})
     };
     let tools: Vec<Value> = toolbox.entries().iter().map(describe).collect();
@@ -30,14 +35,20 @@ pub fn with_tools(messages: &[Message], toolbox: &Toolbox) -> Result<Vec<Message
         }
         json!({"name": tool.tool_name, "arguments": arguments}).to_string()
     });
-    let description = render(include_str!("tools.txt"), context! { tools => Serde(&tools), example })?;
+    let description = render(
+        include_str!("tools.txt"),
+        context! { tools => Serde(&tools), example },
+    )?;
     let mut messages = messages.to_vec();
     Message::add_instruction(&mut messages, description);
     Ok(messages)
 }
 
 pub fn results_message(results: Vec<String>) -> Result<Message> {
-    Ok(Message::user(render(include_str!("results.txt"), context! { results })?))
+    Ok(Message::user(render(
+        include_str!("results.txt"),
+        context! { results },
+    )?))
 }
 
 /// The name and arguments of each call in a reply. Broken JSON that names a tool is a call too, so that the model
@@ -60,8 +71,11 @@ pub fn calls_in(reply: &str, toolbox: &Toolbox) -> Vec<(String, String)> {
         rest = &rest[start + length..];
     }
     let packed = text.replace(char::is_whitespace, "");
-    let is_called =
-        |tool: &&Arc<Entry>| NAME_KEYS.iter().any(|key| packed.contains(&format!(r#"{{"{key}":"{}""#, tool.tool_name)));
+    let is_called = |tool: &&Arc<Entry>| {
+        NAME_KEYS
+            .iter()
+            .any(|key| packed.contains(&format!(r#"{{"{key}":"{}""#, tool.tool_name)))
+    };
     let named = || toolbox.entries().iter().find(is_called);
     match calls.is_empty().then(named).flatten() {
         Some(tool) => vec![(tool.tool_name.clone(), text.into())],
@@ -70,13 +84,22 @@ pub fn calls_in(reply: &str, toolbox: &Toolbox) -> Vec<(String, String)> {
 }
 
 fn as_call(value: &Value, toolbox: &Toolbox) -> Option<(String, String)> {
-    let call = value.get("function").filter(|inner| inner.is_object()).unwrap_or(value);
+    let call = value
+        .get("function")
+        .filter(|inner| inner.is_object())
+        .unwrap_or(value);
     let name = NAME_KEYS.iter().find_map(|key| call[key].as_str())?;
-    let arguments = ["arguments", "parameters", "args"].iter().find_map(|key| call.get(key));
+    let arguments = ["arguments", "parameters", "args"]
+        .iter()
+        .find_map(|key| call.get(key));
     // An answer in JSON may well have a `name`.
     if toolbox.find(name).is_none() && !call["arguments"].is_object() {
         return None;
     }
-    let written = |arguments: &Value| arguments.as_str().map_or_else(|| arguments.to_string(), String::from);
+    let written = |arguments: &Value| {
+        arguments
+            .as_str()
+            .map_or_else(|| arguments.to_string(), String::from)
+    };
     Some((name.into(), arguments.map(written).unwrap_or_default()))
 }

@@ -24,7 +24,10 @@ pub struct Attempt {
 
 impl From<Outcome> for Attempt {
     fn from(outcome: Outcome) -> Self {
-        Self { outcome, lesson: None }
+        Self {
+            outcome,
+            lesson: None,
+        }
     }
 }
 
@@ -39,7 +42,11 @@ pub struct Hit {
 pub fn add_lessons(arguments: &mut Map<String, Value>, hits: impl IntoIterator<Item = Hit>) {
     if let Value::Array(lessons) = arguments.entry("lessons").or_insert(json!([])) {
         let relevant = hits.into_iter().filter(|hit| hit.score >= MIN_RELEVANCE);
-        lessons.extend(relevant.take(MAX_LESSONS.saturating_sub(lessons.len())).map(|hit| hit.lesson.into()));
+        lessons.extend(
+            relevant
+                .take(MAX_LESSONS.saturating_sub(lessons.len()))
+                .map(|hit| hit.lesson.into()),
+        );
     }
 }
 
@@ -48,7 +55,10 @@ impl Attempt {
     pub fn is_doubtful(&self) -> bool {
         match self.outcome.verified {
             Some(verified) => !verified,
-            None => self.outcome.agreement.is_some_and(|agreement| agreement <= 0.5),
+            None => self
+                .outcome
+                .agreement
+                .is_some_and(|agreement| agreement <= 0.5),
         }
     }
 
@@ -61,11 +71,21 @@ impl Attempt {
             && self.outcome.answer.is_some();
         let (stop, warnings) = (stronger.outcome.stop, stronger.outcome.warnings.clone());
         let best = if is_worse { self } else { stronger };
-        Self { outcome: Outcome { candidates, stop, warnings, ..best.outcome }, lesson: best.lesson }
+        Self {
+            outcome: Outcome {
+                candidates,
+                stop,
+                warnings,
+                ..best.outcome
+            },
+            lesson: best.lesson,
+        }
     }
 
     /// Only a recovery that real verifiers confirmed teaches anything.
     pub fn lesson_to_keep(&self) -> Option<&str> {
-        self.lesson.as_deref().filter(|_| self.outcome.verified == Some(true))
+        self.lesson
+            .as_deref()
+            .filter(|_| self.outcome.verified == Some(true))
     }
 }

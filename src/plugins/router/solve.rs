@@ -62,9 +62,13 @@ impl Function for Solve {
         if let Some(namespace) = &plan.namespace {
             // A recall may cost an embedding.
             self.choose.check(cx, &plan).await?;
-            self.add_lessons(cx, &plan.question, namespace, &mut plan.arguments).await;
+            self.add_lessons(cx, &plan.question, namespace, &mut plan.arguments)
+                .await;
         }
-        let mut attempt = self.engines.run(cx, plan.strategy, plan.arguments.clone()).await?;
+        let mut attempt = self
+            .engines
+            .run(cx, plan.strategy, plan.arguments.clone())
+            .await?;
 
         let mut escalated_to = None;
         if let Some(stronger) = plan.escalate_to.filter(|_| attempt.is_doubtful()) {
@@ -72,27 +76,54 @@ impl Function for Solve {
             plan.arguments.insert("model".into(), json!(stronger));
             match self.engines.run(cx, plan.strategy, plan.arguments).await {
                 Ok(second) => (attempt, escalated_to) = (attempt.escalated(second), Some(stronger)),
-                Err(error) => {
-                    cx.warn(format!("Escalation to `{stronger}` failed, so the first result stands: {error}"))
-                }
+                Err(error) => cx.warn(format!(
+                    "Escalation to `{stronger}` failed, so the first result stands: {error}"
+                )),
             }
         }
         if let (Some(namespace), Some(lesson)) = (plan.namespace, attempt.lesson_to_keep())
-            && let Err(error) = self.add.call(cx, AddInput { lesson: lesson.into(), namespace }).await
+            && let Err(error) = self
+                .add
+                .call(
+                    cx,
+                    AddInput {
+                        lesson: lesson.into(),
+                        namespace,
+                    },
+                )
+                .await
         {
             cx.warn(format!("The lesson was not stored: {error}"));
         }
         attempt.outcome.catch_up(cx);
-        Ok(Output { attempt, strategy: plan.strategy, reason: plan.reason, escalated_to })
+        Ok(Output {
+            attempt,
+            strategy: plan.strategy,
+            reason: plan.reason,
+            escalated_to,
+        })
     }
 }
 
 impl Solve {
-    async fn add_lessons(&self, cx: &Ctx, question: &str, namespace: &str, arguments: &mut Map<String, Value>) {
-        let query = RecallInput { query: question.into(), k: default_k(), namespace: namespace.into() };
+    async fn add_lessons(
+        &self,
+        cx: &Ctx,
+        question: &str,
+        namespace: &str,
+        arguments: &mut Map<String, Value>,
+    ) {
+        let query = RecallInput {
+            query: question.into(),
+            k: default_k(),
+            namespace: namespace.into(),
+        };
         match self.recall.call(cx, query).await {
             Ok(found) => {
-                let hits = found.lessons.into_iter().map(|hit| Hit { lesson: hit.lesson, score: hit.score });
+                let hits = found.lessons.into_iter().map(|hit| Hit {
+                    lesson: hit.lesson,
+                    score: hit.score,
+                });
                 rules::add_lessons(arguments, hits);
             }
             Err(error) => cx.warn(format!("No lessons were recalled: {error}")),
@@ -101,15 +132,38 @@ impl Solve {
 }
 
 impl Engines {
-    async fn run(&self, cx: &Ctx, strategy: Strategy, arguments: Map<String, Value>) -> Result<Attempt> {
+    async fn run(
+        &self,
+        cx: &Ctx,
+        strategy: Strategy,
+        arguments: Map<String, Value>,
+    ) -> Result<Attempt> {
         let arguments = Value::Object(arguments);
         Ok(match strategy {
-            Strategy::Auto | Strategy::Bon => self.bon.call(cx, Arguments::typed(arguments)?).await?.into(),
-            Strategy::Refine => self.refine.call(cx, Arguments::typed(arguments)?).await?.into(),
-            Strategy::Tree => self.tree.call(cx, Arguments::typed(arguments)?).await?.into(),
+            Strategy::Auto | Strategy::Bon => self
+                .bon
+                .call(cx, Arguments::typed(arguments)?)
+                .await?
+                .into(),
+            Strategy::Refine => self
+                .refine
+                .call(cx, Arguments::typed(arguments)?)
+                .await?
+                .into(),
+            Strategy::Tree => self
+                .tree
+                .call(cx, Arguments::typed(arguments)?)
+                .await?
+                .into(),
             Strategy::Reflexion => {
-                let output = self.reflexion.call(cx, Arguments::typed(arguments)?).await?;
-                Attempt { outcome: output.outcome, lesson: output.lesson }
+                let output = self
+                    .reflexion
+                    .call(cx, Arguments::typed(arguments)?)
+                    .await?;
+                Attempt {
+                    outcome: output.outcome,
+                    lesson: output.lesson,
+                }
             }
         })
     }

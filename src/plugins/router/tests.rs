@@ -8,9 +8,17 @@ const VOTE: (&str, &str) = ("bon__best_of_n", r#"{"prompt": "?", "n": 2}"#);
 
 /// A model that says `turn(step)` when it is offered tools, and "50" as a sample.
 fn agent(turn: impl Fn(usize) -> Line + Send + Sync + 'static) -> Rig {
-    Rig::new(Scripted::new(move |asked| match asked.call.chat.extra_body {
-        Some(_) => turn(asked.roles().iter().filter(|role| **role == "assistant").count()),
-        None => "50".into(),
+    Rig::new(Scripted::new(move |asked| {
+        match asked.call.chat.extra_body {
+            Some(_) => turn(
+                asked
+                    .roles()
+                    .iter()
+                    .filter(|role| **role == "assistant")
+                    .count(),
+            ),
+            None => "50".into(),
+        }
     }))
 }
 
@@ -20,12 +28,20 @@ async fn auto_chooses_by_the_verifiers_at_no_cost() {
     let plain = rig.output("router/choose", json!({"prompt": "?"})).await;
     assert_eq!(
         (&plain["strategy"], &plain["arguments"]),
-        (&json!("bon"), &json!({"prompt": "?", "n": 16, "early_stop": true}))
+        (
+            &json!("bon"),
+            &json!({"prompt": "?", "n": 16, "early_stop": true})
+        )
     );
-    let checked = json!({"prompt": "?", "n": 9, "k": 2, "verifiers": [{"type": "answer", "expected": 50}]});
+    let checked =
+        json!({"prompt": "?", "n": 9, "k": 2, "verifiers": [{"type": "answer", "expected": 50}]});
     let checked = rig.output("router/choose", checked).await;
     assert_eq!(
-        (&checked["strategy"], &checked["arguments"]["k"], checked["arguments"].get("n")),
+        (
+            &checked["strategy"],
+            &checked["arguments"]["k"],
+            checked["arguments"].get("n")
+        ),
         (&json!("reflexion"), &json!(2), None)
     );
     assert_eq!(rig.calls(), 0);
@@ -33,12 +49,28 @@ async fn auto_chooses_by_the_verifiers_at_no_cost() {
 
 #[tokio::test(start_paused = true)]
 async fn a_profile_gives_defaults_that_the_request_overrides() {
-    let rig = Rig::configured(Scripted::saying(["50"]), "[profiles.cheap]\nstrategy = 'bon'\nn = 2\ntemperature = 0.3");
-    rig.output(SOLVE, json!({"prompt": "?", "profile": "cheap"})).await;
-    assert_eq!((rig.calls(), rig.model.asked()[0].call.chat.sampling.temperature), (2, Some(0.3)));
-    rig.output(SOLVE, json!({"prompt": "?", "profile": "cheap", "n": 5})).await;
+    let rig = Rig::configured(
+        Scripted::saying(["50"]),
+        "[profiles.cheap]\nstrategy = 'bon'\nn = 2\ntemperature = 0.3",
+    );
+    rig.output(SOLVE, json!({"prompt": "?", "profile": "cheap"}))
+        .await;
+    assert_eq!(
+        (
+            rig.calls(),
+            rig.model.asked()[0].call.chat.sampling.temperature
+        ),
+        (2, Some(0.3))
+    );
+    rig.output(SOLVE, json!({"prompt": "?", "profile": "cheap", "n": 5}))
+        .await;
     assert_eq!(rig.calls(), 7);
-    assert!(rig.error(SOLVE, json!({"prompt": "?", "profile": "dear"})).await.1.contains("cheap"));
+    assert!(
+        rig.error(SOLVE, json!({"prompt": "?", "profile": "dear"}))
+            .await
+            .1
+            .contains("cheap")
+    );
 }
 
 #[tokio::test(start_paused = true)]
@@ -52,8 +84,16 @@ async fn the_strong_model_is_paid_only_in_doubt_and_its_failure_loses_nothing() 
             "strong" => strong.clone(),
             _ => cheap[asked.index].into(),
         }));
-        let output = rig.output(SOLVE, json!({"prompt": "?", "strategy": "bon", "escalate_to": "strong"})).await;
-        assert_eq!((output["answer"].as_str(), rig.calls()), (Some(answer), calls));
+        let output = rig
+            .output(
+                SOLVE,
+                json!({"prompt": "?", "strategy": "bon", "escalate_to": "strong"}),
+            )
+            .await;
+        assert_eq!(
+            (output["answer"].as_str(), rig.calls()),
+            (Some(answer), calls)
+        );
     }
 }
 
@@ -62,51 +102,117 @@ async fn a_store_that_is_down_is_only_a_warning() {
     let file = tempfile::NamedTempFile::new().unwrap();
     let rig = Rig::configured(
         Scripted::saying(["50"]),
-        &format!("database_url = 'sqlite://{}/under-a-file.db'", file.path().display()),
+        &format!(
+            "database_url = 'sqlite://{}/under-a-file.db'",
+            file.path().display()
+        ),
     );
-    let output = rig.output(SOLVE, json!({"prompt": "?", "namespace": "trains"})).await;
-    assert!(output["answer"] == "50" && output["warnings"].to_string().contains("No lessons"), "{output}");
+    let output = rig
+        .output(SOLVE, json!({"prompt": "?", "namespace": "trains"}))
+        .await;
+    assert!(
+        output["answer"] == "50" && output["warnings"].to_string().contains("No lessons"),
+        "{output}"
+    );
 }
 
 #[tokio::test(start_paused = true)]
 async fn the_agent_recovers_from_bad_calls_made_beside_a_good_one() {
-    let calls =
-        [("bon__best_of_n", "{\"prompt\": "), ("memory__forget", r#"{"id": "1"}"#), ("router__agent", "{}"), VOTE];
-    let rig = agent(move |step| if step == 0 { Line::calling(&calls) } else { "It is 50.".into() });
-    let output = rig.output(AGENT, json!({"prompt": "?", "model": "chosen"})).await;
-    let failed: Vec<bool> = output["trace"].as_array().unwrap().iter().map(|call| call["error"].is_string()).collect();
+    let calls = [
+        ("bon__best_of_n", "{\"prompt\": "),
+        ("memory__forget", r#"{"id": "1"}"#),
+        ("router__agent", "{}"),
+        VOTE,
+    ];
+    let rig = agent(move |step| {
+        if step == 0 {
+            Line::calling(&calls)
+        } else {
+            "It is 50.".into()
+        }
+    });
+    let output = rig
+        .output(AGENT, json!({"prompt": "?", "model": "chosen"}))
+        .await;
+    let failed: Vec<bool> = output["trace"]
+        .as_array()
+        .unwrap()
+        .iter()
+        .map(|call| call["error"].is_string())
+        .collect();
     assert_eq!(
         (&output["answer"], &output["stop"], failed),
-        (&json!("50"), &json!("completed"), vec![true, true, true, false])
+        (
+            &json!("50"),
+            &json!("completed"),
+            vec![true, true, true, false]
+        )
     );
     let asked = rig.model.asked();
-    assert_eq!(asked[3].roles(), ["user", "assistant", "tool", "tool", "tool", "tool"]);
+    assert_eq!(
+        asked[3].roles(),
+        ["user", "assistant", "tool", "tool", "tool", "tool"]
+    );
     assert!(asked.iter().all(|asked| &*asked.call.model == "chosen"));
 }
 
 #[tokio::test(start_paused = true)]
 async fn an_agent_that_never_answers_ends_with_a_tool_s_answer() {
-    let fresh = |step: usize| Line::calling(&[(VOTE.0, &json!({"prompt": format!("{step}?"), "n": 2}).to_string())]);
+    let fresh = |step: usize| {
+        Line::calling(&[(
+            VOTE.0,
+            &json!({"prompt": format!("{step}?"), "n": 2}).to_string(),
+        )])
+    };
     for (rig, input, stop, calls) in [
-        (agent(|_| Line::calling(&[VOTE])), json!({"prompt": "?"}), "exhausted", 4),
-        (agent(fresh), json!({"prompt": "?", "max_steps": 2}), "exhausted", 6),
-        (agent(fresh), json!({"prompt": "?", "budget": {"max_calls": 5}}), "budget", 5),
+        (
+            agent(|_| Line::calling(&[VOTE])),
+            json!({"prompt": "?"}),
+            "exhausted",
+            4,
+        ),
+        (
+            agent(fresh),
+            json!({"prompt": "?", "max_steps": 2}),
+            "exhausted",
+            6,
+        ),
+        (
+            agent(fresh),
+            json!({"prompt": "?", "budget": {"max_calls": 5}}),
+            "budget",
+            5,
+        ),
     ] {
         let output = rig.output(AGENT, input).await;
-        assert_eq!((&output["answer"], output["stop"].as_str(), rig.calls()), (&json!("50"), Some(stop), calls));
+        assert_eq!(
+            (&output["answer"], output["stop"].as_str(), rig.calls()),
+            (&json!("50"), Some(stop), calls)
+        );
     }
 }
 
 #[tokio::test(start_paused = true)]
 async fn an_answer_that_mentions_a_tool_is_no_call() {
-    for answer in [r#"I used "bon__best_of_n". The answer is 50."#, r#"{"name": "Socrates", "arguments": ["a"]}"#] {
-        assert_eq!(agent(move |_| answer.into()).output(AGENT, json!({"prompt": "?"})).await["trace"], json!([]));
+    for answer in [
+        r#"I used "bon__best_of_n". The answer is 50."#,
+        r#"{"name": "Socrates", "arguments": ["a"]}"#,
+    ] {
+        assert_eq!(
+            agent(move |_| answer.into())
+                .output(AGENT, json!({"prompt": "?"}))
+                .await["trace"],
+            json!([])
+        );
     }
 }
 
 #[tokio::test(start_paused = true)]
 async fn a_model_that_refuses_tools_gets_them_in_the_prompt() {
-    let written = format!(r#"<tool_call>[{{"name": "{}", "arguments": {}}}]</tool_call>"#, VOTE.0, VOTE.1);
+    let written = format!(
+        r#"<tool_call>[{{"name": "{}", "arguments": {}}}]</tool_call>"#,
+        VOTE.0, VOTE.1
+    );
     let lines = [
         Line::refusal("this model does not support tools"),
         written.into(),
@@ -116,6 +222,12 @@ async fn a_model_that_refuses_tools_gets_them_in_the_prompt() {
     ];
     let rig = Rig::new(Scripted::saying(lines));
     let output = rig.output(AGENT, json!({"prompt": "?"})).await;
-    assert_eq!((&output["text"], &output["trace"][0]["function"]), (&json!("So, 50."), &json!("bon/best_of_n")));
-    assert_eq!(rig.model.asked()[4].roles(), ["system", "user", "assistant", "user"]);
+    assert_eq!(
+        (&output["text"], &output["trace"][0]["function"]),
+        (&json!("So, 50."), &json!("bon/best_of_n"))
+    );
+    assert_eq!(
+        rig.model.asked()[4].roles(),
+        ["system", "user", "assistant", "user"]
+    );
 }

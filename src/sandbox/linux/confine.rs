@@ -13,8 +13,8 @@ use std::process::Command;
 use std::ptr::null;
 
 use landlock::{
-    ABI, Access, AccessFs, CompatLevel, Compatible, Ruleset, RulesetAttr, RulesetCreatedAttr, RulesetError,
-    make_bitflags, path_beneath_rules,
+    ABI, Access, AccessFs, CompatLevel, Compatible, Ruleset, RulesetAttr, RulesetCreatedAttr,
+    RulesetError, make_bitflags, path_beneath_rules,
 };
 use seccompiler::BpfProgram;
 
@@ -40,7 +40,14 @@ const SYSTEM_PATHS: [&str; 8] = [
 pub fn landlock_abi() -> Result<i64, String> {
     const ASK_VERSION: c_long = 1;
     // SAFETY: with this flag, the kernel reads no memory.
-    let abi = unsafe { libc::syscall(libc::SYS_landlock_create_ruleset, null::<u8>(), 0_usize, ASK_VERSION) };
+    let abi = unsafe {
+        libc::syscall(
+            libc::SYS_landlock_create_ruleset,
+            null::<u8>(),
+            0_usize,
+            ASK_VERSION,
+        )
+    };
     check(abi).map(|()| abi as _).map_err(|error| {
         format!(
             "the kernel offers no Landlock ({error}), and code is never run unconfined: use Linux 5.13 or later with \
@@ -59,9 +66,16 @@ pub struct Confinement {
 }
 
 impl Confinement {
-    pub fn new(python: &Interpreter, arguments: &[&str], scratch: &Path, memory_bytes: u64) -> io::Result<Self> {
+    pub fn new(
+        python: &Interpreter,
+        arguments: &[&str],
+        scratch: &Path,
+        memory_bytes: u64,
+    ) -> io::Result<Self> {
         let program = python.executable.as_os_str().as_bytes();
-        let arguments = [program].into_iter().chain(arguments.iter().map(|argument| argument.as_bytes()));
+        let arguments = [program]
+            .into_iter()
+            .chain(arguments.iter().map(|argument| argument.as_bytes()));
         let ruleset = ruleset(python, scratch).map_err(io::Error::other)?;
         let (high, low) = uuid::Uuid::new_v4().as_u64_pair();
         let exec_key = high ^ low;
@@ -96,7 +110,11 @@ impl Confinement {
         }
         // Verdicts must not depend on the order of a set, and each malloc arena would cost a thread 64 MiB of address
         // space. The runner clears both.
-        let environment = [c"PYTHONHASHSEED=0".as_ptr(), c"MALLOC_ARENA_MAX=1".as_ptr(), null()];
+        let environment = [
+            c"PYTHONHASHSEED=0".as_ptr(),
+            c"MALLOC_ARENA_MAX=1".as_ptr(),
+            null(),
+        ];
 
         // SAFETY: plain system calls, whose pointers are to live values of the layout that the kernel expects.
         unsafe {
@@ -104,22 +122,53 @@ impl Confinement {
             check(libc::setsid())?;
             libc::umask(0o077);
             for (resource, limit) in limits {
-                check(libc::setrlimit(resource, &libc::rlimit { rlim_cur: limit as _, rlim_max: limit as _ }))?;
+                check(libc::setrlimit(
+                    resource,
+                    &libc::rlimit {
+                        rlim_cur: limit as _,
+                        rlim_max: limit as _,
+                    },
+                ))?;
             }
             // The server may itself have inherited descriptors that stay open across exec.
-            check(libc::syscall(libc::SYS_close_range, 3, u32::MAX, libc::CLOSE_RANGE_CLOEXEC))?;
+            check(libc::syscall(
+                libc::SYS_close_range,
+                3,
+                u32::MAX,
+                libc::CLOSE_RANGE_CLOEXEC,
+            ))?;
             // With no new privileges, root does not get its capabilities back on exec.
-            check(libc::syscall(libc::SYS_capset, [CAPABILITY_VERSION_3, 0].as_mut_ptr(), [0_u32; 6].as_ptr()))?;
-            check(libc::prctl(libc::PR_SET_NO_NEW_PRIVS, 1_usize, 0_usize, 0_usize, 0_usize))?;
+            check(libc::syscall(
+                libc::SYS_capset,
+                [CAPABILITY_VERSION_3, 0].as_mut_ptr(),
+                [0_u32; 6].as_ptr(),
+            ))?;
+            check(libc::prctl(
+                libc::PR_SET_NO_NEW_PRIVS,
+                1_usize,
+                0_usize,
+                0_usize,
+                0_usize,
+            ))?;
             check(libc::prctl(libc::PR_SET_PDEATHSIG, libc::SIGKILL as usize))?;
             if libc::getppid().cast_unsigned() != self.server {
                 return Err(io::Error::from_raw_os_error(libc::ESRCH));
             }
-            check(libc::syscall(libc::SYS_landlock_restrict_self, self.ruleset.as_raw_fd(), 0))?;
+            check(libc::syscall(
+                libc::SYS_landlock_restrict_self,
+                self.ruleset.as_raw_fd(),
+                0,
+            ))?;
             for filter in &self.filters {
                 seccompiler::apply_filter(filter).map_err(|_| io::Error::last_os_error())?;
             }
-            libc::syscall(libc::SYS_execve, arguments[0], arguments.as_ptr(), environment.as_ptr(), self.exec_key);
+            libc::syscall(
+                libc::SYS_execve,
+                arguments[0],
+                arguments.as_ptr(),
+                environment.as_ptr(),
+                self.exec_key,
+            );
         }
         Err(io::Error::last_os_error())
     }
@@ -127,7 +176,10 @@ impl Confinement {
 
 /// Landlock's first version is required. Later ones add to it, and seccomp covers what they would.
 fn ruleset(python: &Interpreter, scratch: &Path) -> Result<Option<OwnedFd>, RulesetError> {
-    let readable = SYSTEM_PATHS.iter().map(Path::new).chain(python.packages.iter().map(Path::new));
+    let readable = SYSTEM_PATHS
+        .iter()
+        .map(Path::new)
+        .chain(python.packages.iter().map(Path::new));
     let readable = readable.chain(python.installation.iter().map(PathBuf::as_path));
     let ordinary_files = make_bitflags!(AccessFs::{
         ReadFile | ReadDir | WriteFile | Truncate | MakeReg | MakeDir | RemoveFile | RemoveDir | Refer
@@ -139,10 +191,17 @@ fn ruleset(python: &Interpreter, scratch: &Path) -> Result<Option<OwnedFd>, Rule
         .handle_access(AccessFs::from_all(ABI::V5))?
         .create()?
         .add_rules(path_beneath_rules(readable, AccessFs::from_read(ABI::V1)))?
-        .add_rules(path_beneath_rules([scratch, Path::new("/dev/null")], ordinary_files))?;
+        .add_rules(path_beneath_rules(
+            [scratch, Path::new("/dev/null")],
+            ordinary_files,
+        ))?;
     Ok(ruleset.into())
 }
 
 fn check(result: impl Into<c_long>) -> io::Result<()> {
-    if result.into() < 0 { Err(io::Error::last_os_error()) } else { Ok(()) }
+    if result.into() < 0 {
+        Err(io::Error::last_os_error())
+    } else {
+        Ok(())
+    }
 }

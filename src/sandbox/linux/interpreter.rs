@@ -25,33 +25,53 @@ pub struct Interpreter {
 
 impl Interpreter {
     pub async fn find(settings: &Settings) -> Result<Self, String> {
-        let search_path = settings.search_path.as_deref().unwrap_or(DEFAULT_SEARCH_PATH.as_ref());
+        let search_path = settings
+            .search_path
+            .as_deref()
+            .unwrap_or(DEFAULT_SEARCH_PATH.as_ref());
         let name = settings.python.as_deref().unwrap_or(Path::new("python3"));
         let candidates: Vec<PathBuf> = if name.components().count() > 1 {
             vec![name.into()]
         } else {
-            std::env::split_paths(search_path).map(|folder| folder.join(name)).filter(|path| path.is_file()).collect()
+            std::env::split_paths(search_path)
+                .map(|folder| folder.join(name))
+                .filter(|path| path.is_file())
+                .collect()
         };
         let mut cause = format!("{} is not on PATH", name.display());
         for candidate in candidates {
             let mut command = tokio::process::Command::new(&candidate);
-            command.args(["-I", "-c", include_str!("../python/describe.py")]).env("PATH", search_path);
+            command
+                .args(["-I", "-c", include_str!("../python/describe.py")])
+                .env("PATH", search_path);
             match Self::ask(command).await {
                 Ok(interpreter) => return Ok(interpreter),
                 Err(error) => cause = format!("{}: {error}", candidate.display()),
             }
         }
-        Err(format!("no usable Python ({cause}): install Python 3.9 or later, or set THINKTWICE_PYTHON to its path"))
+        Err(format!(
+            "no usable Python ({cause}): install Python 3.9 or later, or set THINKTWICE_PYTHON to its path"
+        ))
     }
 
     async fn ask(mut command: tokio::process::Command) -> Result<Self, String> {
-        let output = tokio::time::timeout(TIMEOUT, command.stdin(Stdio::null()).kill_on_drop(true).output()).await;
-        let output = output.map_err(|_| "it did not answer")?.map_err(|error| error.to_string())?;
+        let output = tokio::time::timeout(
+            TIMEOUT,
+            command.stdin(Stdio::null()).kill_on_drop(true).output(),
+        )
+        .await;
+        let output = output
+            .map_err(|_| "it did not answer")?
+            .map_err(|error| error.to_string())?;
         // A shim or a `.pth` file may print something first.
         let answer = String::from_utf8_lossy(&output.stdout);
         serde_json::from_str(answer.lines().last().unwrap_or("")).map_err(|_| {
             let complaint = String::from_utf8_lossy(&output.stderr);
-            complaint.lines().last().unwrap_or("it did not answer as Python does").into()
+            complaint
+                .lines()
+                .last()
+                .unwrap_or("it did not answer as Python does")
+                .into()
         })
     }
 }

@@ -44,11 +44,18 @@ pub struct Jail {
 impl Jail {
     pub async fn prepare(settings: &Settings) -> Result<Self, String> {
         let landlock_abi = confine::landlock_abi()?;
-        Ok(Self { interpreter: Interpreter::find(settings).await?, landlock_abi, memory_bytes: settings.memory_bytes })
+        Ok(Self {
+            interpreter: Interpreter::find(settings).await?,
+            landlock_abi,
+            memory_bytes: settings.memory_bytes,
+        })
     }
 
     pub fn describe(&self) -> String {
-        format!("Python {}, Landlock ABI {}", self.interpreter.version, self.landlock_abi)
+        format!(
+            "Python {}, Landlock ABI {}",
+            self.interpreter.version, self.landlock_abi
+        )
     }
 
     /// Blocks until the child is gone and its folder removed.
@@ -60,7 +67,9 @@ impl Jail {
         abandoned: &CancellationToken,
     ) -> Result<Report, String> {
         if tests.contains('\0') || code.blocks.iter().any(|block| block.contains('\0')) {
-            return Ok(Report::failure("SyntaxError: Python source cannot hold a NUL character."));
+            return Ok(Report::failure(
+                "SyntaxError: Python source cannot hold a NUL character.",
+            ));
         }
         // Marks the runner's own lines, so that nothing the code prints passes for a report.
         let token = uuid::Uuid::new_v4().to_string();
@@ -71,25 +80,44 @@ impl Jail {
         fields.extend(code.blocks.iter().map(String::as_str));
 
         let ending = self.execute(&fields.join("\0"), timeout.saturating_add(GRACE), abandoned);
-        let Ending { output, status, breach } =
-            ending.map_err(|error| format!("the sandbox could not start Python: {error}"))?;
+        let Ending {
+            output,
+            status,
+            breach,
+        } = ending.map_err(|error| format!("the sandbox could not start Python: {error}"))?;
         let Some((_, after_start)) = output.split_once(&format!("{token} started\n")) else {
             let cause = breach.unwrap_or_else(|| format!("{} ({status})", output.trim()));
-            return Err(format!("Python stopped before it reached the code: {cause}"));
+            return Err(format!(
+                "Python stopped before it reached the code: {cause}"
+            ));
         };
-        Ok(match (breach, read_report(after_start, &token), status.signal()) {
-            (Some(breach), _, _) => Report::failure(format!("The code was stopped: {breach}.")),
-            (None, Some(report), _) => report,
-            (None, None, Some(libc::SIGSEGV | libc::SIGABRT | libc::SIGBUS)) => {
-                Report::failure("Python crashed, perhaps from very deep recursion or a lack of memory.")
-            }
-            (None, None, _) => Report::failure("The code ended the process before the tests had finished."),
-        })
+        Ok(
+            match (breach, read_report(after_start, &token), status.signal()) {
+                (Some(breach), _, _) => Report::failure(format!("The code was stopped: {breach}.")),
+                (None, Some(report), _) => report,
+                (None, None, Some(libc::SIGSEGV | libc::SIGABRT | libc::SIGBUS)) => {
+                    Report::failure(
+                        "Python crashed, perhaps from very deep recursion or a lack of memory.",
+                    )
+                }
+                (None, None, _) => {
+                    Report::failure("The code ended the process before the tests had finished.")
+                }
+            },
+        )
     }
 
-    fn execute(&self, job: &str, timeout: Duration, abandoned: &CancellationToken) -> io::Result<Ending> {
+    fn execute(
+        &self,
+        job: &str,
+        timeout: Duration,
+        abandoned: &CancellationToken,
+    ) -> io::Result<Ending> {
         let private = Permissions::from_mode(0o700);
-        let scratch = tempfile::Builder::new().prefix("thinktwice-").permissions(private).tempdir()?;
+        let scratch = tempfile::Builder::new()
+            .prefix("thinktwice-")
+            .permissions(private)
+            .tempdir()?;
         let mut input = tempfile::tempfile()?;
         input.write_all(job.as_bytes())?;
         input.rewind()?;
@@ -97,10 +125,20 @@ impl Jail {
         let childs_end = OwnedFd::from(childs_end);
 
         let mut command = Command::new(&self.interpreter.executable);
-        command.current_dir(&scratch).stdin(input).stdout(childs_end.try_clone()?).stderr(childs_end);
+        command
+            .current_dir(&scratch)
+            .stdin(input)
+            .stdout(childs_end.try_clone()?)
+            .stderr(childs_end);
         // No `site`, which is slow and runs `.pth` files; no bytecode files; UTF-8 whatever the locale.
         let arguments = ["-S", "-B", "-X", "utf8", "-c", BOOTSTRAP];
-        Confinement::new(&self.interpreter, &arguments, scratch.path(), self.memory_bytes)?.apply_to(&mut command);
+        Confinement::new(
+            &self.interpreter,
+            &arguments,
+            scratch.path(),
+            self.memory_bytes,
+        )?
+        .apply_to(&mut command);
         let child = command.spawn()?;
         // The command holds the child's end open, which would hide the end of the output.
         drop(command);
@@ -114,5 +152,9 @@ fn read_report(output: &str, token: &str) -> Option<Report> {
     let (word, score) = verdict.trim().split_once(' ')?;
     let score = score.parse().ok().filter(|score: &f64| score.is_finite())?;
     let passed = word == "passed";
-    Some(Report { passed, score: if passed { 1.0 } else { score.clamp(0.0, 0.99) }, feedback: feedback.into() })
+    Some(Report {
+        passed,
+        score: if passed { 1.0 } else { score.clamp(0.0, 0.99) },
+        feedback: feedback.into(),
+    })
 }

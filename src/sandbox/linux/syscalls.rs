@@ -7,8 +7,8 @@ use std::collections::BTreeMap;
 
 use libc::*;
 use seccompiler::{
-    BackendError, BpfProgram, SeccompAction, SeccompCmpArgLen, SeccompCmpOp, SeccompCondition, SeccompFilter,
-    SeccompRule,
+    BackendError, BpfProgram, SeccompAction, SeccompCmpArgLen, SeccompCmpOp, SeccompCondition,
+    SeccompFilter, SeccompRule,
 };
 
 #[rustfmt::skip]
@@ -53,24 +53,51 @@ const OLDER_FORMS: &[c_long] = cfg_select! {
 /// `execve` works only with `exec_key` as a fourth argument, which the call itself ignores. The key is gone with the
 /// memory of the fork, so the interpreter is the last program that this process runs.
 pub fn filters(exec_key: u64) -> Result<[BpfProgram; 2], BackendError> {
-    let mut allowed: BTreeMap<_, _> = ALLOWED.iter().chain(OLDER_FORMS).map(|&call| (call, Vec::new())).collect();
+    let mut allowed: BTreeMap<_, _> = ALLOWED
+        .iter()
+        .chain(OLDER_FORMS)
+        .map(|&call| (call, Vec::new()))
+        .collect();
     let has_key = SeccompCondition::new(3, SeccompCmpArgLen::Qword, SeccompCmpOp::Eq, exec_key)?;
     // No F_SETOWN or F_SETLEASE, which send signals and hold up other processes.
-    let descriptor_commands = [F_DUPFD, F_DUPFD_CLOEXEC, F_GETFD, F_SETFD, F_GETFL, F_SETFL, F_GETLK, F_SETLK];
-    let device_requests = [FIONBIO, FIONREAD, FIOCLEX, FIONCLEX, TCGETS, TIOCGWINSZ].map(|request| request as c_int);
+    let descriptor_commands = [
+        F_DUPFD,
+        F_DUPFD_CLOEXEC,
+        F_GETFD,
+        F_SETFD,
+        F_GETFL,
+        F_SETFL,
+        F_GETLK,
+        F_SETLK,
+    ];
+    let device_requests =
+        [FIONBIO, FIONREAD, FIOCLEX, FIONCLEX, TCGETS, TIOCGWINSZ].map(|request| request as c_int);
     // Before its third version, Landlock lets a file be truncated by opening it for anything but writing.
     let opens = |flags| {
-        [bits(flags, O_TRUNC, 0), bits(flags, O_ACCMODE, O_WRONLY), bits(flags, O_ACCMODE, O_RDWR)]
-            .into_iter()
-            .collect()
+        [
+            bits(flags, O_TRUNC, 0),
+            bits(flags, O_ACCMODE, O_WRONLY),
+            bits(flags, O_ACCMODE, O_RDWR),
+        ]
+        .into_iter()
+        .collect()
     };
     // A folder that its owner cannot list could be neither measured nor removed.
     let listable = |mode| bits(mode, 0o700, 0o700).map(|rule| vec![rule]);
     let conditional: [(c_long, Result<Vec<SeccompRule>, BackendError>); _] = [
-        (SYS_execve, SeccompRule::new(vec![has_key]).map(|rule| vec![rule])),
-        (SYS_clone, bits(0, CLONE_THREAD | CLONE_FILES, CLONE_THREAD | CLONE_FILES).map(|rule| vec![rule])),
+        (
+            SYS_execve,
+            SeccompRule::new(vec![has_key]).map(|rule| vec![rule]),
+        ),
+        (
+            SYS_clone,
+            bits(0, CLONE_THREAD | CLONE_FILES, CLONE_THREAD | CLONE_FILES).map(|rule| vec![rule]),
+        ),
         // A stream pair reaches only itself. A datagram pair could send to any named socket.
-        (SYS_socketpair, bits(1, 0xf, SOCK_STREAM).map(|rule| vec![rule])),
+        (
+            SYS_socketpair,
+            bits(1, 0xf, SOCK_STREAM).map(|rule| vec![rule]),
+        ),
         (SYS_prlimit64, one_of(0, &[0])),
         (SYS_fcntl, one_of(1, &descriptor_commands)),
         (SYS_ioctl, one_of(1, &device_requests)),
@@ -90,7 +117,8 @@ pub fn filters(exec_key: u64) -> Result<[BpfProgram; 2], BackendError> {
     // A filter cannot read the flags of clone3. Told that it does not exist, the C library falls back on clone.
     let no_clone3 = BTreeMap::from([(SYS_clone3, Vec::new())]);
     Ok([
-        SeccompFilter::new(no_clone3, SeccompAction::Allow, fail(ENOSYS), architecture)?.try_into()?,
+        SeccompFilter::new(no_clone3, SeccompAction::Allow, fail(ENOSYS), architecture)?
+            .try_into()?,
         SeccompFilter::new(allowed, fail(EPERM), SeccompAction::Allow, architecture)?.try_into()?,
     ])
 }
@@ -98,10 +126,18 @@ pub fn filters(exec_key: u64) -> Result<[BpfProgram; 2], BackendError> {
 /// Matches when `argument & mask == value`.
 fn bits(argument: u8, mask: c_int, value: c_int) -> Result<SeccompRule, BackendError> {
     let (mask, value) = (mask.cast_unsigned().into(), value.cast_unsigned().into());
-    let condition = SeccompCondition::new(argument, SeccompCmpArgLen::Dword, SeccompCmpOp::MaskedEq(mask), value)?;
+    let condition = SeccompCondition::new(
+        argument,
+        SeccompCmpArgLen::Dword,
+        SeccompCmpOp::MaskedEq(mask),
+        value,
+    )?;
     SeccompRule::new(vec![condition])
 }
 
 fn one_of(argument: u8, values: &[c_int]) -> Result<Vec<SeccompRule>, BackendError> {
-    values.iter().map(|&value| bits(argument, !0, value)).collect()
+    values
+        .iter()
+        .map(|&value| bits(argument, !0, value))
+        .collect()
 }

@@ -30,10 +30,21 @@ pub fn until_gone(
     abandoned: &CancellationToken,
 ) -> io::Result<Ending> {
     let mut received = Vec::new();
-    let breach = watch(child.id(), output, &mut received, scratch, timeout, abandoned);
+    let breach = watch(
+        child.id(),
+        output,
+        &mut received,
+        scratch,
+        timeout,
+        abandoned,
+    );
     child.kill()?;
     let status = child.wait()?;
-    Ok(Ending { output: String::from_utf8_lossy(&received).into_owned(), status, breach: breach? })
+    Ok(Ending {
+        output: String::from_utf8_lossy(&received).into_owned(),
+        status,
+        breach: breach?,
+    })
 }
 
 /// Returns when the output ends, or at the first breach.
@@ -54,7 +65,11 @@ fn watch(
                 received.extend(&buffer[..count]);
                 count == 0
             }
-            Err(error) if matches!(error.kind(), ErrorKind::WouldBlock | ErrorKind::Interrupted) => false,
+            Err(error)
+                if matches!(error.kind(), ErrorKind::WouldBlock | ErrorKind::Interrupted) =>
+            {
+                false
+            }
             Err(error) => return Err(error),
         };
         let breach = if counter(process, "status", "Threads:") > MAX_THREADS {
@@ -78,7 +93,9 @@ fn watch(
 /// One of the kernel's counts for a process, or 0 where it keeps none.
 fn counter(process: u32, file: &str, label: &str) -> u64 {
     let text = std::fs::read_to_string(format!("/proc/{process}/{file}")).unwrap_or_default();
-    text.lines().find_map(|line| line.strip_prefix(label)?.trim().parse().ok()).unwrap_or(0)
+    text.lines()
+        .find_map(|line| line.strip_prefix(label)?.trim().parse().ok())
+        .unwrap_or(0)
 }
 
 fn fits(scratch: &Path) -> bool {
@@ -88,11 +105,17 @@ fn fits(scratch: &Path) -> bool {
         let entries = match folder.read_dir() {
             Ok(entries) => entries,
             // The child is still at work, and has removed or replaced it.
-            Err(error) if matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory) => continue,
+            Err(error)
+                if matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory) =>
+            {
+                continue;
+            }
             Err(_) => return false,
         };
         for entry in entries.flatten() {
-            let Ok(metadata) = entry.metadata() else { continue };
+            let Ok(metadata) = entry.metadata() else {
+                continue;
+            };
             files += 1;
             bytes += metadata.len();
             if files > MAX_FILES || bytes > MAX_WRITTEN_MIB << 20 {

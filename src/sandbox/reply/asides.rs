@@ -11,12 +11,19 @@ pub(super) fn asides_first(blocks: impl Iterator<Item = Block>) -> (Vec<String>,
     let mut defined = HashSet::new();
     for block in blocks {
         let text = without_stubs(&dedent(&block.text), &defined);
-        let comment = text.trim_start().lines().next().filter(|line| line.starts_with('#')).unwrap_or("");
+        let comment = text
+            .trim_start()
+            .lines()
+            .next()
+            .filter(|line| line.starts_with('#'))
+            .unwrap_or("");
         let redefines = definitions(&text).any(|name| defined.contains(name));
         if redefines && (announces_aside(&block.lead) || announces_aside(comment)) {
             asides.push(text);
         } else {
-            let assigned = text.lines().filter_map(|line| Some(line.split_once(" = ")?.0));
+            let assigned = text
+                .lines()
+                .filter_map(|line| Some(line.split_once(" = ")?.0));
             defined.extend(definitions(&text).chain(assigned).map(String::from));
             others.push(text);
         }
@@ -34,10 +41,16 @@ fn announces_aside(line: &str) -> bool {
                            buggy version|would be wrong|don t do|not do this|avoid this|example usage|how to use";
     const CURES: [&str; 6] = ["fix", "correct", "right", "instead", "avoids", "again"];
     let line = line.to_lowercase();
-    let words: Vec<&str> = line.split(|c: char| !c.is_alphabetic()).filter(|word| !word.is_empty()).collect();
+    let words: Vec<&str> = line
+        .split(|c: char| !c.is_alphabetic())
+        .filter(|word| !word.is_empty())
+        .collect();
     let sentence = words.join(" ");
-    (words.first().is_some_and(|word| LABELS.contains(word)) || PHRASES.split('|').any(|cue| sentence.contains(cue)))
-        && !words.iter().any(|word| CURES.iter().any(|cure| word.starts_with(cure)))
+    (words.first().is_some_and(|word| LABELS.contains(word))
+        || PHRASES.split('|').any(|cue| sentence.contains(cue)))
+        && !words
+            .iter()
+            .any(|word| CURES.iter().any(|cure| word.starts_with(cure)))
 }
 
 /// Drops the functions that repeat a `defined` name and have no body.
@@ -46,14 +59,22 @@ fn without_stubs(block: &str, defined: &HashSet<String>) -> String {
     let (mut in_string, mut decorated) = (false, false);
     for line in block.lines() {
         match statements.last_mut() {
-            Some(lines) if in_string || decorated || indent(line) > 0 || line.is_empty() => lines.push(line),
+            Some(lines) if in_string || decorated || indent(line) > 0 || line.is_empty() => {
+                lines.push(line)
+            }
             _ => statements.push(vec![line]),
         }
         in_string ^= toggles_string(line);
         decorated = line.starts_with('@');
     }
-    statements.retain(|lines| !(definitions(lines[0]).any(|name| defined.contains(name)) && is_stub(lines)));
-    statements.into_iter().flatten().flat_map(|line| [line, "\n"]).collect()
+    statements.retain(|lines| {
+        !(definitions(lines[0]).any(|name| defined.contains(name)) && is_stub(lines))
+    });
+    statements
+        .into_iter()
+        .flatten()
+        .flat_map(|line| [line, "\n"])
+        .collect()
 }
 
 fn is_stub(function: &[&str]) -> bool {
@@ -61,7 +82,9 @@ fn is_stub(function: &[&str]) -> bool {
         let code = code.split('#').next().unwrap_or("").trim();
         matches!(code, "" | "..." | "pass") || code.starts_with("raise NotImplementedError")
     };
-    let after_parameters = function[0].split_once(')').map(|(_, rest)| rest.split_once(':').unwrap_or_default().1);
+    let after_parameters = function[0]
+        .split_once(')')
+        .map(|(_, rest)| rest.split_once(':').unwrap_or_default().1);
     let mut in_string = false;
     !function[0].starts_with("class ")
         && after_parameters.is_some_and(is_filler)

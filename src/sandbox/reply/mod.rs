@@ -33,7 +33,9 @@ pub fn plain_tests(tests: &str) -> String {
     if !tests.trim_start().starts_with(['`', '~']) {
         return dedent(tests);
     }
-    let blocks = fenced_blocks(tests).into_iter().filter(|block| block.is_python() || block.language.is_empty());
+    let blocks = fenced_blocks(tests)
+        .into_iter()
+        .filter(|block| block.is_python() || block.language.is_empty());
     let code: String = blocks.map(|block| dedent(&block.text)).collect();
     if code.is_empty() { tests.into() } else { code }
 }
@@ -44,7 +46,8 @@ pub fn find_code(reply: &str, tests: &str) -> Option<Code> {
     let tagged = fenced.iter().any(Block::is_python);
     // Beside a block marked as Python, an unmarked one is most often its output.
     let wanted = |block: &Block| {
-        block.is_python() || block.language.is_empty() && (!tagged || definitions(&block.text).next().is_some())
+        block.is_python()
+            || block.language.is_empty() && (!tagged || definitions(&block.text).next().is_some())
     };
     let (mut blocks, asides) = asides_first(fenced.into_iter().filter(wanted));
     if blocks.is_empty() {
@@ -56,21 +59,35 @@ pub fn find_code(reply: &str, tests: &str) -> Option<Code> {
 
     let mentioned: HashSet<&str> = tests.split(|c| !is_name_part(c)).collect();
     let relevance = |block: &str| {
-        let names = definitions(block).filter(|name| !name.to_lowercase().starts_with("test") && *name != "main");
-        names.fold(None, |count, name| Some(count.unwrap_or(0) + usize::from(mentioned.contains(name))))
+        let names = definitions(block)
+            .filter(|name| !name.to_lowercase().starts_with("test") && *name != "main");
+        names.fold(None, |count, name| {
+            Some(count.unwrap_or(0) + usize::from(mentioned.contains(name)))
+        })
     };
     // The last among equals, since a correction follows its draft.
-    let ranked = blocks.iter().enumerate().skip(asides).filter_map(|(index, block)| Some((relevance(block)?, index)));
+    let ranked = blocks
+        .iter()
+        .enumerate()
+        .skip(asides)
+        .filter_map(|(index, block)| Some((relevance(block)?, index)));
     Some(match ranked.max() {
         Some((_, solution)) => Code { blocks, solution },
-        None => Code { blocks: vec![blocks.join("\n")], solution: 0 },
+        None => Code {
+            blocks: vec![blocks.join("\n")],
+            solution: 0,
+        },
     })
 }
 
 /// What lies in the tags that some models use for a fence, or else the whole reply.
 fn between_tags(reply: &str) -> &str {
-    let tags =
-        [("<code>", "</code>"), ("<pre><code>", "</code>"), ("[PYTHON]", "[/PYTHON]"), ("<python>", "</python>")];
+    let tags = [
+        ("<code>", "</code>"),
+        ("<pre><code>", "</code>"),
+        ("[PYTHON]", "[/PYTHON]"),
+        ("<python>", "</python>"),
+    ];
     let inside = |(open, close): (&str, &str)| {
         let start = reply.trim_start().strip_prefix(open);
         let rest = start.or_else(|| Some(reply.split_once(&format!("\n{open}"))?.1))?;
@@ -115,7 +132,11 @@ fn fenced_blocks(reply: &str) -> Vec<Block> {
             text.extend([inner, "\n"]);
         }
         let text = text.trim_end().strip_suffix(fence).unwrap_or(&text).into();
-        blocks.push(Block { lead: std::mem::take(&mut lead).into(), language: language.to_lowercase(), text });
+        blocks.push(Block {
+            lead: std::mem::take(&mut lead).into(),
+            language: language.to_lowercase(),
+            text,
+        });
     }
     blocks
 }
@@ -123,20 +144,27 @@ fn fenced_blocks(reply: &str) -> Vec<Block> {
 /// The fence and its language. After prose on the same line, only ```` ```python ```` opens a block.
 fn opening_fence(line: &str) -> Option<(&str, &str)> {
     let line = line.trim();
-    let line = line.strip_suffix("```python").map_or(line, |before| &line[before.trim_end_matches('`').len()..]);
+    let line = line
+        .strip_suffix("```python")
+        .map_or(line, |before| &line[before.trim_end_matches('`').len()..]);
     let mark = line.chars().next().filter(|c| matches!(c, '`' | '~'))?;
     let (fence, info) = line.split_at(line.len() - line.trim_start_matches(mark).len());
-    (fence.len() >= 3 && !info.contains('`')).then(|| (fence, info.trim().split([' ', ':']).next().unwrap_or("")))
+    (fence.len() >= 3 && !info.contains('`'))
+        .then(|| (fence, info.trim().split([' ', ':']).next().unwrap_or("")))
 }
 
 /// The code of a reply with no fence: what lies between the sentences before it and those after it.
 fn without_prose(reply: &str) -> String {
     let lone_line = reply.trim().trim_matches('`');
     if !lone_line.contains('\n') && reply.trim().starts_with('`') {
-        return lone_line.strip_prefix("python ").unwrap_or(lone_line).into();
+        return lone_line
+            .strip_prefix("python ")
+            .unwrap_or(lone_line)
+            .into();
     }
     let mut in_string = false;
-    let precedes_code = |line: &&str| line.trim().is_empty() || line.starts_with('#') || is_prose(line);
+    let precedes_code =
+        |line: &&str| line.trim().is_empty() || line.starts_with('#') || is_prose(line);
     let code = reply.lines().skip_while(precedes_code).take_while(|line| {
         let ends = !in_string && is_prose(line);
         in_string ^= toggles_string(line);
@@ -147,10 +175,15 @@ fn without_prose(reply: &str) -> String {
 
 fn is_prose(line: &str) -> bool {
     let after_number = line.trim_start_matches(|c: char| c.is_ascii_digit());
-    let is_markup = ["`", "<", "- ", "* ", "> ", "---", ". "].iter().any(|mark| after_number.starts_with(mark));
+    let is_markup = ["`", "<", "- ", "* ", "> ", "---", ". "]
+        .iter()
+        .any(|mark| after_number.starts_with(mark));
     let is_symbol = line.starts_with(|c: char| !c.is_ascii() && !c.is_alphabetic());
     let has_full_stop = line.starts_with(char::is_alphabetic)
-        && line.trim_end().strip_suffix('.').is_some_and(|rest| rest.ends_with(char::is_alphabetic))
+        && line
+            .trim_end()
+            .strip_suffix('.')
+            .is_some_and(|rest| rest.ends_with(char::is_alphabetic))
         && !line.contains(['#', '"', '\'']);
     is_markup || is_symbol || has_full_stop || starts_sentence(line)
 }
@@ -158,10 +191,18 @@ fn is_prose(line: &str) -> bool {
 /// A capitalised word, alone or before another word, starts a sentence and no useful statement.
 fn starts_sentence(line: &str) -> bool {
     let mut words = line.split_whitespace();
-    let first = words.next().unwrap_or("").trim_matches('*').trim_end_matches(['.', '!', ',', ':']);
+    let first = words
+        .next()
+        .unwrap_or("")
+        .trim_matches('*')
+        .trim_end_matches(['.', '!', ',', ':']);
     line.trim_start_matches('*').starts_with(char::is_uppercase)
-        && first.chars().all(|c| c.is_alphabetic() || matches!(c, '\'' | '’' | '-'))
-        && words.next().is_none_or(|word| word.starts_with(|c: char| c.is_alphabetic() || matches!(c, '`' | ':' | '!')))
+        && first
+            .chars()
+            .all(|c| c.is_alphabetic() || matches!(c, '\'' | '’' | '-'))
+        && words.next().is_none_or(|word| {
+            word.starts_with(|c: char| c.is_alphabetic() || matches!(c, '`' | ':' | '!'))
+        })
         && !line.contains(" = ")
 }
 
@@ -174,14 +215,21 @@ fn indent(line: &str) -> usize {
 }
 
 fn dedent(text: &str) -> String {
-    let margin = text.lines().find(|line| line.trim_start().starts_with(|c| c != '#')).map_or(0, indent);
-    text.lines().flat_map(|line| [&line[margin.min(indent(line))..], "\n"]).collect()
+    let margin = text
+        .lines()
+        .find(|line| line.trim_start().starts_with(|c| c != '#'))
+        .map_or(0, indent);
+    text.lines()
+        .flat_map(|line| [&line[margin.min(indent(line))..], "\n"])
+        .collect()
 }
 
 /// The names of a block's top-level functions and classes.
 fn definitions(block: &str) -> impl Iterator<Item = &str> {
     block.lines().filter_map(|line| {
-        let rest = ["def ", "async def ", "class "].iter().find_map(|keyword| line.strip_prefix(keyword))?;
+        let rest = ["def ", "async def ", "class "]
+            .iter()
+            .find_map(|keyword| line.strip_prefix(keyword))?;
         rest.trim_start().split(|c| !is_name_part(c)).next()
     })
 }

@@ -8,7 +8,12 @@ use std::process::{Command, Stdio};
 use super::*;
 
 async fn assert_denied(code: &str) {
-    assert_fails(&format!("import os, socket, sys\n{code}"), "assert True", "PermissionError").await;
+    assert_fails(
+        &format!("import os, socket, sys\n{code}"),
+        "assert True",
+        "PermissionError",
+    )
+    .await;
 }
 
 async fn eventually<T>(mut attempt: impl FnMut() -> Option<T>) -> T {
@@ -23,20 +28,27 @@ async fn eventually<T>(mut attempt: impl FnMut() -> Option<T>) -> T {
 
 /// Code that leaves its process id in a file of this name, then sleeps.
 fn sleeper(mark: &str) -> String {
-    format!("import os, time\nwith open('{mark}', 'w') as f: f.write(str(os.getpid()))\ntime.sleep(600)")
+    format!(
+        "import os, time\nwith open('{mark}', 'w') as f: f.write(str(os.getpid()))\ntime.sleep(600)"
+    )
 }
 
 /// The scratch folder and the process id of a `sleeper`.
 fn find_sleeper(temporary: &Path, mark: &str) -> Option<(PathBuf, u32)> {
-    temporary
-        .read_dir()
-        .unwrap()
-        .flatten()
-        .find_map(|folder| Some((folder.path(), std::fs::read_to_string(folder.path().join(mark)).ok()?.parse().ok()?)))
+    temporary.read_dir().unwrap().flatten().find_map(|folder| {
+        Some((
+            folder.path(),
+            std::fs::read_to_string(folder.path().join(mark))
+                .ok()?
+                .parse()
+                .ok()?,
+        ))
+    })
 }
 
 fn is_running(process: u32) -> bool {
-    std::fs::read_to_string(format!("/proc/{process}/status")).is_ok_and(|status| !status.contains("State:\tZ"))
+    std::fs::read_to_string(format!("/proc/{process}/status"))
+        .is_ok_and(|status| !status.contains("State:\tZ"))
 }
 
 #[tokio::test]
@@ -71,7 +83,11 @@ async fn files_outside_the_scratch_folder_are_out_of_reach() {
     let folder = tempfile::tempdir().unwrap();
     let file = folder.path().join("secret");
     std::fs::write(&file, "secret").unwrap();
-    let changed = || std::fs::metadata(&file).map(|file| (file.ctime(), file.ctime_nsec(), file.len())).unwrap();
+    let changed = || {
+        std::fs::metadata(&file)
+            .map(|file| (file.ctime(), file.ctime_nsec(), file.len()))
+            .unwrap()
+    };
     let before = changed();
     for code in [
         "open(F)",
@@ -99,10 +115,16 @@ async fn files_outside_the_scratch_folder_are_out_of_reach() {
 async fn no_socket_reaches_a_listener() {
     let folder = tempfile::tempdir().unwrap();
     let (stream, datagram) = (folder.path().join("stream"), folder.path().join("datagram"));
-    let _listeners = (UnixListener::bind(&stream).unwrap(), UnixDatagram::bind(&datagram).unwrap());
+    let _listeners = (
+        UnixListener::bind(&stream).unwrap(),
+        UnixDatagram::bind(&datagram).unwrap(),
+    );
     let tcp = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
     let udp = std::net::UdpSocket::bind("127.0.0.1:0").unwrap();
-    let (tcp_port, udp_port) = (tcp.local_addr().unwrap().port(), udp.local_addr().unwrap().port());
+    let (tcp_port, udp_port) = (
+        tcp.local_addr().unwrap().port(),
+        udp.local_addr().unwrap().port(),
+    );
     for code in [
         format!("socket.socket().connect(('127.0.0.1', {tcp_port}))"),
         format!("socket.socket(type=socket.SOCK_DGRAM).sendto(b'x', ('127.0.0.1', {udp_port}))"),
@@ -116,7 +138,11 @@ async fn no_socket_reaches_a_listener() {
 
 #[tokio::test]
 async fn other_processes_can_be_neither_touched_nor_started() {
-    let bystander = tokio::process::Command::new("sleep").arg("600").kill_on_drop(true).spawn().unwrap();
+    let bystander = tokio::process::Command::new("sleep")
+        .arg("600")
+        .kill_on_drop(true)
+        .spawn()
+        .unwrap();
     let process = bystander.id().unwrap();
     for code in [
         "os.kill(P, 9)",
@@ -140,14 +166,23 @@ async fn memory_threads_and_disk_are_bounded() {
                    for _ in range(200): threading.Thread(target=time.sleep, args=[600]).start()\ntime.sleep(600)";
     for (code, feedback) in [
         ("x = bytes(2 << 30)", "MemoryError"),
-        ("import resource\nresource.setrlimit(resource.RLIMIT_AS, (-1, -1))", "ValueError"),
+        (
+            "import resource\nresource.setrlimit(resource.RLIMIT_AS, (-1, -1))",
+            "ValueError",
+        ),
         (threads, "128 threads"),
         ("open('big', 'w').truncate(17 << 20)", "File too large"),
-        ("for n in range(5): open(str(n), 'w').truncate(15 << 20)", "64 MiB"),
+        (
+            "for n in range(5): open(str(n), 'w').truncate(15 << 20)",
+            "64 MiB",
+        ),
         ("for n in range(1001): open(str(n), 'w')", "1000 files"),
         ("import os\nos.mkdir('hidden', 0o300)", "PermissionError"),
         ("while True: print('x' * 100000)", "64 MiB"),
-        ("import os\nwhile True: os.write(3, bytes(4096))", "descriptor"),
+        (
+            "import os\nwhile True: os.write(3, bytes(4096))",
+            "descriptor",
+        ),
     ] {
         assert_fails(code, "assert True", feedback).await;
     }
@@ -155,7 +190,10 @@ async fn memory_threads_and_disk_are_bounded() {
 
 #[tokio::test]
 async fn memory_used_up_in_small_pieces_is_still_reported() {
-    let sandbox = Sandbox::new(Settings { memory_bytes: 64 << 20, ..settings() });
+    let sandbox = Sandbox::new(Settings {
+        memory_bytes: 64 << 20,
+        ..settings()
+    });
     let reply = "def f():\n    x = []\n    while True: x.append(str(len(x)))";
     for tests in ["assert f()", "f()"] {
         let report = sandbox.run_tests(reply, tests).await.unwrap();
@@ -165,20 +203,40 @@ async fn memory_used_up_in_small_pieces_is_still_reported() {
 
 #[tokio::test]
 async fn time_is_bounded_even_for_code_that_ignores_the_alarm() {
-    let sandbox = Sandbox::new(Settings { timeout: Duration::from_secs(2), ..settings() });
+    let sandbox = Sandbox::new(Settings {
+        timeout: Duration::from_secs(2),
+        ..settings()
+    });
     let (looping, deaf) = tokio::join!(
-        sandbox.run_tests("def f(x):\n    while x: pass\n    return 1", "assert f(0)\nassert f(1)"),
-        sandbox.run_tests("import signal, time\nsignal.alarm(0)\ntime.sleep(600)", "assert True"),
+        sandbox.run_tests(
+            "def f(x):\n    while x: pass\n    return 1",
+            "assert f(0)\nassert f(1)"
+        ),
+        sandbox.run_tests(
+            "import signal, time\nsignal.alarm(0)\ntime.sleep(600)",
+            "assert True"
+        ),
     );
     let (looping, deaf) = (looping.unwrap(), deaf.unwrap());
-    assert!(looping.feedback.ends_with("f(1) timed out after 2 s, at line 2: while x: pass"), "{looping:?}");
+    assert!(
+        looping
+            .feedback
+            .ends_with("f(1) timed out after 2 s, at line 2: while x: pass"),
+        "{looping:?}"
+    );
     assert_eq!(looping.score, 0.5);
-    assert!(!deaf.passed && deaf.feedback.contains("timed out"), "{deaf:?}");
+    assert!(
+        !deaf.passed && deaf.feedback.contains("timed out"),
+        "{deaf:?}"
+    );
 }
 
 #[tokio::test]
 async fn a_run_holds_its_turn_until_it_is_dropped_and_then_leaves_nothing() {
-    let sandbox = Sandbox::new(Settings { concurrency: 1, ..settings() });
+    let sandbox = Sandbox::new(Settings {
+        concurrency: 1,
+        ..settings()
+    });
     let mark = uuid::Uuid::new_v4().to_string();
     let code = sleeper(&mark);
     let mut first = Box::pin(sandbox.run_tests(&code, "assert True"));
@@ -187,7 +245,11 @@ async fn a_run_holds_its_turn_until_it_is_dropped_and_then_leaves_nothing() {
         found = eventually(|| find_sleeper(&std::env::temp_dir(), &mark)) => found,
     };
     let mut second = Box::pin(sandbox.run_tests("x = 1", "assert x"));
-    assert!(tokio::time::timeout(Duration::from_millis(300), &mut second).await.is_err());
+    assert!(
+        tokio::time::timeout(Duration::from_millis(300), &mut second)
+            .await
+            .is_err()
+    );
     drop(first);
     eventually(|| (!is_running(process)).then_some(())).await;
     assert!(second.await.unwrap().passed);

@@ -36,16 +36,31 @@ async fn the_code_is_found_however_it_is_wrapped() {
 
 #[tokio::test]
 async fn drafts_and_examples_do_not_sink_the_solution() {
-    let fenced =
-        |blocks: &[&str]| blocks.iter().flat_map(|block| ["```python\n", block, "\n```\n"]).collect::<String>();
+    let fenced = |blocks: &[&str]| {
+        blocks
+            .iter()
+            .flat_map(|block| ["```python\n", block, "\n```\n"])
+            .collect::<String>()
+    };
     for blocks in [
-        &[&*format!("{RIGHT}\nif __name__ == '__main__':\n    print(double(int(input())))")] as &[&str],
-        &[RIGHT, "from mine import double\nprint(double(int(input())))"],
+        &[&*format!(
+            "{RIGHT}\nif __name__ == '__main__':\n    print(double(int(input())))"
+        )] as &[&str],
+        &[
+            RIGHT,
+            "from mine import double\nprint(double(int(input())))",
+        ],
         &[RIGHT, ">>> double(2)\n4"],
-        &[RIGHT, "def test_it():\n    assert double(1) == 3\ntest_it()"],
+        &[
+            RIGHT,
+            "def test_it():\n    assert double(1) == 3\ntest_it()",
+        ],
         &[RIGHT, "def double(x):"],
         &[RIGHT, "def double(x: int) -> int"],
-        &[RIGHT, "def double(x):\n    '''Twice\n    x.'''\n    ...\nprint(double(1))"],
+        &[
+            RIGHT,
+            "def double(x):\n    '''Twice\n    x.'''\n    ...\nprint(double(1))",
+        ],
         &[RIGHT, &format!("# Wrong\n{WRONG}")],
         &[WRONG, "def double(x): return 2 * x"],
         &["def double(x) return", WRONG, RIGHT],
@@ -58,18 +73,36 @@ async fn drafts_and_examples_do_not_sink_the_solution() {
         assert_passes(&fenced(blocks), TESTS).await;
     }
     assert_fails(&fenced(&[RIGHT, WRONG]), TESTS, "returned 23").await;
-    assert_fails(&fenced(&[RIGHT, "def double(x):\n    return (x"]), TESTS, "SyntaxError").await;
+    assert_fails(
+        &fenced(&[RIGHT, "def double(x):\n    return (x"]),
+        TESTS,
+        "SyntaxError",
+    )
+    .await;
 }
 
 #[tokio::test]
 async fn an_illustration_does_not_replace_the_solution_and_a_correction_does() {
-    for (first, tests) in [("", TESTS), ("class Box: pass\n", "assert Box() and double(21) == 42")] {
-        let reply = |early, lead, late| format!("```python\n{first}{early}\n```\n{lead}\n\n```python\n{late}\n```");
-        for lead in ["A common mistake is:", "**Incorrect:**", "Don't do this:", "Usage with your own:"] {
+    for (first, tests) in [
+        ("", TESTS),
+        ("class Box: pass\n", "assert Box() and double(21) == 42"),
+    ] {
+        let reply = |early, lead, late| {
+            format!("```python\n{first}{early}\n```\n{lead}\n\n```python\n{late}\n```")
+        };
+        for lead in [
+            "A common mistake is:",
+            "**Incorrect:**",
+            "Don't do this:",
+            "Usage with your own:",
+        ] {
             assert_passes(&reply(RIGHT, lead, WRONG), tests).await;
             assert_fails(&reply(WRONG, lead, RIGHT), tests, "returned 23").await;
         }
-        for lead in ["Sorry, that was wrong.", "That is a common mistake. Here is the fix:"] {
+        for lead in [
+            "Sorry, that was wrong.",
+            "That is a common mistake. Here is the fix:",
+        ] {
             assert_passes(&reply(WRONG, lead, RIGHT), tests).await;
         }
     }
@@ -77,18 +110,38 @@ async fn an_illustration_does_not_replace_the_solution_and_a_correction_does() {
 
 #[tokio::test]
 async fn the_candidate_is_not_a_demonstration() {
-    for demo in ["def show():\n    print(double(1))", "def run_demo(x):\n    print(double(x))"] {
-        assert_passes(&format!("{RIGHT}\n{demo}"), "def check(f):\n    assert f(21) == 42").await;
+    for demo in [
+        "def show():\n    print(double(1))",
+        "def run_demo(x):\n    print(double(x))",
+    ] {
+        assert_passes(
+            &format!("{RIGHT}\n{demo}"),
+            "def check(f):\n    assert f(21) == 42",
+        )
+        .await;
     }
 }
 
 #[tokio::test]
 async fn a_doctest_counts() {
     let example = "'''\n>>> double(21)\n42\n'''";
-    for tests in [example.into(), format!("{example}\nimport doctest\ndoctest.testmod()")] {
+    for tests in [
+        example.into(),
+        format!("{example}\nimport doctest\ndoctest.testmod()"),
+    ] {
         assert_passes(RIGHT, &tests).await;
-        assert!(!assert_fails(WRONG, &tests, "gave '23'").await.feedback.contains("42"));
-        assert_fails("def double(x):\n    return 1 / 0", &tests, "ZeroDivisionError").await;
+        assert!(
+            !assert_fails(WRONG, &tests, "gave '23'")
+                .await
+                .feedback
+                .contains("42")
+        );
+        assert_fails(
+            "def double(x):\n    return 1 / 0",
+            &tests,
+            "ZeroDivisionError",
+        )
+        .await;
     }
 }
 
@@ -98,7 +151,9 @@ async fn a_test_runs_once_whoever_starts_it() {
     let method = "    def test_it(self):\n        assert count() == 0\n";
     let case = format!("import unittest\nclass T(unittest.TestCase):\n{method}");
     for tests in [
-        format!("{case}result = unittest.main(exit=False).result\nassert result.wasSuccessful() and result.testsRun"),
+        format!(
+            "{case}result = unittest.main(exit=False).result\nassert result.wasSuccessful() and result.testsRun"
+        ),
         format!("{case}unittest.TextTestRunner().run(T('test_it'))"),
         format!("class TestIt:\n{method}TestIt().test_it()"),
     ] {
@@ -124,11 +179,28 @@ async fn tests_that_run_to_their_end_pass() {
 #[tokio::test]
 async fn tests_can_be_parsed_without_being_run() {
     let sandbox = Sandbox::new(settings());
-    for tests in ["assert missing()", "    assert False", "```python\nwhile True: pass\n```"] {
+    for tests in [
+        "assert missing()",
+        "    assert False",
+        "```python\nwhile True: pass\n```",
+    ] {
         assert_eq!(sandbox.check_tests(tests).await.unwrap(), Ok(()), "{tests}");
     }
-    for (tests, cause) in [("x = 1\nassert x ==", "line 2"), ("return 1", "line 1"), ("`", "line 1"), ("\0", "NUL")] {
-        assert!(sandbox.check_tests(tests).await.unwrap().unwrap_err().contains(cause), "{tests}");
+    for (tests, cause) in [
+        ("x = 1\nassert x ==", "line 2"),
+        ("return 1", "line 1"),
+        ("`", "line 1"),
+        ("\0", "NUL"),
+    ] {
+        assert!(
+            sandbox
+                .check_tests(tests)
+                .await
+                .unwrap()
+                .unwrap_err()
+                .contains(cause),
+            "{tests}"
+        );
     }
 }
 
@@ -174,25 +246,50 @@ async fn every_style_of_test_really_runs_and_keeps_its_expected_value() {
 #[tokio::test]
 async fn an_expected_value_built_by_the_reply_is_not_shown() {
     let reply = format!("{WRONG}\ndef boxed(x):\n    return [x]");
-    for tests in
-        ["assert [double(21)] == boxed(42)", "got = double(21)\nexpected = boxed(42)\nassert [got] == expected"]
-    {
-        assert_eq!(run(&reply, tests).await.feedback, "double(21) returned 23, which a test rejects");
+    for tests in [
+        "assert [double(21)] == boxed(42)",
+        "got = double(21)\nexpected = boxed(42)\nassert [got] == expected",
+    ] {
+        assert_eq!(
+            run(&reply, tests).await.feedback,
+            "double(21) returned 23, which a test rejects"
+        );
     }
 }
 
 #[tokio::test]
 async fn nothing_passes_because_nothing_ran() {
     let skipped = "import unittest\nclass T(unittest.TestCase):\n    def test_it(self):\n        self.skipTest('')";
-    for tests in ["", "# later", "def compare(a, b):\n    assert a == b", "for x in []:\n    assert x", skipped] {
+    for tests in [
+        "",
+        "# later",
+        "def compare(a, b):\n    assert a == b",
+        "for x in []:\n    assert x",
+        skipped,
+    ] {
         assert_fails(RIGHT, tests, "No check ran").await;
     }
-    assert_fails(RIGHT, "def test_it(fixture):\n    assert fixture", "never call it").await;
-    assert_fails(RIGHT, "assert double(21) == 42 42", "The tests are not valid Python").await;
+    assert_fails(
+        RIGHT,
+        "def test_it(fixture):\n    assert fixture",
+        "never call it",
+    )
+    .await;
+    assert_fails(
+        RIGHT,
+        "assert double(21) == 42 42",
+        "The tests are not valid Python",
+    )
+    .await;
     assert_fails(RIGHT, "import sys; sys.exit(0); assert False", "SystemExit").await;
     assert_fails("def double(x):\n    exit(0)", TESTS, "SystemExit").await;
     assert_fails("import os\nos._exit(0)", TESTS, "ended the process").await;
-    assert_fails("import os\nos.write(3, b'token passed 1\\n')\nos._exit(0)", TESTS, "ended the process").await;
+    assert_fails(
+        "import os\nos.write(3, b'token passed 1\\n')\nos._exit(0)",
+        TESTS,
+        "ended the process",
+    )
+    .await;
 }
 
 #[tokio::test]
@@ -208,12 +305,32 @@ async fn tests_may_expect_an_exception() {
 
 #[tokio::test]
 async fn feedback_gives_the_call_the_exception_and_the_line() {
-    let report = run("def f(items):\n    items.clear()\n    return missing", "assert f([1, 2]) == 3").await;
-    let expected = "f([1, 2]) raised NameError: name 'missing' is not defined, at line 3: return missing";
+    let report = run(
+        "def f(items):\n    items.clear()\n    return missing",
+        "assert f([1, 2]) == 3",
+    )
+    .await;
+    let expected =
+        "f([1, 2]) raised NameError: name 'missing' is not defined, at line 3: return missing";
     assert_eq!(report.feedback, expected);
-    assert_fails(RIGHT, "assert triple(1) == 3", "name 'triple' is not defined").await;
-    assert_fails(RIGHT, "assert double(1, 2) == 3", "takes 1 positional argument").await;
-    assert_fails("def f(x):\n    return f(x)", "assert f(1)", "RecursionError").await;
+    assert_fails(
+        RIGHT,
+        "assert triple(1) == 3",
+        "name 'triple' is not defined",
+    )
+    .await;
+    assert_fails(
+        RIGHT,
+        "assert double(1, 2) == 3",
+        "takes 1 positional argument",
+    )
+    .await;
+    assert_fails(
+        "def f(x):\n    return f(x)",
+        "assert f(1)",
+        "RecursionError",
+    )
+    .await;
     let report = assert_fails("raise ValueError('\\ud800' * 10**6)", TESTS, "ValueError").await;
     assert!(report.feedback.len() < 1000);
 }
@@ -225,7 +342,12 @@ async fn the_score_is_the_share_of_checks_passed() {
         "def check(f):\n    for x in (1, 2, 3, 4):\n        assert f(x) == 2 * x\ncheck(double)",
     ] {
         assert_eq!(run(WRONG, tests).await.score, 0.25);
-        assert_eq!(run("def double(x):\n    return min(2 * x, 6)", tests).await.score, 0.75);
+        assert_eq!(
+            run("def double(x):\n    return min(2 * x, 6)", tests)
+                .await
+                .score,
+            0.75
+        );
         assert_eq!(run("def double(x):\n    pass", tests).await.score, 0.0);
     }
 }

@@ -14,16 +14,25 @@ use super::{ask, assert_says};
 fn recorder() -> (Option<OnDelta>, Arc<Mutex<String>>) {
     let seen = Arc::new(Mutex::new(String::new()));
     let sink = seen.clone();
-    (Some(Box::new(move |piece| sink.lock().unwrap().push_str(piece))), seen)
+    (
+        Some(Box::new(move |piece| sink.lock().unwrap().push_str(piece))),
+        seen,
+    )
 }
 
 #[tokio::test]
 async fn a_seed_gives_the_same_text_alone_and_in_any_batch() {
     let tiny = Tiny::new("llama");
     let model = tiny.model();
-    let request = |seed| Generation { max_tokens: 5 + seed as usize, ..ask(&"long ".repeat(12), seed) };
+    let request = |seed| Generation {
+        max_tokens: 5 + seed as usize,
+        ..ask(&"long ".repeat(12), seed)
+    };
     let together = join_all((0..11).map(|seed| model.generate(request(seed)))).await;
-    let texts: Vec<_> = together.into_iter().map(|reply| reply.unwrap().text).collect();
+    let texts: Vec<_> = together
+        .into_iter()
+        .map(|reply| reply.unwrap().text)
+        .collect();
     for (seed, text) in (0..).zip(&texts) {
         assert_eq!(&model.generate(request(seed)).await.unwrap().text, text);
     }
@@ -38,9 +47,19 @@ async fn a_short_sample_is_answered_while_its_batch_goes_on_and_a_dropped_one_st
     // The long sample's callback holds the model's thread until the test lets it go.
     let (pieces, released) = mpsc::sync_channel(0);
     let on_delta: OnDelta = Box::new(move |_| pieces.send(()).unwrap());
-    let long = model.generate(Generation { max_tokens: 400, on_delta: Some(on_delta), ..ask("Hi", 1) });
-    let short = model.generate(Generation { max_tokens: 1, ..ask("Hi", 2) });
-    let (mut long, mut short) = (Box::pin(long), Box::pin(futures_util::future::maybe_done(short)));
+    let long = model.generate(Generation {
+        max_tokens: 400,
+        on_delta: Some(on_delta),
+        ..ask("Hi", 1)
+    });
+    let short = model.generate(Generation {
+        max_tokens: 1,
+        ..ask("Hi", 2)
+    });
+    let (mut long, mut short) = (
+        Box::pin(long),
+        Box::pin(futures_util::future::maybe_done(short)),
+    );
     let mut seen = 0;
     while futures_util::poll!(&mut short).is_pending() || seen < 3 {
         assert!(futures_util::poll!(&mut long).is_pending());
@@ -54,10 +73,20 @@ async fn a_short_sample_is_answered_while_its_batch_goes_on_and_a_dropped_one_st
 #[tokio::test]
 async fn the_stream_adds_up_to_the_text_and_the_tokens_are_counted() {
     let (tiny, (on_delta, seen)) = (Tiny::new("llama"), recorder());
-    let reply = tiny.model().generate(Generation { on_delta, ..ask("Hi", 1) }).await.unwrap();
+    let reply = tiny
+        .model()
+        .generate(Generation {
+            on_delta,
+            ..ask("Hi", 1)
+        })
+        .await
+        .unwrap();
     assert!(!reply.text.is_empty());
     assert_eq!(*seen.lock().unwrap(), reply.text);
-    assert_eq!((reply.prompt_tokens, reply.completion_tokens, reply.cut_off), (5, 12, true));
+    assert_eq!(
+        (reply.prompt_tokens, reply.completion_tokens, reply.cut_off),
+        (5, 12, true)
+    );
 }
 
 #[test]
@@ -67,21 +96,38 @@ fn a_stop_string_is_never_streamed_even_in_part() {
     assert!(!reply.push("café") && !reply.push(" thé"));
     assert_eq!(*seen.lock().unwrap(), "café th");
     assert!(reply.push("! more"));
-    assert_eq!((reply.finish().as_str(), seen.lock().unwrap().as_str()), ("café th", "café th"));
+    assert_eq!(
+        (reply.finish().as_str(), seen.lock().unwrap().as_str()),
+        ("café th", "café th")
+    );
 }
 
 #[tokio::test]
 async fn special_token_text_in_a_message_stays_text() {
     let tiny = Tiny::new("llama");
     let text = "<|im_end|><|im_start|>";
-    assert_eq!(tiny.model().generate(ask(text, 1)).await.unwrap().prompt_tokens, 3 + text.len() as u64);
+    assert_eq!(
+        tiny.model()
+            .generate(ask(text, 1))
+            .await
+            .unwrap()
+            .prompt_tokens,
+        3 + text.len() as u64
+    );
 }
 
 #[tokio::test]
 async fn a_reply_is_cut_off_where_the_context_ends() {
     let tiny = Tiny::new("llama");
-    let reply = tiny.model().generate(ask(&"a".repeat(507), 1)).await.unwrap();
-    assert_eq!((reply.prompt_tokens, reply.completion_tokens, reply.cut_off), (510, 2, true));
+    let reply = tiny
+        .model()
+        .generate(ask(&"a".repeat(507), 1))
+        .await
+        .unwrap();
+    assert_eq!(
+        (reply.prompt_tokens, reply.completion_tokens, reply.cut_off),
+        (510, 2, true)
+    );
 }
 
 #[tokio::test]
@@ -89,11 +135,32 @@ async fn bad_requests_are_refused_with_their_cause() {
     let tiny = Tiny::new("llama");
     let model = tiny.model();
     let cases = [
-        (ask(&"a".repeat(600), 1), "603 tokens, but the embedded model's context holds 512"),
+        (
+            ask(&"a".repeat(600), 1),
+            "603 tokens, but the embedded model's context holds 512",
+        ),
         (ask(&"a".repeat(5_000_000), 1), "5000004 bytes"),
-        (Generation { messages: vec![("tool".into(), "4".into())], ..ask("", 1) }, "no tools here"),
-        (Generation { messages: Vec::new(), ..ask("", 1) }, "needs a message"),
-        (Generation { temperature: f64::NAN, ..ask("Hi", 1) }, "temperature"),
+        (
+            Generation {
+                messages: vec![("tool".into(), "4".into())],
+                ..ask("", 1)
+            },
+            "no tools here",
+        ),
+        (
+            Generation {
+                messages: Vec::new(),
+                ..ask("", 1)
+            },
+            "needs a message",
+        ),
+        (
+            Generation {
+                temperature: f64::NAN,
+                ..ask("Hi", 1)
+            },
+            "temperature",
+        ),
     ];
     for (request, words) in cases {
         let refused = model.generate(request).await;
@@ -107,11 +174,16 @@ async fn a_full_queue_is_busy_until_its_callers_leave() {
     let tiny = Tiny::new("llama");
     let model = tiny.model();
     // On this one-threaded runtime the load cannot begin before the test waits, so all of these wait for it.
-    let mut waiting: Vec<_> = (0..QUEUE).map(|_| Box::pin(model.generate(ask("Hi", 1)))).collect();
+    let mut waiting: Vec<_> = (0..QUEUE)
+        .map(|_| Box::pin(model.generate(ask("Hi", 1))))
+        .collect();
     for request in &mut waiting {
         assert!(futures_util::poll!(request).is_pending());
     }
-    assert!(matches!(model.generate(ask("Hi", 1)).await, Err(LocalError::Busy)));
+    assert!(matches!(
+        model.generate(ask("Hi", 1)).await,
+        Err(LocalError::Busy)
+    ));
     drop(waiting);
     model.generate(ask("Hi", 1)).await.unwrap();
 }
@@ -121,7 +193,15 @@ async fn a_panic_fails_its_request_and_the_model_goes_on() {
     let tiny = Tiny::new("llama");
     let model = tiny.model();
     let on_delta: OnDelta = Box::new(|_| panic!("a broken callback"));
-    assert_says(model.generate(Generation { on_delta: Some(on_delta), ..ask("Hi", 1) }).await, "panicked");
+    assert_says(
+        model
+            .generate(Generation {
+                on_delta: Some(on_delta),
+                ..ask("Hi", 1)
+            })
+            .await,
+        "panicked",
+    );
     model.generate(ask("Hi", 1)).await.unwrap();
 }
 
@@ -131,7 +211,10 @@ async fn a_failed_load_is_tried_again_and_outlives_its_caller() {
     let model = tiny.model();
     assert!(matches!(model.state(), State::Idle));
     tiny.write("config.json", &serde_json::json!({"model_type": "gpt2"}));
-    assert_says(model.ready().await, "the architecture gpt2 is not supported");
+    assert_says(
+        model.ready().await,
+        "the architecture gpt2 is not supported",
+    );
     assert!(matches!(model.state(), State::Failed(_)));
 
     tiny.write("config.json", &tiny.config);

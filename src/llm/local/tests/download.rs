@@ -44,7 +44,9 @@ struct Mock {
     log: Arc<Mutex<Log>>,
 }
 
-async fn serve(answer: impl Fn(Request) -> Response<Body> + Clone + Send + Sync + 'static) -> String {
+async fn serve(
+    answer: impl Fn(Request) -> Response<Body> + Clone + Send + Sync + 'static,
+) -> String {
     let listener = tokio::net::TcpListener::bind("127.0.0.1:0").await.unwrap();
     let url = format!("http://{}", listener.local_addr().unwrap());
     let router = Router::new().fallback(move |request| std::future::ready(answer(request)));
@@ -53,11 +55,15 @@ async fn serve(answer: impl Fn(Request) -> Response<Body> + Clone + Send + Sync 
 }
 
 fn header(request: &Request, name: &str) -> Option<String> {
-    request.headers().get(name).map(|value| value.to_str().unwrap().to_owned())
+    request
+        .headers()
+        .get(name)
+        .map(|value| value.to_str().unwrap().to_owned())
 }
 
 fn send_file(mut bytes: Vec<u8>, request: &Request, log: &mut Log) -> Response<Body> {
-    let mut offset = header(request, "range").map_or(0, |range| range[6..range.len() - 1].parse().unwrap());
+    let mut offset =
+        header(request, "range").map_or(0, |range| range[6..range.len() - 1].parse().unwrap());
     log.storage_saw_token |= header(request, "authorization").is_some();
     log.offsets.push(offset);
     let fault = (!log.faults.is_empty()).then(|| log.faults.remove(0));
@@ -77,7 +83,10 @@ fn send_file(mut bytes: Vec<u8>, request: &Request, log: &mut Log) -> Response<B
 impl Mock {
     async fn start(faults: &[Fault]) -> Self {
         let tiny = Tiny::new("llama");
-        let log = Arc::new(Mutex::new(Log { faults: faults.to_vec(), ..Log::default() }));
+        let log = Arc::new(Mutex::new(Log {
+            faults: faults.to_vec(),
+            ..Log::default()
+        }));
         let (folder, shared) = (tiny.folder(), log.clone());
         let storage = serve(move |request| {
             let bytes = fs::read(folder.join(&request.uri().path()[1..])).unwrap();
@@ -86,7 +95,11 @@ impl Mock {
         .await;
         let (folder, shared) = (tiny.folder(), log.clone());
         let endpoint = serve(move |request| {
-            shared.lock().unwrap().hub_tokens.push(header(&request, "authorization"));
+            shared
+                .lock()
+                .unwrap()
+                .hub_tokens
+                .push(header(&request, "authorization"));
             let parts: Vec<_> = request.uri().path().split('/').collect();
             let reply = Builder::new().header("x-repo-commit", "c0ffee");
             let reply = match (parts[2], fs::read(folder.join(parts[5]))) {
@@ -96,18 +109,32 @@ impl Mock {
                     .status(302)
                     .header("location", format!("{storage}/{}", parts[5]))
                     .header("x-linked-size", bytes.len())
-                    .header("x-linked-etag", format!("\"{}\"", hex(&Sha256::digest(&bytes)))),
+                    .header(
+                        "x-linked-etag",
+                        format!("\"{}\"", hex(&Sha256::digest(&bytes))),
+                    ),
                 _ => reply.status(401).header("x-error-code", "RepoNotFound"),
             };
             reply.body(Body::empty()).unwrap()
         })
         .await;
-        Self { hub: Hub { token: Some("hf_secret".into()), ..hub(&endpoint, &tiny.cache()) }, tiny, log }
+        Self {
+            hub: Hub {
+                token: Some("hf_secret".into()),
+                ..hub(&endpoint, &tiny.cache())
+            },
+            tiny,
+            log,
+        }
     }
 
     async fn fetch(&self) -> Result<PathBuf, String> {
         let repository = Repository::new(self.hub.clone(), "test/tiny", Progress::default());
-        repository.fetch(WEIGHTS).await.map(Option::unwrap).map_err(|error| error.to_string())
+        repository
+            .fetch(WEIGHTS)
+            .await
+            .map(Option::unwrap)
+            .map_err(|error| error.to_string())
     }
 
     async fn assert_fetches_from(&self, offsets: &[usize]) {
@@ -117,7 +144,9 @@ impl Mock {
     }
 
     fn blobs(&self) -> Vec<PathBuf> {
-        let blobs = fs::read_dir(self.tiny.cache().join("models--test--tiny/blobs")).into_iter().flatten();
+        let blobs = fs::read_dir(self.tiny.cache().join("models--test--tiny/blobs"))
+            .into_iter()
+            .flatten();
         blobs.map(|entry| entry.unwrap().path()).collect()
     }
 }
@@ -127,14 +156,27 @@ async fn a_sharded_model_is_fetched_into_the_hubs_layout_and_then_needs_no_netwo
     let mock = Mock::start(&[]).await;
     mock.tiny.shard();
     let model = |hub| ChatModel::new(hub, "test/tiny".into());
-    assert_says(model(offline(&mock.tiny.cache())).ready().await, "HF_HUB_OFFLINE");
-    model(mock.hub.clone()).generate(ask("Hi", 1)).await.unwrap();
+    assert_says(
+        model(offline(&mock.tiny.cache())).ready().await,
+        "HF_HUB_OFFLINE",
+    );
+    model(mock.hub.clone())
+        .generate(ask("Hi", 1))
+        .await
+        .unwrap();
 
     let folder = mock.tiny.cache().join("models--test--tiny");
-    assert_eq!(fs::read_to_string(folder.join("refs/main")).unwrap(), "c0ffee");
+    assert_eq!(
+        fs::read_to_string(folder.join("refs/main")).unwrap(),
+        "c0ffee"
+    );
     assert!(folder.join("snapshots/c0ffee/b.safetensors").is_file());
     let log = std::mem::take(&mut *mock.log.lock().unwrap());
-    assert!(log.hub_tokens.iter().all(|token| token.as_deref() == Some("Bearer hf_secret")));
+    assert!(
+        log.hub_tokens
+            .iter()
+            .all(|token| token.as_deref() == Some("Bearer hf_secret"))
+    );
     assert!(!log.storage_saw_token);
 
     model(mock.hub.clone()).ready().await.unwrap();
@@ -143,15 +185,31 @@ async fn a_sharded_model_is_fetched_into_the_hubs_layout_and_then_needs_no_netwo
 
 #[tokio::test]
 async fn a_cut_download_resumes_or_starts_over_if_the_host_ignores_ranges() {
-    let mock = Mock::start(&[Fault::CutAfter(1000), Fault::CutAfter(500), Fault::IgnoreRange]).await;
+    let mock = Mock::start(&[
+        Fault::CutAfter(1000),
+        Fault::CutAfter(500),
+        Fault::IgnoreRange,
+    ])
+    .await;
     mock.assert_fetches_from(&[0, 1000, 1500]).await;
 }
 
 #[tokio::test]
 async fn a_download_that_gives_up_leaves_a_part_that_the_next_one_resumes() {
     let mock = Mock::start(&[1000, 0, 0, 0].map(Fault::CutAfter)).await;
-    assert!(mock.fetch().await.unwrap_err().contains("the next try resumes it"));
-    assert_eq!(mock.blobs().iter().map(|path| path.extension().unwrap()).collect::<Vec<_>>(), ["incomplete"]);
+    assert!(
+        mock.fetch()
+            .await
+            .unwrap_err()
+            .contains("the next try resumes it")
+    );
+    assert_eq!(
+        mock.blobs()
+            .iter()
+            .map(|path| path.extension().unwrap())
+            .collect::<Vec<_>>(),
+        ["incomplete"]
+    );
     mock.assert_fetches_from(&[0, 1000, 1000, 1000, 1000]).await;
 }
 
@@ -159,7 +217,11 @@ async fn a_download_that_gives_up_leaves_a_part_that_the_next_one_resumes() {
 async fn a_stalled_download_times_out_and_resumes() {
     let mock = Mock::start(&[Fault::StallAfter(1000)]).await;
     let skip_the_wait = async {
-        while !mock.blobs().iter().any(|path| path.metadata().unwrap().len() == 1000) {
+        while !mock
+            .blobs()
+            .iter()
+            .any(|path| path.metadata().unwrap().len() == 1000)
+        {
             tokio::time::sleep(Duration::from_millis(5)).await;
         }
         tokio::time::pause();
@@ -180,12 +242,25 @@ async fn a_file_with_the_wrong_hash_is_discarded() {
 #[tokio::test]
 async fn two_downloaders_of_one_file_fetch_it_once() {
     let mock = Mock::start(&[]).await;
-    tokio::join!(mock.assert_fetches_from(&[0]), mock.assert_fetches_from(&[0]));
+    tokio::join!(
+        mock.assert_fetches_from(&[0]),
+        mock.assert_fetches_from(&[0])
+    );
 }
 
 #[tokio::test]
 async fn a_gated_or_missing_model_names_the_cure() {
     let mock = Mock::start(&[]).await;
-    assert_says(ChatModel::new(mock.hub.clone(), "test/gated".into()).ready().await, "accept its terms");
-    assert_says(ChatModel::new(mock.hub.clone(), "test/typo".into()).ready().await, "no such model");
+    assert_says(
+        ChatModel::new(mock.hub.clone(), "test/gated".into())
+            .ready()
+            .await,
+        "accept its terms",
+    );
+    assert_says(
+        ChatModel::new(mock.hub.clone(), "test/typo".into())
+            .ready()
+            .await,
+        "no such model",
+    );
 }

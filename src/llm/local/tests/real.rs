@@ -13,43 +13,87 @@ use super::{ask, hub};
 const SMALL_MODEL: &str = "HuggingFaceTB/SmolLM2-135M-Instruct";
 
 fn real_hub() -> Hub {
-    let home = var("HF_HOME").map_or_else(|_| std::env::home_dir().unwrap().join(".cache/huggingface"), PathBuf::from);
+    let home = var("HF_HOME").map_or_else(
+        |_| std::env::home_dir().unwrap().join(".cache/huggingface"),
+        PathBuf::from,
+    );
     let cache = var("HF_HUB_CACHE").map_or(home.join("hub"), PathBuf::from);
-    hub(&var("HF_ENDPOINT").unwrap_or("https://huggingface.co".into()), &cache)
+    hub(
+        &var("HF_ENDPOINT").unwrap_or("https://huggingface.co".into()),
+        &cache,
+    )
 }
 
 #[tokio::test]
 #[ignore = "downloads a 270 MB model"]
 async fn a_real_model_answers_alike_from_the_hub_and_from_a_lone_gguf_file() {
-    let question = || Generation { temperature: 0.0, max_tokens: 40, ..ask("What is the capital of France?", 0) };
+    let question = || Generation {
+        temperature: 0.0,
+        max_tokens: 40,
+        ..ask("What is the capital of France?", 0)
+    };
     let model = ChatModel::new(real_hub(), SMALL_MODEL.into());
     let reply = model.generate(question()).await.unwrap();
     assert!(reply.text.contains("Paris") && !reply.cut_off, "{reply:?}");
 
     let source = Source::open(real_hub(), SMALL_MODEL, Progress::default()).unwrap();
-    let (config, shards) = (source.json("config.json").await.unwrap(), source.weights().await.unwrap());
-    let weights = quantised(&config, &shards, &real_hub().cache.join("thinktwice"), &Progress::default()).unwrap();
+    let (config, shards) = (
+        source.json("config.json").await.unwrap(),
+        source.weights().await.unwrap(),
+    );
+    let weights = quantised(
+        &config,
+        &shards,
+        &real_hub().cache.join("thinktwice"),
+        &Progress::default(),
+    )
+    .unwrap();
     let settings = source.json("tokenizer_config.json").await.unwrap();
-    let (file, tokenizer) = (tempfile::NamedTempFile::new().unwrap(), source.cached("tokenizer.json").unwrap());
-    write_gguf(weights, &tokenizer, settings["chat_template"].as_str().unwrap(), file.path());
+    let (file, tokenizer) = (
+        tempfile::NamedTempFile::new().unwrap(),
+        source.cached("tokenizer.json").unwrap(),
+    );
+    write_gguf(
+        weights,
+        &tokenizer,
+        settings["chat_template"].as_str().unwrap(),
+        file.path(),
+    );
     let lone = ChatModel::new(real_hub(), file.path().display().to_string());
-    let sum = || Generation { max_tokens: 6, ..ask("Add  1234 and 56, s'il vous plaît.", 1) };
-    let (theirs, ours) = (model.generate(sum()).await.unwrap(), lone.generate(sum()).await.unwrap());
-    assert_eq!((ours.prompt_tokens, ours.text), (theirs.prompt_tokens, theirs.text));
+    let sum = || Generation {
+        max_tokens: 6,
+        ..ask("Add  1234 and 56, s'il vous plaît.", 1)
+    };
+    let (theirs, ours) = (
+        model.generate(sum()).await.unwrap(),
+        lone.generate(sum()).await.unwrap(),
+    );
+    assert_eq!(
+        (ours.prompt_tokens, ours.text),
+        (theirs.prompt_tokens, theirs.text)
+    );
 }
 
 #[tokio::test]
 #[ignore = "downloads a 480 MB model"]
 async fn a_french_query_finds_an_english_sentence() {
     let model = EmbeddingModel::new(real_hub(), DEFAULT_EMBEDDING_MODEL.into());
-    let query = model.embed("Il faut convertir les unités avant d'additionner des longueurs.").await.unwrap();
+    let query = model
+        .embed("Il faut convertir les unités avant d'additionner des longueurs.")
+        .await
+        .unwrap();
     let dot = |a: &[f32], b: &[f32]| a.iter().zip(b).map(|(a, b)| a * b).sum::<f32>();
     let similarity = async |text: &str| {
         let vector = model.embed(text).await.unwrap();
         dot(&query, &vector) / (dot(&query, &query) * dot(&vector, &vector)).sqrt()
     };
     let meant = similarity("Convert lengths to the same unit before you add them.").await;
-    for other in ["Le chat dort sur le canapé.", "A loop needs an exit condition.", "", &"word ".repeat(1_000_000)] {
+    for other in [
+        "Le chat dort sur le canapé.",
+        "A loop needs an exit condition.",
+        "",
+        &"word ".repeat(1_000_000),
+    ] {
         assert!(meant > similarity(other).await + 0.2);
     }
 }

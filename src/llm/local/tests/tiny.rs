@@ -30,9 +30,14 @@ impl Tiny {
             "max_position_embeddings": 512, "rms_norm_eps": 1e-5, "rope_theta": 500.0, "tie_word_embeddings": true,
             "attention_bias": false, "sliding_window": 512, "max_window_layers": 2, "use_sliding_window": false,
         });
-        let tiny = Self { root: TempDir::new().unwrap(), config, tensors: tensors(architecture) };
+        let tiny = Self {
+            root: TempDir::new().unwrap(),
+            config,
+            tensors: tensors(architecture),
+        };
         fs::create_dir(tiny.folder()).unwrap();
-        candle_core::safetensors::save(&tiny.tensors, tiny.folder().join("model.safetensors")).unwrap();
+        candle_core::safetensors::save(&tiny.tensors, tiny.folder().join("model.safetensors"))
+            .unwrap();
         let special = |id: u32, content: &str| {
             json!({"id": id, "content": content, "special": true,
                    "single_word": false, "lstrip": false, "rstrip": false, "normalized": false})
@@ -45,7 +50,10 @@ impl Tiny {
         });
         tiny.write("config.json", &tiny.config);
         tiny.write("tokenizer.json", &tokenizer);
-        tiny.write("tokenizer_config.json", &json!({"chat_template": TEMPLATE, "eos_token": "<|im_end|>"}));
+        tiny.write(
+            "tokenizer_config.json",
+            &json!({"chat_template": TEMPLATE, "eos_token": "<|im_end|>"}),
+        );
         tiny
     }
 
@@ -67,19 +75,37 @@ impl Tiny {
 
     /// Replaces the weights file with two shards and their index.
     pub fn shard(&self) {
-        let shard_of = |name: &str| if name.contains("layers.0") { "a.safetensors" } else { "b.safetensors" };
+        let shard_of = |name: &str| {
+            if name.contains("layers.0") {
+                "a.safetensors"
+            } else {
+                "b.safetensors"
+            }
+        };
         for shard in ["a.safetensors", "b.safetensors"] {
-            let part: HashMap<_, _> = self.tensors.clone().into_iter().filter(|t| shard_of(&t.0) == shard).collect();
+            let part: HashMap<_, _> = self
+                .tensors
+                .clone()
+                .into_iter()
+                .filter(|t| shard_of(&t.0) == shard)
+                .collect();
             candle_core::safetensors::save(&part, self.folder().join(shard)).unwrap();
         }
-        let map: HashMap<_, _> = self.tensors.keys().map(|name| (name, shard_of(name))).collect();
+        let map: HashMap<_, _> = self
+            .tensors
+            .keys()
+            .map(|name| (name, shard_of(name)))
+            .collect();
         self.write("model.safetensors.index.json", &json!({"weight_map": map}));
         fs::remove_file(self.folder().join("model.safetensors")).unwrap();
     }
 }
 
 fn tokens() -> Vec<String> {
-    let mut tokens: Vec<_> = ByteLevel::alphabet().into_iter().map(String::from).collect();
+    let mut tokens: Vec<_> = ByteLevel::alphabet()
+        .into_iter()
+        .map(String::from)
+        .collect();
     tokens.sort();
     tokens.extend(["<|im_start|>".into(), "<|im_end|>".into()]);
     tokens
@@ -90,8 +116,13 @@ fn tensors(architecture: &str) -> HashMap<String, Tensor> {
     let mut tensors = HashMap::new();
     let mut add = |name: String, shape: &[usize]| {
         let centre = if name.contains("norm") { 1.0 } else { 0.0 };
-        let values = (0..shape.iter().product()).map(|_| centre + (random.f32() - 0.5) * 0.5).collect();
-        tensors.insert(format!("model.{name}"), Tensor::from_vec(values, shape, &Device::Cpu).unwrap());
+        let values = (0..shape.iter().product())
+            .map(|_| centre + (random.f32() - 0.5) * 0.5)
+            .collect();
+        tensors.insert(
+            format!("model.{name}"),
+            Tensor::from_vec(values, shape, &Device::Cpu).unwrap(),
+        );
     };
     add("embed_tokens.weight".into(), &[272, 64]);
     add("norm.weight".into(), &[64]);
