@@ -1,295 +1,297 @@
-//! Providers and models, from the well-known variables and from the TOML file.
+//! Reads the providers, from the well-known variables and from the TOML file.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::time::Duration;
 
 use reqwest::Url;
-use reqwest::header::{HeaderName, HeaderValue};
+use reqwest::header::{HeaderMap, HeaderName, HeaderValue};
+use secrecy::SecretString;
 
-use super::Variables;
-use super::file::{self, File};
-use super::variables::Setting;
-use crate::llm::{Auth, DefaultProvider, HubSettings, LOCAL, ProviderSettings, Settings};
+use super::error::{ConfigError, Result};
+use super::file::{Provider, SettingsFile};
+use super::value::{Count, Setting, parse_key, parse_url};
+use super::variables::Variables;
+use crate::llm::{Auth, DefaultProvider, LOCAL, ProviderSettings};
+
+pub type Providers = BTreeMap<String, ProviderSettings>;
+
+#[derive(Debug, thiserror::Error)]
+pub enum ProviderError {
+    #[error("`{name}` is not set up: give it a key or a base URL, or name one of [{known}]")]
+    NotSetUp { name: String, known: String },
+    #[error("`local` is the embedded model's name: choose another")]
+    ReservedName,
+    #[error("has no base_url, such as \"http://localhost:11434/v1\"")]
+    NoBaseUrl,
+    #[error("cannot be sent as a header")]
+    InvalidHeader,
+}
 
 /// A provider that variables alone can set up.
-struct Known {
+struct KnownProvider {
     name: &'static str,
-    url_variable: &'static str,
+    url_variable: Option<&'static str>,
     key_variable: &'static str,
     default_url: Option<&'static str>,
 }
 
-const KNOWN: [Known; 4] = [
-    Known {
+static KNOWN_PROVIDERS: [KnownProvider; 4] = [
+    KnownProvider {
         name: "openai",
-        url_variable: "OPENAI_BASE_URL",
+        url_variable: Some("OPENAI_BASE_URL"),
         key_variable: "OPENAI_API_KEY",
         default_url: Some("https://api.openai.com/v1"),
     },
-    Known {
+    KnownProvider {
         name: "openrouter",
-        url_variable: "OPENROUTER_BASE_URL",
+        url_variable: Some("OPENROUTER_BASE_URL"),
         key_variable: "OPENROUTER_API_KEY",
         default_url: Some("https://openrouter.ai/api/v1"),
     },
-    // Groq's SDK reads GROQ_BASE_URL without the path, so it cannot be taken as it is.
-    Known {
+    KnownProvider {
         name: "groq",
-        url_variable: "",
+        // Groq's SDK reads GROQ_BASE_URL without the path, so it cannot be taken as it is.
+        url_variable: None,
         key_variable: "GROQ_API_KEY",
         default_url: Some("https://api.groq.com/openai/v1"),
     },
-    Known {
+    KnownProvider {
         name: "azure",
-        url_variable: "AZURE_OPENAI_ENDPOINT",
+        url_variable: Some("AZURE_OPENAI_ENDPOINT"),
         key_variable: "AZURE_OPENAI_API_KEY",
         default_url: None,
     },
 ];
 
-pub fn read(vars: &Variables, file: &File) -> Result<Settings, String> {
-    let is_set = |variable: &str| vars.text(variable).is_some();
-    let from_variables = KNOWN
-        .iter()
-        .filter(|known| is_set(known.url_variable) || is_set(known.key_variable));
-    let names: BTreeSet<&str> = from_variables
-        .map(|known| known.name)
-        .chain(file.providers.keys().map(String::as_str))
-        .collect();
-    let providers: BTreeMap<String, ProviderSettings> = names
-        .into_iter()
-        .map(|name| Ok((name.into(), provider(vars, file, name)?)))
-        .collect::<Result<_, String>>()?;
+impl KnownProvider {
+    fn url_from<'a>(&self, vars: &'a Variables) -> Option<Setting<'a>> {
+        vars.get(self.url_variable?)
+    }
+}
 
-    let existing = |name: &str| match providers
+pub fn read(vars: &Variables, file: &SettingsFile) -> Result<Providers> {
+    let mut names: BTreeSet<&str> = file.providers.keys().map(String::as_str).collect();
+    for known in &KNOWN_PROVIDERS {
+        if known.url_from(vars).is_some() || vars.is_set(known.key_variable) {
+            names.insert(known.name);
+        }
+    }
+    let empty_table = Provider::default();
+    let mut providers = Providers::new();
+    for name in names {
+        let sources = ProviderSources {
+            name,
+            known: KNOWN_PROVIDERS.iter().find(|known| known.name == name),
+            table: file.providers.get(name).unwrap_or(&empty_table),
+            table_key: format!("providers.{name}"),
+            vars,
+            file,
+        };
+        providers.insert(name.into(), sources.read()?);
+    }
+    Ok(providers)
+}
+
+/// Returns the provider's name as the settings spell it, given that name in any case.
+pub fn find(providers: &Providers, name: &str) -> Result<String, ProviderError> {
+    if let Some(found) = providers
         .keys()
         .find(|known| known.eq_ignore_ascii_case(name))
     {
-        Some(known) => Ok(known.clone()),
-        None => {
-            let known = providers
-                .keys()
-                .map(String::as_str)
-                .collect::<Vec<_>>()
-                .join(", ");
-            Err(format!(
-                "`{name}` is not set up: give it a key or a base URL, or name one of [{known}]"
-            ))
-        }
-    };
-    let default_provider = match vars.parsed(
-        "THINKTWICE_PROVIDER",
-        file.setting("provider", &file.provider),
-        existing,
-    )? {
-        Some(name) => DefaultProvider::Named(name),
-        None => {
-            let with_url = KNOWN
-                .iter()
-                .filter(|known| is_set(known.url_variable))
-                .map(|known| known.name.to_owned());
-            let tiers: [Vec<String>; 3] = [
-                file.providers.keys().cloned().collect(),
-                with_url.collect(),
-                providers.keys().cloned().collect(),
-            ];
-            match tiers.into_iter().find(|tier| !tier.is_empty()) {
-                None => DefaultProvider::None,
-                Some(mut only) if only.len() == 1 => DefaultProvider::Named(only.remove(0)),
-                Some(several) => DefaultProvider::Ambiguous(several),
-            }
-        }
-    };
-
-    let mut models = file.models.clone();
-    for (name, model) in &mut models {
-        if let Some(setting) = file
-            .setting(&format!("models.{name}.provider"), &model.provider)
-            .filter(|set| set.text != LOCAL)
-        {
-            model.provider = Some(setting.parse(existing)?);
-        }
-        let mut prices = model
-            .price
-            .iter()
-            .flat_map(|price| [price.input, price.output, price.cached_input.unwrap_or(0.0)]);
-        if prices.any(|usd| !(0.0..f64::INFINITY).contains(&usd)) || model.max_tokens == Some(0) {
-            return Err(file.place(&format!("models.{name}"))
-                + ": a price must be at least 0, and max_tokens above 0");
-        }
+        return Ok(found.clone());
     }
-
-    let text = |names: &[&str], key: &str, value: &Option<String>| {
-        vars.first(names)
-            .or(file.setting(key, value))
-            .map(|setting| setting.text.to_owned())
-    };
-    let has_own_url = |name: &String| match name.as_str() {
-        "openai" if is_set("OPENAI_BASE_URL") => true,
-        _ => {
-            providers[name].auth == Auth::Bearer
-                && file
-                    .providers
-                    .get(name)
-                    .is_some_and(|table| table.base_url.is_some())
-        }
-    };
-    Ok(Settings {
-        default_model: text(
-            &["THINKTWICE_MODEL", "OPENAI_MODEL_FAST"],
-            "model",
-            &file.model,
-        ),
-        discovers_model: matches!(&default_provider, DefaultProvider::Named(name) if has_own_url(name)),
-        embedding_model: text(
-            &["THINKTWICE_EMBEDDING_MODEL"],
-            "embedding_model",
-            &file.embedding_model,
-        ),
-        hub: HubSettings {
-            chat_model: text(
-                &["THINKTWICE_LOCAL_MODEL"],
-                "local_model",
-                &file.local_model,
-            ),
-            endpoint: vars
-                .text("HF_ENDPOINT")
-                .unwrap_or("https://huggingface.co")
-                .trim_end_matches('/')
-                .into(),
-            token: vars.parsed("HF_TOKEN", None, key)?.map(Into::into),
-            cache: vars.hub_cache(),
-            offline: vars
-                .text("HF_HUB_OFFLINE")
-                .is_some_and(|text| ["1", "true", "yes", "on"].contains(&&*text.to_lowercase())),
-        },
-        providers,
-        default_provider,
-        models,
+    let known: Vec<&str> = providers.keys().map(String::as_str).collect();
+    Err(ProviderError::NotSetUp {
+        name: name.into(),
+        known: known.join(", "),
     })
 }
 
-fn provider(vars: &Variables, file: &File, name: &str) -> Result<ProviderSettings, String> {
-    let (key_path, unlisted) = (format!("providers.{name}"), file::Provider::default());
-    if name == LOCAL {
-        return Err(
-            file.place(&key_path) + ": `local` is the embedded model's name: choose another"
-        );
-    }
-    let table = file.providers.get(name).unwrap_or(&unlisted);
-    let known = KNOWN.iter().find(|known| known.name == name);
-    let from_file = |key: &str, value| file.setting(&format!("{key_path}.{key}"), value);
-
-    let default_url = known
-        .and_then(|known| known.default_url)
-        .map(|text| Setting {
-            place: String::new(),
-            text,
-        });
-    let base_url = known
-        .and_then(|known| vars.first(&[known.url_variable]))
-        .or(from_file("base_url", &table.base_url));
-    let base_url = base_url.or(default_url).ok_or_else(|| match file.providers.contains_key(name) {
-        true => file.place(&key_path) + ": has no base_url, such as \"http://localhost:11434/v1\"",
-        false => {
-            "AZURE_OPENAI_API_KEY is set without AZURE_OPENAI_ENDPOINT, such as https://NAME.openai.azure.com".into()
-        }
+/// Unless the operator names one, the default is looked for among the file's providers, then among
+/// those whose URL is in a variable, and then among all.
+pub fn read_default(
+    vars: &Variables,
+    file: &SettingsFile,
+    providers: &Providers,
+) -> Result<DefaultProvider> {
+    let from_file = file.setting("provider", &file.provider);
+    let named = vars.parse("THINKTWICE_PROVIDER", from_file, |name| {
+        find(providers, name)
     })?;
-    let mut settings = ProviderSettings::new(without_route(base_url.parse(url)?));
-
-    if table
-        .azure
-        .unwrap_or(name == "azure" || table.api_version.is_some())
-    {
-        let version = vars
-            .first(&["OPENAI_API_VERSION"])
-            .filter(|_| name == "azure");
-        as_azure(
-            &mut settings,
-            version
-                .or(from_file("api_version", &table.api_version))
-                .map(|setting| setting.text),
-        );
+    if let Some(name) = named {
+        return Ok(DefaultProvider::Named(name));
     }
-    settings.key = match known
-        .filter(|_| table.api_key_env.is_none())
-        .and_then(|known| vars.first(&[known.key_variable]))
-    {
-        Some(setting) => Some(setting.parse(key)?.into()),
-        None => file.key(vars, &key_path, &table.api_key, &table.api_key_env)?,
-    };
-    let organisation = vars
-        .first(&["OPENAI_ORG_ID"])
-        .filter(|_| name == "openai")
-        .map(|id| ("openai-organization", id));
-    let headers = table.headers.iter().map(|(header, text)| {
-        (
-            header.as_str(),
-            Setting {
-                place: file.place(&format!("{key_path}.headers.{header}")),
-                text,
-            },
-        )
-    });
-    for (header, setting) in headers.chain(organisation) {
-        let pair = |text: &str| {
-            HeaderName::try_from(header)
-                .ok()
-                .zip(HeaderValue::try_from(text).ok())
-        };
-        let (header, value) =
-            setting.parse(|text| pair(text).ok_or("cannot be sent as a header".into()))?;
-        settings.headers.insert(header, value);
+    let mut names: Vec<String> = file.providers.keys().cloned().collect();
+    if names.is_empty() {
+        names = KNOWN_PROVIDERS
+            .iter()
+            .filter(|known| known.url_from(vars).is_some())
+            .map(|known| known.name.to_owned())
+            .collect();
     }
-    let shared_limit = vars.count(
-        "THINKTWICE_UPSTREAM_CONCURRENCY",
-        file.limits.upstream_concurrency,
-    )?;
-    Ok(ProviderSettings {
-        limit_field: table.token_limit_field.unwrap_or(settings.limit_field),
-        always_streams: table.stream.unwrap_or(settings.always_streams),
-        concurrency: table
-            .concurrency
-            .map(|count| count.0)
-            .or(shared_limit)
-            .unwrap_or(settings.concurrency),
-        retries: table.retries.map_or(settings.retries, u32::from),
-        timeout: table
-            .timeout_ms
-            .map(|count| Duration::from_millis(count.0 as u64)),
-        ..settings
+    if names.is_empty() {
+        names = providers.keys().cloned().collect();
+    }
+    Ok(match names.as_slice() {
+        [] => DefaultProvider::None,
+        [only] => DefaultProvider::Named(only.clone()),
+        _ => DefaultProvider::Ambiguous(names),
     })
 }
 
-/// Takes the resource's address in any form that the portal shows. An API version asks for deployment URLs.
-fn as_azure(settings: &mut ProviderSettings, version: Option<&str>) {
+/// Everything that has a say in one provider's settings.
+struct ProviderSources<'a> {
+    name: &'a str,
+    known: Option<&'static KnownProvider>,
+    /// Empty for a provider that only variables set up.
+    table: &'a Provider,
+    table_key: String,
+    vars: &'a Variables,
+    file: &'a SettingsFile,
+}
+
+impl<'a> ProviderSources<'a> {
+    fn read(&self) -> Result<ProviderSettings> {
+        if self.name == LOCAL {
+            return Err(self.invalid_table(ProviderError::ReservedName));
+        }
+        let table = self.table;
+        let mut settings = ProviderSettings::new(without_chat_route(self.base_url()?));
+        let looks_like_azure = self.name == "azure" || table.api_version.is_some();
+        if table.azure.unwrap_or(looks_like_azure) {
+            configure_for_azure(&mut settings, self.api_version());
+        }
+        settings.key = self.api_key()?;
+        settings.headers = self.headers()?;
+
+        let shared_concurrency = self.vars.count(
+            "THINKTWICE_UPSTREAM_CONCURRENCY",
+            self.file.limits.upstream_concurrency,
+        )?;
+        if let Some(concurrency) = table.concurrency.or(shared_concurrency) {
+            settings.concurrency = concurrency.as_usize();
+        }
+        settings.limit_field = table.token_limit_field.unwrap_or(settings.limit_field);
+        settings.always_streams = table.stream.unwrap_or(settings.always_streams);
+        settings.retries = table.retries.map_or(settings.retries, u32::from);
+        settings.timeout = table.timeout_ms.map(Count::as_milliseconds);
+        Ok(settings)
+    }
+
+    fn base_url(&self) -> Result<Url> {
+        let from_variable = self.known.and_then(|known| known.url_from(self.vars));
+        let from_file = self.table_setting("base_url", &self.table.base_url);
+        if let Some(setting) = from_variable.or(from_file) {
+            return setting.parse(parse_url);
+        }
+        if let Some(url) = self.known.and_then(|known| known.default_url) {
+            return parse_url(url).map_err(|cause| ConfigError::invalid(self.name, cause));
+        }
+        if self.file.providers.contains_key(self.name) {
+            return Err(self.invalid_table(ProviderError::NoBaseUrl));
+        }
+        // Of the providers that a key alone brings in, only Azure has no default URL.
+        Err(ConfigError::AzureKeyWithoutEndpoint)
+    }
+
+    fn api_version(&self) -> Option<&'a str> {
+        if self.name == "azure"
+            && let Some(version) = self.vars.text("OPENAI_API_VERSION")
+        {
+            return Some(version);
+        }
+        let setting = self.table_setting("api_version", &self.table.api_version)?;
+        Some(setting.text)
+    }
+
+    /// The provider's usual variable comes first, unless its table names another.
+    fn api_key(&self) -> Result<Option<SecretString>> {
+        let table = self.table;
+        if table.api_key_env.is_none()
+            && let Some(known) = self.known
+            && let Some(setting) = self.vars.get(known.key_variable)
+        {
+            return Ok(Some(setting.parse(parse_key)?.into()));
+        }
+        self.file.api_key(
+            self.vars,
+            &self.table_key,
+            &table.api_key,
+            &table.api_key_env,
+        )
+    }
+
+    fn headers(&self) -> Result<HeaderMap> {
+        let mut headers = HeaderMap::new();
+        for (name, text) in &self.table.headers {
+            let place = self
+                .file
+                .place(&format!("{}.headers.{name}", self.table_key));
+            insert_header(&mut headers, name, Setting { place, text })?;
+        }
+        if self.name == "openai"
+            && let Some(organisation) = self.vars.get("OPENAI_ORG_ID")
+        {
+            insert_header(&mut headers, "openai-organization", organisation)?;
+        }
+        Ok(headers)
+    }
+
+    fn table_setting(&self, key: &str, value: &'a Option<String>) -> Option<Setting<'a>> {
+        self.file
+            .setting(&format!("{}.{key}", self.table_key), value)
+    }
+
+    fn invalid_table(&self, cause: ProviderError) -> ConfigError {
+        ConfigError::invalid(self.file.place(&self.table_key), cause)
+    }
+}
+
+fn insert_header(headers: &mut HeaderMap, name: &str, setting: Setting) -> Result<()> {
+    let (Ok(name), Ok(value)) = (
+        HeaderName::try_from(name),
+        HeaderValue::try_from(setting.text),
+    ) else {
+        return Err(ConfigError::invalid(
+            setting.place,
+            ProviderError::InvalidHeader,
+        ));
+    };
+    headers.insert(name, value);
+    Ok(())
+}
+
+/// Accepts the resource's address in any form that Azure's portal shows. A dated API version
+/// selects the URLs that name a deployment; otherwise the `/openai/v1` API is used.
+fn configure_for_azure(settings: &mut ProviderSettings, api_version: Option<&str>) {
     let url = &mut settings.base_url;
-    let in_url = url
-        .query_pairs()
-        .find(|(name, _)| name == "api-version")
-        .map(|(_, version)| version.into_owned());
     let path = format!("{}/", url.path().trim_end_matches('/'));
-    let (prefix, rest) = path
+    let (prefix, route) = path
         .rsplit_once("/openai/")
         .unwrap_or((path.trim_end_matches('/'), ""));
-    let version = version
+    let api_version = api_version
         .map(String::from)
-        .or(in_url)
-        .filter(|version| rest != "v1/" && !["v1", "preview"].contains(&&**version));
-    url.set_path(&format!(
-        "{prefix}/openai{}",
-        if version.is_some() { "" } else { "/v1" }
-    ));
+        .or_else(|| api_version_in(url));
+    let dated_version =
+        api_version.filter(|version| route != "v1/" && version != "v1" && version != "preview");
+
     url.set_query(None);
-    if let Some(version) = &version {
+    if let Some(version) = &dated_version {
+        url.set_path(&format!("{prefix}/openai"));
         url.query_pairs_mut().append_pair("api-version", version);
+    } else {
+        url.set_path(&format!("{prefix}/openai/v1"));
     }
-    settings.has_deployments = version.is_some();
+    settings.has_deployments = dated_version.is_some();
     settings.auth = Auth::ApiKeyHeader;
 }
 
-/// People paste the whole URL of the chat route.
-fn without_route(mut url: Url) -> Url {
+fn api_version_in(url: &Url) -> Option<String> {
+    let (_, version) = url.query_pairs().find(|(name, _)| name == "api-version")?;
+    Some(version.into_owned())
+}
+
+/// People paste the whole URL of the chat route where only its base is wanted.
+fn without_chat_route(mut url: Url) -> Url {
     let path = url
         .path()
         .trim_end_matches('/')
@@ -297,29 +299,4 @@ fn without_route(mut url: Url) -> Url {
         .to_owned();
     url.set_path(&path);
     url
-}
-
-/// The error does not repeat the text, which may hold a secret.
-pub fn url(text: &str) -> Result<Url, String> {
-    match Url::parse(text) {
-        Ok(url) if url.password().is_some() => {
-            Err("holds a password: give the key in its own setting".into())
-        }
-        Ok(url)
-            if ["http", "https"].contains(&url.scheme()) && !text.contains(char::is_whitespace) =>
-        {
-            Ok(url)
-        }
-        _ => Err(
-            "is not a URL that starts with http:// or https://, such as http://localhost:11434/v1"
-                .into(),
-        ),
-    }
-}
-
-pub fn key(text: &str) -> Result<String, String> {
-    match !text.is_empty() && text.bytes().all(|byte| byte.is_ascii_graphic()) {
-        true => Ok(text.into()),
-        false => Err("holds a space or another character that no key has: copy it again".into()),
-    }
 }

@@ -1,13 +1,17 @@
+//! Tests of where settings come from, of the forms that files take, and of the messages.
+
 use secrecy::ExposeSecret;
 
-use super::{Flags, Settings, Variables};
+use super::error::Result;
+use super::settings::{Flags, Settings};
+use super::variables::Variables;
 use crate::llm::DefaultProvider;
 
 fn read(
     environment: &[(&str, &str)],
     dotenv: impl AsRef<[u8]>,
     toml: impl AsRef<[u8]>,
-) -> Result<Settings, String> {
+) -> Result<Settings> {
     let folder = tempfile::tempdir().unwrap();
     std::fs::write(folder.path().join(".env"), dotenv).unwrap();
     std::fs::write(folder.path().join("thinktwice.toml"), toml).unwrap();
@@ -170,7 +174,7 @@ fn a_mistake_names_its_file_and_key_and_never_a_secret() {
             "models.a: a price",
         ),
     ] {
-        let error = read(&[], dotenv, toml).err().unwrap();
+        let error = read(&[], dotenv, toml).err().unwrap().to_string();
         assert!(
             error.contains(named) && !error.contains("hunter2"),
             "{error} should hold {named}"

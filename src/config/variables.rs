@@ -1,13 +1,16 @@
-//! The environment over `.env`. An empty variable counts as unset.
+//! Looks variables up in the environment, and then in `.env`. An empty variable counts as unset.
 
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 
-use super::file::Count;
-use super::{dotenv, read_text};
+use super::error::{Cause, ConfigError, Result};
+use super::value::{Count, Setting};
+use super::{dotenv, text_file};
 
+const DOTENV: &str = ".env";
 const PREFIX: &str = "THINKTWICE_";
-const KNOWN: [&str; 16] = [
+/// What may follow the prefix.
+const KNOWN_NAMES: [&str; 16] = [
     "ALLOWED_HOSTS",
     "ALLOWED_ORIGINS",
     "API_KEYS",
@@ -26,133 +29,111 @@ const KNOWN: [&str; 16] = [
     "UPSTREAM_CONCURRENCY",
 ];
 
-#[derive(Default)]
+#[derive(Debug, thiserror::Error)]
+#[error(
+    "{0} is not a setting; after {PREFIX} comes one of {known}",
+    known = KNOWN_NAMES.join(", ")
+)]
+struct UnknownVariable(String);
+
 pub struct Variables {
     environment: HashMap<String, String>,
     dotenv: HashMap<String, String>,
     folder: PathBuf,
 }
 
-/// A value, and where it was set.
-pub struct Setting<'a> {
-    pub place: String,
-    pub text: &'a str,
-}
-
-impl Setting<'_> {
-    pub fn parse<T>(&self, parse: impl FnOnce(&str) -> Result<T, String>) -> Result<T, String> {
-        parse(self.text).map_err(|cause| format!("{}: {cause}", self.place))
-    }
-}
-
 impl Variables {
-    pub fn of_process() -> Result<Self, String> {
-        let pairs = std::env::vars_os().filter_map(|(name, value)| {
-            Some((name.into_string().ok()?, value.into_string().ok()?))
-        });
-        Self::new(pairs.collect(), Path::new(""))
+    pub(super) fn of_process() -> Result<Self> {
+        let mut environment = HashMap::new();
+        for (name, value) in std::env::vars_os() {
+            if let (Ok(name), Ok(value)) = (name.into_string(), value.into_string()) {
+                environment.insert(name, value);
+            }
+        }
+        Self::new(environment, Path::new(""))
     }
 
     /// `folder` is where `.env` and the default TOML file are looked for.
-    pub fn new(environment: HashMap<String, String>, folder: &Path) -> Result<Self, String> {
-        let path = folder.join(".env");
-        // A folder of that name is usually a Python environment.
-        let text = if path.is_file() {
-            read_text(&path)?
-        } else {
-            String::new()
-        };
-        let is_ours = |name: &str| {
-            [PREFIX, "OPENAI_", "OPENROUTER_", "GROQ_", "AZURE_OPENAI_"]
-                .iter()
-                .any(|start| name.starts_with(start))
-        };
-        let dotenv: HashMap<_, _> = dotenv::parse(&text, is_ours)
-            .map_err(|cause| format!(".env: {cause}"))?
-            .into_iter()
-            .collect();
-        let mistake = unknown_names(&dotenv).next();
-        match mistake {
-            Some(mistake) => Err(format!(".env: {mistake}")),
-            None => Ok(Self {
-                environment,
-                dotenv,
-                folder: folder.into(),
-            }),
-        }
+    pub fn new(environment: HashMap<String, String>, folder: &Path) -> Result<Self> {
+        Ok(Self {
+            environment,
+            dotenv: read_dotenv(folder)?,
+            folder: folder.into(),
+        })
     }
 
-    /// An unknown name in the environment only warns: Kubernetes sets some for a service called thinktwice.
+    /// An unknown name is an error in `.env`, but only a warning in the environment, which the
+    /// operator may not control.
     pub(super) fn warnings(&self) -> Vec<String> {
-        let is_kubernetes = |mistake: &String| {
-            ["SERVICE_", "PORT"]
-                .iter()
-                .any(|start| mistake[PREFIX.len()..].starts_with(start))
-        };
-        unknown_names(&self.environment)
-            .filter(|mistake| !is_kubernetes(mistake))
+        self.environment
+            .keys()
+            .filter(|name| is_unknown(name) && !is_set_by_kubernetes(name))
+            .map(|name| UnknownVariable(name.clone()).to_string())
             .collect()
     }
 
-    /// The first of `names` in the environment, or else in `.env`.
-    pub(super) fn first(&self, names: &[&str]) -> Option<Setting<'_>> {
-        [(&self.environment, ""), (&self.dotenv, ".env: ")]
-            .into_iter()
-            .find_map(|(layer, file)| {
-                names.iter().find_map(|name| {
-                    let text = layer
-                        .get(*name)
-                        .map(|text| unquoted(text.trim()))
-                        .filter(|text| !text.is_empty())?;
-                    Some(Setting {
-                        place: format!("{file}{name}"),
-                        text,
-                    })
-                })
-            })
+    /// Returns the first of `names` that is set in the environment, or else in `.env`.
+    pub(super) fn first_of(&self, names: &[&str]) -> Option<Setting<'_>> {
+        for name in names {
+            if let Some(text) = non_empty_value(&self.environment, name) {
+                return Some(Setting {
+                    place: name.to_string(),
+                    text,
+                });
+            }
+        }
+        for name in names {
+            if let Some(text) = non_empty_value(&self.dotenv, name) {
+                return Some(Setting {
+                    place: format!("{DOTENV}: {name}"),
+                    text,
+                });
+            }
+        }
+        None
+    }
+
+    pub(super) fn get(&self, name: &str) -> Option<Setting<'_>> {
+        self.first_of(&[name])
+    }
+
+    pub(super) fn is_set(&self, name: &str) -> bool {
+        self.get(name).is_some()
     }
 
     pub(super) fn text(&self, name: &str) -> Option<&str> {
-        self.first(&[name]).map(|setting| setting.text)
+        self.get(name).map(|setting| setting.text)
     }
 
-    /// The variable, or else the TOML file's setting.
-    pub(super) fn parsed<T>(
+    pub(super) fn path(&self, name: &str) -> Option<PathBuf> {
+        self.text(name).map(PathBuf::from)
+    }
+
+    /// Parses the variable or, if that is not set, the TOML file's setting.
+    pub(super) fn parse<T, E: Into<Cause>>(
         &self,
         name: &str,
         from_file: Option<Setting>,
-        parse: impl FnOnce(&str) -> Result<T, String>,
-    ) -> Result<Option<T>, String> {
-        self.first(&[name])
-            .or(from_file)
-            .map(|setting| setting.parse(parse))
-            .transpose()
+        parser: impl FnOnce(&str) -> Result<T, E>,
+    ) -> Result<Option<T>> {
+        match self.get(name).or(from_file) {
+            Some(setting) => setting.parse(parser).map(Some),
+            None => Ok(None),
+        }
     }
 
-    pub(super) fn count(
-        &self,
-        name: &str,
-        from_file: Option<Count>,
-    ) -> Result<Option<usize>, String> {
-        let parse = |text: &str| {
-            Count::try_from(
-                text.parse::<i64>()
-                    .map_err(|_| format!("`{text}` is not a whole number"))?,
-            )
-        };
-        Ok(self
-            .parsed(name, None, parse)?
-            .or(from_file)
-            .map(|count| count.0))
+    pub(super) fn count(&self, name: &str, from_file: Option<Count>) -> Result<Option<Count>> {
+        Ok(self.parse(name, None, Count::parse)?.or(from_file))
     }
 
     pub(super) fn folder(&self) -> &Path {
         &self.folder
     }
 
+    /// Where this operating system keeps a user's application data.
     pub(super) fn data_folder(&self) -> PathBuf {
-        match self.text("XDG_DATA_HOME").or(self.text("LOCALAPPDATA")) {
-            Some(folder) => folder.into(),
+        match self.path("XDG_DATA_HOME").or(self.path("LOCALAPPDATA")) {
+            Some(folder) => folder,
             None if cfg!(target_os = "macos") => self.home().join("Library/Application Support"),
             None => self.home().join(".local/share"),
         }
@@ -160,40 +141,58 @@ impl Variables {
 
     /// Where Hugging Face's own tools keep models.
     pub(super) fn hub_cache(&self) -> PathBuf {
-        let path = |name: &str| self.text(name).map(PathBuf::from);
-        let cache = || path("XDG_CACHE_HOME").unwrap_or_else(|| self.home().join(".cache"));
-        path("HF_HUB_CACHE").unwrap_or_else(|| {
-            path("HF_HOME")
-                .unwrap_or_else(|| cache().join("huggingface"))
-                .join("hub")
-        })
+        if let Some(folder) = self.path("HF_HUB_CACHE") {
+            return folder;
+        }
+        if let Some(folder) = self.path("HF_HOME") {
+            return folder.join("hub");
+        }
+        let cache = self
+            .path("XDG_CACHE_HOME")
+            .unwrap_or_else(|| self.home().join(".cache"));
+        cache.join("huggingface").join("hub")
     }
 
     fn home(&self) -> PathBuf {
-        self.text("HOME")
-            .map(PathBuf::from)
+        self.path("HOME")
             .or_else(std::env::home_dir)
             .unwrap_or_default()
     }
 }
 
-/// `docker run --env-file` keeps the quotes.
-fn unquoted(text: &str) -> &str {
+fn read_dotenv(folder: &Path) -> Result<HashMap<String, String>> {
+    let path = folder.join(DOTENV);
+    // A folder of that name is usually a Python environment.
+    if !path.is_file() {
+        return Ok(HashMap::new());
+    }
+    let text = text_file::read(&path)?;
+    let variables = dotenv::parse(&text).map_err(|cause| ConfigError::invalid(DOTENV, cause))?;
+    if let Some(name) = variables.keys().find(|name| is_unknown(name)) {
+        return Err(ConfigError::invalid(DOTENV, UnknownVariable(name.clone())));
+    }
+    Ok(variables)
+}
+
+fn non_empty_value<'a>(variables: &'a HashMap<String, String>, name: &str) -> Option<&'a str> {
+    let text = without_quotes(variables.get(name)?.trim());
+    (!text.is_empty()).then_some(text)
+}
+
+/// `docker run --env-file` keeps the quotes around a value.
+fn without_quotes(text: &str) -> &str {
     ['"', '\'']
-        .iter()
-        .find_map(|quote| text.strip_prefix(*quote)?.strip_suffix(*quote))
+        .into_iter()
+        .find_map(|quote| text.strip_prefix(quote)?.strip_suffix(quote))
         .unwrap_or(text)
 }
 
-fn unknown_names(layer: &HashMap<String, String>) -> impl Iterator<Item = String> {
-    let unknown = layer.keys().filter(|name| {
-        name.strip_prefix(PREFIX)
-            .is_some_and(|rest| !KNOWN.contains(&rest))
-    });
-    unknown.map(|name| {
-        format!(
-            "{name} is not a setting; after {PREFIX} comes one of {}",
-            KNOWN.join(", ")
-        )
-    })
+fn is_unknown(name: &str) -> bool {
+    name.strip_prefix(PREFIX)
+        .is_some_and(|rest| !KNOWN_NAMES.contains(&rest))
+}
+
+/// Kubernetes sets these for a service that is called thinktwice.
+fn is_set_by_kubernetes(name: &str) -> bool {
+    name.starts_with("THINKTWICE_SERVICE_") || name.starts_with("THINKTWICE_PORT")
 }

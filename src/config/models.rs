@@ -1,0 +1,102 @@
+//! Reads which models there are, who provides each, and where the embedded ones are fetched from.
+
+use std::collections::BTreeMap;
+
+use super::error::{ConfigError, Result};
+use super::file::SettingsFile;
+use super::providers::{self, Providers};
+use super::value::{Setting, is_valid_amount, parse_key};
+use super::variables::Variables;
+use crate::llm::{self, Auth, DefaultProvider, HubSettings, LOCAL, ModelSettings};
+use crate::run::Price;
+
+const DEFAULT_HUB_ENDPOINT: &str = "https://huggingface.co";
+
+#[derive(Debug, thiserror::Error)]
+#[error("a price must be at least 0, and max_tokens above 0")]
+struct InvalidModel;
+
+pub fn read(vars: &Variables, file: &SettingsFile) -> Result<llm::Settings> {
+    let providers = providers::read(vars, file)?;
+    let default_provider = providers::read_default(vars, file, &providers)?;
+    let models = read_models(file, &providers)?;
+    let default_model = vars
+        .first_of(&["THINKTWICE_MODEL", "OPENAI_MODEL_FAST"])
+        .or(file.setting("model", &file.model));
+    let embedding_model = vars
+        .get("THINKTWICE_EMBEDDING_MODEL")
+        .or(file.setting("embedding_model", &file.embedding_model));
+    let discovers_model = match &default_provider {
+        DefaultProvider::Named(name) => may_be_self_hosted(name, &providers, vars, file),
+        _ => false,
+    };
+    Ok(llm::Settings {
+        providers,
+        default_provider,
+        models,
+        default_model: default_model.map(Setting::into_text),
+        discovers_model,
+        embedding_model: embedding_model.map(Setting::into_text),
+        hub: read_hub(vars, file)?,
+    })
+}
+
+fn read_models(
+    file: &SettingsFile,
+    providers: &Providers,
+) -> Result<BTreeMap<String, ModelSettings>> {
+    let mut models = file.models.clone();
+    for (name, model) in &mut models {
+        let table_key = format!("models.{name}");
+        if let Some(provider) = file.setting(&format!("{table_key}.provider"), &model.provider)
+            && provider.text != LOCAL
+        {
+            model.provider = Some(provider.parse(|name| providers::find(providers, name))?);
+        }
+        if !model.price.as_ref().is_none_or(is_valid_price) || model.max_tokens == Some(0) {
+            return Err(ConfigError::invalid(file.place(&table_key), InvalidModel));
+        }
+    }
+    Ok(models)
+}
+
+fn is_valid_price(price: &Price) -> bool {
+    is_valid_amount(price.input)
+        && is_valid_amount(price.output)
+        && price.cached_input.is_none_or(is_valid_amount)
+}
+
+/// A server at a URL that the operator gave often has only one model, so it is worth asking which.
+fn may_be_self_hosted(
+    name: &str,
+    providers: &Providers,
+    vars: &Variables,
+    file: &SettingsFile,
+) -> bool {
+    if name == "openai" && vars.is_set("OPENAI_BASE_URL") {
+        return true;
+    }
+    let has_url_in_file = file
+        .providers
+        .get(name)
+        .is_some_and(|table| table.base_url.is_some());
+    has_url_in_file && providers[name].auth == Auth::Bearer
+}
+
+fn read_hub(vars: &Variables, file: &SettingsFile) -> Result<HubSettings> {
+    let chat_model = vars
+        .get("THINKTWICE_LOCAL_MODEL")
+        .or(file.setting("local_model", &file.local_model));
+    let endpoint = vars.text("HF_ENDPOINT").unwrap_or(DEFAULT_HUB_ENDPOINT);
+    let offline = vars
+        .text("HF_HUB_OFFLINE")
+        .unwrap_or_default()
+        .to_lowercase();
+    Ok(HubSettings {
+        chat_model: chat_model.map(Setting::into_text),
+        endpoint: endpoint.trim_end_matches('/').into(),
+        token: vars.parse("HF_TOKEN", None, parse_key)?.map(Into::into),
+        cache: vars.hub_cache(),
+        offline: matches!(offline.as_str(), "1" | "true" | "yes" | "on"),
+    })
+}

@@ -1,0 +1,152 @@
+//! Gathers the settings of every part of the program.
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+
+use super::error::{ConfigError, Result};
+use super::file::{Limits, SettingsFile};
+use super::sandbox::SandboxChoice;
+use super::value::{Count, ValueError, is_valid_amount, parse_choice};
+use super::variables::Variables;
+use super::{models, sandbox, server, webhooks};
+use crate::kernel::Ceilings;
+use crate::memory::Location;
+use crate::run::Budget;
+use crate::verify::Webhook;
+use crate::{http, llm, plugins};
+
+const DEFAULT_FILE: &str = "thinktwice.toml";
+const DEFAULT_MAX_RUNS: usize = 4096;
+const DEFAULT_MAX_CALLS: u64 = 1000;
+const DEFAULT_TIMEOUT_MS: u64 = 300_000;
+
+/// The settings that the command line can give.
+#[derive(Default)]
+pub struct Flags {
+    pub listen: Option<String>,
+    pub config: Option<PathBuf>,
+}
+
+pub struct Settings {
+    pub http: http::Settings,
+    pub llm: llm::Settings,
+    pub plugins: plugins::Settings,
+    pub webhooks: BTreeMap<String, Webhook>,
+    pub store: Location,
+    pub sandbox: SandboxChoice,
+    pub ceilings: Ceilings,
+    /// The most that any one run may spend.
+    pub budget: Budget,
+    pub max_runs: usize,
+    pub logs: Logs,
+    /// The TOML file that was read.
+    pub file: Option<PathBuf>,
+    /// Likely mistakes that do not stop start-up.
+    pub warnings: Vec<String>,
+}
+
+pub struct Logs {
+    pub filter: Option<String>,
+    pub format: LogFormat,
+}
+
+#[derive(Clone, Copy)]
+pub enum LogFormat {
+    Text,
+    Json,
+}
+
+#[derive(Debug, thiserror::Error)]
+#[error("timeout_ms must be above 0, and max_cost_usd at least 0")]
+struct InvalidBudget;
+
+impl Settings {
+    /// Reads the settings from this process's environment and working folder.
+    pub fn load(flags: &Flags) -> Result<Self> {
+        Self::read(flags, &Variables::of_process()?)
+    }
+
+    pub fn read(flags: &Flags, vars: &Variables) -> Result<Self> {
+        let path = find_file(flags, vars);
+        let file = match &path {
+            Some(path) => SettingsFile::read(path)?,
+            None => SettingsFile::default(),
+        };
+        let http = server::read(flags.listen.as_deref(), vars, &file)?;
+        Ok(Self {
+            logs: read_logs(vars, &file)?,
+            llm: models::read(vars, &file)?,
+            webhooks: webhooks::read(vars, &file)?,
+            store: read_store(vars, &file)?,
+            sandbox: sandbox::read(vars, &file, &http)?,
+            ceilings: read_ceilings(&file.limits),
+            budget: read_budget(&file)?,
+            max_runs: read_max_runs(vars, &file.limits)?,
+            plugins: plugins::Settings {
+                profiles: file.profiles,
+                processes: file.processes,
+            },
+            http,
+            file: path,
+            warnings: vars.warnings(),
+        })
+    }
+}
+
+/// A file that the operator names must exist, but the default one need not.
+fn find_file(flags: &Flags, vars: &Variables) -> Option<PathBuf> {
+    if let Some(named) = flags.config.clone().or(vars.path("THINKTWICE_CONFIG")) {
+        return Some(named);
+    }
+    let default = vars.folder().join(DEFAULT_FILE);
+    default.is_file().then_some(default)
+}
+
+fn read_logs(vars: &Variables, file: &SettingsFile) -> Result<Logs> {
+    let from_file = file.setting("log_format", &file.log_format);
+    let format = vars.parse("THINKTWICE_LOG_FORMAT", from_file, parse_log_format)?;
+    Ok(Logs {
+        filter: vars.text("RUST_LOG").map(String::from),
+        format: format.unwrap_or(LogFormat::Text),
+    })
+}
+
+fn parse_log_format(text: &str) -> Result<LogFormat, ValueError> {
+    parse_choice(
+        text,
+        &[("text", LogFormat::Text), ("json", LogFormat::Json)],
+    )
+}
+
+fn read_store(vars: &Variables, file: &SettingsFile) -> Result<Location> {
+    let from_file = file.setting("database_url", &file.database_url);
+    if let Some(location) = vars.parse("THINKTWICE_DATABASE_URL", from_file, Location::parse)? {
+        return Ok(location);
+    }
+    let path = vars.data_folder().join("thinktwice").join("lessons.db");
+    Ok(Location::sqlite(path))
+}
+
+fn read_ceilings(limits: &Limits) -> Ceilings {
+    let defaults = Ceilings::default();
+    Ceilings {
+        n: limits.n.map_or(defaults.n, Count::as_u64),
+        k: limits.k.map_or(defaults.k, Count::as_u64),
+        verifiers: limits.verifiers.map_or(defaults.verifiers, Count::as_u64),
+    }
+}
+
+fn read_budget(file: &SettingsFile) -> Result<Budget> {
+    let mut budget = file.budget;
+    if budget.timeout_ms == Some(0) || !budget.max_cost_usd.is_none_or(is_valid_amount) {
+        return Err(ConfigError::invalid(file.place("budget"), InvalidBudget));
+    }
+    budget.max_calls = budget.max_calls.or(Some(DEFAULT_MAX_CALLS));
+    budget.timeout_ms = budget.timeout_ms.or(Some(DEFAULT_TIMEOUT_MS));
+    Ok(budget)
+}
+
+fn read_max_runs(vars: &Variables, limits: &Limits) -> Result<usize> {
+    let max_runs = vars.count("THINKTWICE_MAX_RUNS", limits.max_runs)?;
+    Ok(max_runs.map_or(DEFAULT_MAX_RUNS, Count::as_usize))
+}
