@@ -1,342 +1,227 @@
-//! Stands in for every model. A sample that the question already has is served again, with its first bill, so each
-//! strategy is charged what it would have spent alone. Anything else goes to the real model, under the total budget.
+//! The backend that stands in for every model during an evaluation.
+//!
+//! A cached sample is served again with its first usage, so each strategy is charged what it would
+//! have spent alone. Any other call goes to the real model, under the evaluation's total budget.
 
-use std::collections::{BTreeMap, HashMap, HashSet};
-use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
+use std::collections::{HashMap, HashSet};
+use std::sync::{Arc, Mutex, OnceLock};
 
 use futures_util::future::BoxFuture;
 use tokio::time::Instant;
 
-use super::record::{Record, Sample};
-use crate::llm::{Backend, Call, Chat, Completion, Fault, Llm, Sampling};
+use super::cache::{CacheView, Origin, SampleKey, lock};
+use super::record::Record;
+use super::sample::Sample;
+use crate::llm::{Backend, Call, Completion, Fault, Llm};
 use crate::run::{Ctx, Error, ErrorKind, Result};
 
-pub struct Source {
-    model: Arc<str>,
+pub struct CachingBackend {
     /// None under replay.
-    live: Option<Live>,
+    upstream: Option<Upstream>,
     record: Mutex<Option<Record>>,
-    /// By run id, since two questions may have the same text.
-    readers: Mutex<HashMap<String, Arc<Reader>>>,
+    /// The view of each run in progress. The key is the run's id, since two questions may have the
+    /// same text.
+    views: Mutex<HashMap<String, Arc<CacheView>>>,
+    /// The error that halted the evaluation, once there is one.
     halt: OnceLock<Error>,
 }
 
-pub struct Live {
+/// The real models.
+pub struct Upstream {
     llm: Llm,
+    /// Holds the budget and the usage of the whole evaluation.
     total: Ctx,
-    /// The questions whose calls have failed since the last reply.
-    failing: Mutex<HashSet<usize>>,
-    /// How many such questions mean that the provider is down.
-    patience: usize,
+    /// The numbers of the questions whose calls have failed since the last reply.
+    failing_questions: Mutex<HashSet<usize>>,
+    /// How many failing questions mean that the provider is down.
+    failure_threshold: usize,
 }
 
-/// One question's samples, by model and shaping and then by launch index. Its strategies run one after another.
-pub struct Shelf {
-    number: usize,
-    question: String,
-    samples: Mutex<HashMap<Batch, BTreeMap<usize, Sample>>>,
-    /// Samples that the provider failed to give. They fail alike for every strategy, and are never recorded.
-    failures: Mutex<HashMap<(Batch, usize), Error>>,
-}
-
-type Batch = (Arc<str>, Arc<str>);
-
-/// One run's view of a shelf.
-pub struct Reader {
-    shelf: Arc<Shelf>,
-    shaping: Arc<str>,
-    /// The sample that the run takes as its first.
-    offset: usize,
-    log: Mutex<Log>,
-}
-
-#[derive(Default)]
-struct Log {
-    served: Vec<Served>,
-    lacked: bool,
-}
-
-#[derive(Clone, Copy)]
-struct Served {
-    index: usize,
-    wave_size: usize,
-    elapsed_ms: Option<u64>,
-    is_fresh: bool,
-}
-
-fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
-}
-
-impl Live {
-    pub fn new(llm: Llm, total: Ctx, patience: usize) -> Self {
+impl Upstream {
+    pub fn new(llm: Llm, total: Ctx, failure_threshold: usize) -> Self {
         Self {
             llm,
             total,
-            failing: Mutex::default(),
-            patience,
+            failing_questions: Mutex::default(),
+            failure_threshold,
         }
     }
 
-    /// Whether the token limit of a call that sets none comes from the total budget.
-    fn limits_tokens_of(&self, model: &str) -> bool {
+    /// Whether the call's token limit comes from the total budget, for want of any other.
+    fn budget_sets_token_limit(&self, call: &Call) -> bool {
+        let model = self.llm.settings().models.get(&*call.model);
+        let model_has_limit = model.is_some_and(|model| model.max_tokens.is_some());
         let budget = self.total.budget();
-        let has_own_limit = self
-            .llm
-            .settings()
-            .models
-            .get(model)
-            .is_some_and(|model| model.max_tokens.is_some());
-        !has_own_limit && (budget.max_total_tokens.is_some() || budget.max_cost_usd.is_some())
+        let budget_has_limit = budget.max_total_tokens.is_some() || budget.max_cost_usd.is_some();
+        call.token_limit.is_none() && !model_has_limit && budget_has_limit
     }
 }
 
-impl Source {
-    pub fn new(model: &str, live: Option<Live>) -> Self {
+impl CachingBackend {
+    pub fn new(upstream: Option<Upstream>) -> Self {
         Self {
-            model: model.into(),
-            live,
+            upstream,
             record: Mutex::default(),
-            readers: Mutex::default(),
+            views: Mutex::default(),
             halt: OnceLock::new(),
         }
     }
 
     pub fn is_replay(&self) -> bool {
-        self.live.is_none()
+        self.upstream.is_none()
     }
 
-    pub fn record_in(&self, record: Record) {
-        *locked(&self.record) = Some(record);
+    pub fn start_recording(&self, record: Record) {
+        *lock(&self.record) = Some(record);
     }
 
-    pub fn close_record(&self) -> Result<()> {
-        locked(&self.record).take().map_or(Ok(()), Record::close)
+    pub fn finish_recording(&self) -> Result<()> {
+        match lock(&self.record).take() {
+            Some(record) => record.close(),
+            None => Ok(()),
+        }
     }
 
     /// Fails once the evaluation cannot go on.
-    pub fn check(&self) -> Result<()> {
-        self.halt.get().cloned().map_or(Ok(()), Err)
+    pub fn ensure_not_halted(&self) -> Result<()> {
+        match self.halt.get() {
+            Some(cause) => Err(cause.clone()),
+            None => Ok(()),
+        }
     }
 
-    /// Whether this question's failures were part of what halted the evaluation, and so say nothing of a strategy.
-    pub fn was_hit_by_halt(&self, question: usize) -> bool {
-        self.halt.get().is_some()
-            && self
-                .live
-                .as_ref()
-                .is_some_and(|live| locked(&live.failing).contains(&question))
+    /// Whether this question's failures were among those that halted the evaluation. If so, they
+    /// say nothing about a strategy.
+    pub fn was_hit_by_halt(&self, question_number: usize) -> bool {
+        let Some(upstream) = &self.upstream else {
+            return false;
+        };
+        self.halt.get().is_some() && lock(&upstream.failing_questions).contains(&question_number)
     }
 
-    pub fn shelf(&self, number: usize, question: &str, known: Vec<Option<Sample>>) -> Arc<Shelf> {
-        let known = known
-            .into_iter()
-            .enumerate()
-            .filter_map(|(index, sample)| Some((index, sample?)))
-            .collect();
-        Arc::new(Shelf {
-            number,
-            question: question.into(),
-            samples: Mutex::new([(self.plain(), known)].into()),
-            failures: Mutex::default(),
-        })
-    }
-
-    /// The launch indexes of the samples that were drawn as the command line says.
-    pub fn plain_samples(&self, shelf: &Shelf) -> Vec<usize> {
-        let mut indexes: Vec<usize> = locked(&shelf.samples)
-            .get(&self.plain())
-            .into_iter()
-            .flat_map(BTreeMap::keys)
-            .copied()
-            .collect();
-        indexes.extend(
-            locked(&shelf.failures)
-                .keys()
-                .filter(|(batch, _)| *batch == self.plain())
-                .map(|(_, index)| *index),
-        );
-        indexes.sort_unstable();
-        indexes
-    }
-
-    fn plain(&self) -> Batch {
-        (self.model.clone(), "".into())
-    }
-
-    /// Awaits `run`, whose calls are answered through `reader`.
-    pub async fn serving<T>(
+    /// Awaits `run`, and meanwhile answers its calls through `view`.
+    pub async fn serve_run<T>(
         &self,
         run_id: String,
-        reader: &Arc<Reader>,
+        view: Arc<CacheView>,
         run: impl Future<Output = T>,
     ) -> T {
-        locked(&self.readers).insert(run_id.clone(), reader.clone());
+        lock(&self.views).insert(run_id.clone(), view);
         let result = run.await;
-        locked(&self.readers).remove(&run_id);
+        lock(&self.views).remove(&run_id);
         result
     }
 
     async fn answer(&self, call: &Call) -> Result<Completion> {
-        let reader = locked(&self.readers).get(call.cx.run_id()).cloned();
-        let reader = reader.ok_or_else(|| Error::internal("a call belongs to no question"))?;
-        let Some(index) = reader.sample_index(&call.chat) else {
-            return self.ask(call, &reader).await;
+        let view = lock(&self.views).get(call.cx.run_id()).cloned();
+        let view = view.ok_or_else(|| Error::internal("a call belongs to no question"))?;
+        let Some(key) = view.key_for(call) else {
+            return self.call_upstream(call, &view).await;
         };
-        let (shelf, batch) = (&reader.shelf, (call.model.clone(), reader.shaping.clone()));
-        let served = |sample: &Sample, is_fresh| {
-            let (wave_size, elapsed_ms) = (call.chat.peers, sample.details.elapsed_ms);
-            locked(&reader.log).served.push(Served {
-                index,
-                wave_size,
-                elapsed_ms,
-                is_fresh,
-            });
+        let Some(cached) = view.cache.get(&key) else {
+            return self.draw_sample(call, &view, key).await;
         };
-        if let Some(sample) = locked(&shelf.samples)
-            .get(&batch)
-            .and_then(|samples| samples.get(&index))
-        {
-            served(sample, false);
-            return Ok(sample.completion());
-        }
-        if let Some(error) = locked(&shelf.failures).get(&(batch.clone(), index)) {
-            return Err(error.clone());
-        }
+        let sample = cached?;
+        view.log_served(call, &key, &sample, Origin::Cache);
+        Ok(sample.into_completion())
+    }
+
+    /// Gets a new sample from the real model, caches it, and records it if it is the baseline's.
+    async fn draw_sample(
+        &self,
+        call: &Call,
+        view: &CacheView,
+        key: SampleKey,
+    ) -> Result<Completion> {
         let started = Instant::now();
-        let reply = self.ask(call, &reader).await.inspect_err(|error| {
-            if error.kind == ErrorKind::UpstreamFailed {
-                locked(&shelf.failures).insert((batch.clone(), index), error.clone());
+        let reply = match self.call_upstream(call, view).await {
+            Ok(reply) => reply,
+            Err(error) => {
+                if error.kind == ErrorKind::UpstreamFailed {
+                    view.cache.insert_failure(key, error.clone());
+                }
+                return Err(error);
             }
-        })?;
+        };
         let sample = Sample::new(&reply, started.elapsed().as_millis() as u64);
-        served(&sample, true);
-        // Recorded, such a sample would spoil every later run, whatever its budget.
-        let is_cut_by_budget = reply.cut_off
-            && call.token_limit.is_none()
+        view.log_served(call, &key, &sample, Origin::Provider);
+
+        let is_cut_off_by_budget = reply.cut_off
             && self
-                .live
+                .upstream
                 .as_ref()
-                .is_some_and(|live| live.limits_tokens_of(&call.model));
-        if is_cut_by_budget {
+                .is_some_and(|upstream| upstream.budget_sets_token_limit(call));
+        if is_cut_off_by_budget {
+            // It is not recorded, since it would spoil later evaluations, whatever their budget.
             call.cx
                 .warn("The total budget's limit for one call cut a reply off: set --max-tokens.");
-            locked(&reader.log).lacked = true;
-        } else if batch == self.plain()
-            && let Some(Err(error)) = locked(&self.record)
-                .as_mut()
-                .map(|to| to.append(shelf.number, index, &sample))
-        {
-            self.halt.get_or_init(|| error);
+            view.log_denied_call();
+        } else if view.cache.is_baseline(&key) {
+            self.record_sample(view.cache.question_number, key.index, &sample);
         }
-        locked(&shelf.samples)
-            .entry(batch)
-            .or_default()
-            .insert(index, sample);
+        view.cache.insert(key, sample);
         Ok(reply)
     }
 
-    async fn ask(&self, call: &Call, reader: &Reader) -> Result<Completion> {
-        let Some(live) = &self.live else {
-            locked(&reader.log).lacked = true;
+    /// Halts the evaluation if the record cannot be written.
+    fn record_sample(&self, question_number: usize, index: usize, sample: &Sample) {
+        if let Some(record) = lock(&self.record).as_mut()
+            && let Err(error) = record.append(question_number, index, sample)
+        {
+            self.halt_with(error);
+        }
+    }
+
+    /// Halts the evaluation if the total budget is spent or the provider seems to be down.
+    async fn call_upstream(&self, call: &Call, view: &CacheView) -> Result<Completion> {
+        let Some(upstream) = &self.upstream else {
+            view.log_denied_call();
             return Err(ErrorKind::Unavailable.because("the record holds no reply to this call"));
         };
-        self.check()
-            .inspect_err(|_| locked(&reader.log).lacked = true)?;
-        let sampling = Sampling {
-            max_tokens: call.token_limit,
-            ..call.chat.sampling
-        };
-        let model = live.llm.model(&live.total, Some(&call.model)).await?;
-        let result = model
-            .chat(
-                &live.total,
-                Chat {
-                    sampling,
-                    ..call.chat.clone()
-                },
-            )
-            .await;
-        let mut failing = locked(&live.failing);
+        if let Err(cause) = self.ensure_not_halted() {
+            view.log_denied_call();
+            return Err(cause);
+        }
+        let model = upstream
+            .llm
+            .model(&upstream.total, Some(&call.model))
+            .await?;
+        let mut chat = call.chat.clone();
+        chat.sampling.max_tokens = call.token_limit;
+        let result = model.chat(&upstream.total, chat).await;
+
+        let mut failing_questions = lock(&upstream.failing_questions);
         match &result {
-            Ok(_) => failing.clear(),
+            Ok(_) => failing_questions.clear(),
             Err(error) => {
-                failing.insert(reader.shelf.number);
-                if error.kind == ErrorKind::BudgetExhausted || failing.len() >= live.patience {
-                    self.halt.get_or_init(|| error.clone());
-                    locked(&reader.log).lacked = true;
+                failing_questions.insert(view.cache.question_number);
+                let is_provider_down = failing_questions.len() >= upstream.failure_threshold;
+                if error.kind == ErrorKind::BudgetExhausted || is_provider_down {
+                    self.halt_with(error.clone());
+                    view.log_denied_call();
                 }
             }
         }
         result
     }
+
+    /// Only the first cause is kept.
+    fn halt_with(&self, cause: Error) {
+        self.halt.get_or_init(|| cause);
+    }
 }
 
-impl Backend for Source {
+impl Backend for CachingBackend {
     fn send<'a>(&'a self, call: &'a Call) -> BoxFuture<'a, Result<Completion, Fault>> {
-        let billed = |error: Error| {
-            if error.kind == ErrorKind::UpstreamFailed {
-                Fault::refused(error)
-            } else {
-                error.into()
-            }
-        };
-        Box::pin(async move { self.answer(call).await.map_err(billed) })
+        Box::pin(async move { self.answer(call).await.map_err(into_fault) })
     }
 }
 
-impl Reader {
-    pub fn new(shelf: &Arc<Shelf>, shaping: Arc<str>, offset: usize) -> Arc<Self> {
-        Arc::new(Self {
-            shelf: shelf.clone(),
-            shaping,
-            offset,
-            log: Mutex::default(),
-        })
-    }
-
-    /// None for a judge, a critic or a later attempt, whose reply depends on earlier ones.
-    fn sample_index(&self, chat: &Chat) -> Option<usize> {
-        let mut turns = chat
-            .prompt
-            .messages()
-            .iter()
-            .filter(|message| !message.is_instruction());
-        let is_first_attempt =
-            turns.next()?.text() == self.shelf.question && turns.next().is_none();
-        chat.candidate
-            .filter(|_| is_first_attempt)
-            .map(|index| index + self.offset)
-    }
-
-    /// Whether a call went unanswered because the record or the evaluation had ended.
-    pub fn has_lacked(&self) -> bool {
-        locked(&self.log).lacked
-    }
-
-    /// How much longer the run would have taken had it waited for every sample: each wave lasts as long as its
-    /// slowest. None when a sample's time was not recorded.
-    pub fn spared_ms(&self) -> Option<u64> {
-        let mut served = locked(&self.log).served.clone();
-        served.sort_by_key(|sample| sample.index);
-        let (mut rest, mut spared) = (&served[..], 0);
-        while let Some(first) = rest.first() {
-            let size =
-                rest.partition_point(|sample| sample.index < first.index + first.wave_size.max(1));
-            let (wave, later) = rest.split_at(size);
-            let slowest = wave
-                .iter()
-                .try_fold(0, |slowest, sample| Some(sample.elapsed_ms?.max(slowest)))?;
-            let waited = wave
-                .iter()
-                .filter(|sample| sample.is_fresh)
-                .filter_map(|sample| sample.elapsed_ms)
-                .max();
-            (rest, spared) = (
-                later,
-                (slowest - waited.unwrap_or(0)).saturating_add(spared),
-            );
-        }
-        Some(spared)
+/// A call that the provider failed still counts among the strategy's calls.
+fn into_fault(error: Error) -> Fault {
+    if error.kind == ErrorKind::UpstreamFailed {
+        Fault::refused(error)
+    } else {
+        error.into()
     }
 }

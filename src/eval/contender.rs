@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use serde_json::{Map, Value, json};
 
-use super::Options;
+use super::options::Options;
 use super::question::Question;
 use crate::answer::{Kind, Reader};
 use crate::kernel::{Entry, Registry};
@@ -20,7 +20,7 @@ const STRATEGIES: [(&str, &str); 6] = [
     ("auto", "router/solve"),
 ];
 /// Arguments that change what the model writes, so that samples drawn without them cannot stand in.
-const SHAPING: [&str; 8] = [
+const SAMPLING_ARGUMENTS: [&str; 8] = [
     "model",
     "system",
     "temperature",
@@ -40,7 +40,7 @@ pub struct Contender {
     pub function: Arc<Entry>,
     pub arguments: Map<String, Value>,
     /// Contenders share samples when this is the same. It is empty for those that draw as the command line says.
-    pub shaping: Arc<str>,
+    pub sampling_key: Arc<str>,
 }
 
 impl Contender {
@@ -57,7 +57,7 @@ impl Contender {
             .then(|| default_set(options, questions, max_n as usize));
         let checked = |spec: &String| {
             let contender = Self::parse(registry, spec)?;
-            let mut arguments = options.drawing.arguments();
+            let mut arguments = options.sampling.arguments();
             arguments.extend(contender.arguments.clone());
             contender.function.arguments.check(&mut arguments.into())?;
             contender.reader(Kind::Auto)?;
@@ -128,16 +128,16 @@ impl Contender {
             ),
             _ => {}
         }
-        let shaping = SHAPING
+        let sampling_key = SAMPLING_ARGUMENTS
             .iter()
             .filter_map(|name| Some(format!("{name}={}", arguments.get(*name)?)));
-        let shaping = shaping.collect::<Vec<_>>().join(",").into();
+        let sampling_key = sampling_key.collect::<Vec<_>>().join(",").into();
         Ok(Self {
             name: spec.trim().into(),
             strategy,
             function,
             arguments,
-            shaping,
+            sampling_key,
         })
     }
 
@@ -192,7 +192,9 @@ impl Contender {
 
     fn obstacle_to_replay(&self, questions: &[Question]) -> Option<String> {
         let argument = |name: &str| self.arguments.get(name).unwrap_or(&Value::Null);
-        let has_verifiers = questions.iter().any(|question| !question.shown.is_empty());
+        let has_verifiers = questions
+            .iter()
+            .any(|question| !question.shown_verifiers.is_empty());
         let only_samples = match argument("strategy").as_str().unwrap_or(self.strategy) {
             SINGLE | "bon" => argument("select") != "judge" && argument("escalate_to").is_null(),
             "auto" => !has_verifiers && argument("escalate_to").is_null(),
@@ -211,10 +213,10 @@ impl Contender {
                 "it needs fresh calls that depend on earlier replies: run it without --replay"
                     .into(),
             )
-        } else if !self.shaping.is_empty() {
+        } else if !self.sampling_key.is_empty() {
             Some(format!(
                 "{} needs fresh samples: run it without --replay",
-                self.shaping
+                self.sampling_key
             ))
         } else {
             n.filter(|n| *n > most as u64)
@@ -264,7 +266,9 @@ fn default_set(options: &Options, questions: &[Question], max_n: usize) -> Vec<S
         LIVE_VOTE
     }
     .min(max_n);
-    let has_verifiers = questions.iter().any(|question| !question.shown.is_empty());
+    let has_verifiers = questions
+        .iter()
+        .any(|question| !question.shown_verifiers.is_empty());
     let mut set = vec![SINGLE.to_owned()];
     if most > 1 {
         set.extend(

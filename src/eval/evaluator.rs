@@ -1,4 +1,6 @@
-//! Puts one question to every contender and grades the replies. The key is used only once a run has ended.
+//! Puts one question to every contender and grades the replies.
+//!
+//! The answer key is used only after a run has ended.
 
 use std::collections::HashMap;
 use std::sync::Arc;
@@ -6,51 +8,36 @@ use std::sync::Arc;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
+use super::backend::CachingBackend;
+use super::cache::{CacheView, SampleCache};
 use super::contender::{Contender, SINGLE};
+use super::options::SamplingOptions;
 use super::question::Question;
-use super::record::Drawing;
-use super::source::{Reader, Shelf, Source};
+use super::results::{QuestionResult, Trial};
 use crate::app::App;
 use crate::kernel::{Arguments, Entry, Envelope, Failure};
-use crate::run::{Budget, Ctx, Error, Result, Usage, excerpt};
+use crate::run::{Budget, Ctx, Error, Result, excerpt};
 use crate::strategy::Stop;
 use crate::verify::Spec;
 
-pub struct Bench {
+const MAX_ANSWER_CHARS: usize = 80;
+/// Keeps the questions' seeds under one `--seed` far from those under the next.
+const SEED_STRIDE: i64 = 1_000_003;
+
+pub struct Evaluator {
     app: App,
-    source: Arc<Source>,
+    pub backend: Arc<CachingBackend>,
     pub contenders: Vec<Contender>,
-    drawing: Drawing,
-    plain: Contender,
-    grader: Arc<Entry>,
+    default_model: Arc<str>,
+    sampling: SamplingOptions,
+    baseline: Contender,
+    /// The function that runs an answer key's verifiers.
+    verify_function: Arc<Entry>,
 }
 
-/// One run of one contender on one question.
-#[derive(Default)]
-pub struct Trial {
-    pub is_right: bool,
-    pub answer: Option<String>,
-    pub agreement: Option<f64>,
-    pub usage: Usage,
-    pub elapsed_ms: Option<u64>,
-    /// Why there is no graded reply.
-    pub failure: Option<String>,
-    /// The run wanted a call that its budget, its deadline or the record denied it.
-    pub is_cut_short: bool,
-    pub warnings: Vec<String>,
-}
-
-pub struct Marks {
-    pub question: Question,
-    /// One for each contender; None for the baseline, whose trials are `draws`.
-    pub trials: Vec<Option<Trial>>,
-    /// One plain call, tried on each of the question's samples.
-    pub draws: Vec<Trial>,
-}
-
-/// The part of an outcome that is graded or reported.
+/// The part of a strategy's output that is graded or reported.
 #[derive(Deserialize)]
-struct Reply {
+struct StrategyOutput {
     text: String,
     answer: Option<String>,
     agreement: Option<f64>,
@@ -60,45 +47,52 @@ struct Reply {
     cut_off: bool,
 }
 
+struct Grade {
+    is_right: bool,
+    answer: Option<String>,
+    /// Why the reply could not be graded.
+    failure: Option<String>,
+}
+
 /// What the runs on one question share.
-struct Sitting<'a> {
-    question: &'a Question,
-    shelf: Arc<Shelf>,
-    /// Whether a text passed the key's verifiers, which may be slow or paid for.
+struct QuestionState {
+    question: Question,
+    cache: Arc<SampleCache>,
+    /// Whether each text so far passed the answer key's verifiers, which may be slow or paid for.
     verdicts: HashMap<String, bool>,
 }
 
-impl Bench {
+impl Evaluator {
+    /// The models of `app` must be served by `backend`.
     pub fn new(
         app: App,
-        source: Arc<Source>,
+        backend: Arc<CachingBackend>,
         contenders: Vec<Contender>,
-        drawing: Drawing,
+        default_model: &str,
+        sampling: SamplingOptions,
     ) -> Result<Self> {
-        let (plain, grader) = (
-            Contender::parse(&app.registry, SINGLE)?,
-            app.registry.find("verify/check")?.clone(),
-        );
         Ok(Self {
+            baseline: Contender::parse(&app.registry, SINGLE)?,
+            verify_function: app.registry.find("verify/check")?.clone(),
             app,
-            source,
+            backend,
             contenders,
-            drawing,
-            plain,
-            grader,
+            default_model: default_model.into(),
+            sampling,
         })
     }
 
-    /// Fails on verifiers that could not do their work.
-    pub async fn check(&self, question: &Question) -> Result<()> {
-        let verifiers = question.key.all_verifiers();
+    /// Fails if any of the question's verifiers could not do its work.
+    pub async fn check_verifiers(&self, question: &Question) -> Result<()> {
+        let verifiers = question.answer_key.all_verifiers();
         if verifiers.is_empty() {
             return Ok(());
         }
         let mut arguments = json!({"text": "", "verifiers": verifiers});
-        self.grader.arguments.check(&mut arguments)?;
+        self.verify_function.arguments.check(&mut arguments)?;
         let specs: Vec<Spec> = Arguments::typed(arguments["verifiers"].take())?;
-        if self.source.is_replay() && specs.iter().any(|spec| matches!(spec, Spec::Judge { .. })) {
+        let has_judge = specs.iter().any(|spec| matches!(spec, Spec::Judge { .. }));
+        if has_judge && self.backend.is_replay() {
             return Err(Error::invalid(
                 "a `judge` verifier needs fresh calls: run without --replay",
             ));
@@ -107,158 +101,168 @@ impl Bench {
         self.app
             .verifiers
             .compile(&cx, &specs, question.kind, None)
-            .await
-            .map(drop)
+            .await?;
+        Ok(())
     }
 
-    /// Fails when the evaluation halts before the question is finished.
-    pub async fn mark(&self, mut question: Question) -> Result<Marks> {
-        self.source.check()?;
-        let shelf = self.source.shelf(
-            question.number,
-            &question.text,
-            std::mem::take(&mut question.samples),
-        );
-        let mut sitting = Sitting {
-            question: &question,
-            shelf,
+    /// Fails if the evaluation halts before the question is finished.
+    pub async fn run_question(&self, mut question: Question) -> Result<QuestionResult> {
+        self.backend.ensure_not_halted()?;
+        let cache = Arc::new(SampleCache::new(self.default_model.clone(), &mut question));
+        let mut state = QuestionState {
+            question,
+            cache,
             verdicts: HashMap::new(),
         };
         let mut trials = Vec::new();
         for contender in &self.contenders {
-            trials.push(if contender.is_plain() {
-                None
+            if contender.is_plain() {
+                trials.push(None);
             } else {
-                Some(self.trial(contender, &mut sitting, 0).await?)
-            });
+                trials.push(Some(self.run_trial(contender, &mut state, 0).await?));
+            }
         }
-        // The baseline goes last, when it has the most samples and costs nothing.
-        let mut samples = self.source.plain_samples(&sitting.shelf);
-        if samples.is_empty() && self.contenders.iter().any(Contender::is_plain) {
-            samples.push(0);
+
+        // The baseline goes last, when it has the most samples and they cost nothing more.
+        let mut indexes = state.cache.baseline_indexes();
+        if indexes.is_empty() && self.contenders.iter().any(Contender::is_plain) {
+            indexes.push(0);
         }
-        let mut draws = Vec::new();
-        for index in samples {
-            draws.push(self.trial(&self.plain, &mut sitting, index).await?);
+        let mut baseline_trials = Vec::new();
+        for index in indexes {
+            baseline_trials.push(self.run_trial(&self.baseline, &mut state, index).await?);
         }
-        Ok(Marks {
-            question,
+        Ok(QuestionResult {
+            question: state.question,
             trials,
-            draws,
+            baseline_trials,
         })
     }
 
-    async fn trial(
+    /// Runs a contender on the question's samples from `first_index` on, and grades its reply.
+    async fn run_trial(
         &self,
         contender: &Contender,
-        sitting: &mut Sitting<'_>,
-        offset: usize,
+        state: &mut QuestionState,
+        first_index: usize,
     ) -> Result<Trial> {
-        let reader = Reader::new(&sitting.shelf, contender.shaping.clone(), offset);
-        let result = self
-            .invoke(
-                &contender.function,
-                self.input(contender, sitting.question),
-                &reader,
-            )
-            .await;
-        if reader.has_lacked() {
-            self.source.check()?;
+        let sampling_key = contender.sampling_key.clone();
+        let view = Arc::new(CacheView::new(
+            state.cache.clone(),
+            sampling_key,
+            first_index,
+        ));
+        let input = self.strategy_input(contender, &state.question);
+        let result = self.invoke(&contender.function, input, view.clone()).await;
+        if view.was_denied_a_call() {
+            self.backend.ensure_not_halted()?;
         }
         let envelope = match result {
             Ok(envelope) => envelope,
-            Err(Failure { error, usage, .. }) => {
+            Err(failure) => {
                 return Ok(Trial {
-                    failure: Some(error.detail),
-                    usage: usage.unwrap_or_default(),
+                    failure: Some(failure.error.detail),
+                    usage: failure.usage.unwrap_or_default(),
                     ..Trial::default()
                 });
             }
         };
-        let reply: Reply = serde_json::from_str(envelope.output.get()).map_err(Error::internal)?;
-        let (mut is_right, mut answer, mut failure) = (!reply.cut_off, reply.answer, None);
-        if let Some(expected) = sitting.question.key.expected.as_ref().filter(|_| is_right) {
-            let (matches, found) =
-                expected.check(&contender.reader(sitting.question.kind)?, &reply.text);
-            (is_right, answer) = (matches, found.map(|found| found.canonical().into()));
-        }
-        if is_right {
-            match self.passes(sitting, reply.text).await {
-                Ok(passes) => is_right = passes,
-                Err(error) => {
-                    self.source.check()?;
-                    (is_right, failure) = (
-                        false,
-                        Some(format!("the reply could not be graded: {error}")),
-                    );
-                }
-            }
-        }
+
+        let output: StrategyOutput =
+            serde_json::from_str(envelope.output.get()).map_err(Error::internal)?;
+        let grade = self.grade(contender, state, &output).await?;
+        let ran_out = matches!(output.stop, Stop::Budget | Stop::Deadline);
         Ok(Trial {
-            is_right,
-            answer: answer.map(|answer| excerpt(&answer, 80).into()),
-            agreement: reply.agreement,
+            is_right: grade.is_right,
+            answer: grade
+                .answer
+                .map(|answer| excerpt(&answer, MAX_ANSWER_CHARS).into()),
+            agreement: output.agreement,
             usage: envelope.usage,
-            elapsed_ms: reader
-                .spared_ms()
-                .map(|spared| spared.saturating_add(envelope.elapsed_ms)),
-            failure,
-            is_cut_short: reader.has_lacked()
-                || matches!(reply.stop, Stop::Budget | Stop::Deadline),
-            warnings: reply.warnings,
+            elapsed_ms: view
+                .time_saved_ms()
+                .map(|saved_ms| saved_ms.saturating_add(envelope.elapsed_ms)),
+            failure: grade.failure,
+            is_cut_short: ran_out || view.was_denied_a_call(),
+            warnings: output.warnings,
         })
     }
 
-    /// All that a strategy learns of a question.
-    fn input(&self, contender: &Contender, question: &Question) -> Value {
-        let mut input = self.drawing.arguments();
+    /// Builds the input, which is all that a strategy learns of a question.
+    fn strategy_input(&self, contender: &Contender, question: &Question) -> Value {
+        let mut input = self.sampling.arguments();
         input.insert("prompt".into(), json!(question.text));
         input.insert("answer_kind".into(), json!(question.kind));
-        if !question.shown.is_empty() && !contender.is_one_call() {
-            input.insert("verifiers".into(), json!(question.shown));
+        if !question.shown_verifiers.is_empty() && !contender.is_one_call() {
+            input.insert("verifiers".into(), json!(question.shown_verifiers));
         }
         input.extend(contender.arguments.clone());
-        // Otherwise a question that is asked twice would get the same samples twice.
+        // With one seed for all, a question that is asked twice would get the same samples twice.
         if let Some(seed) = input.get("seed").and_then(Value::as_i64) {
-            input.insert(
-                "seed".into(),
-                json!(
-                    seed.wrapping_mul(1_000_003)
-                        .wrapping_add(question.number as i64)
-                ),
-            );
+            let own_seed = seed
+                .wrapping_mul(SEED_STRIDE)
+                .wrapping_add(question.number as i64);
+            input.insert("seed".into(), json!(own_seed));
         }
         input.into()
     }
 
-    async fn passes(&self, sitting: &mut Sitting<'_>, text: String) -> Result<bool> {
-        let Question {
-            key,
-            text: prompt,
-            kind,
-            ..
-        } = sitting.question;
-        let verifiers = key.all_verifiers();
-        if let Some(known) = verifiers
-            .is_empty()
-            .then_some(&true)
-            .or(sitting.verdicts.get(&text))
-        {
-            return Ok(*known);
+    /// A reply is right if it is whole, gives the expected answer and passes the verifiers.
+    async fn grade(
+        &self,
+        contender: &Contender,
+        state: &mut QuestionState,
+        output: &StrategyOutput,
+    ) -> Result<Grade> {
+        let mut grade = Grade {
+            is_right: false,
+            answer: output.answer.clone(),
+            failure: None,
+        };
+        if output.cut_off {
+            return Ok(grade);
         }
-        let input =
-            json!({"text": text, "verifiers": verifiers, "prompt": prompt, "answer_kind": kind});
-        let result = self
-            .invoke(
-                &self.grader,
-                input,
-                &Reader::new(&sitting.shelf, "".into(), 0),
-            )
-            .await;
-        let output = result.map_err(|failure| failure.error)?.output;
-        let passed =
-            serde_json::from_str::<Value>(output.get()).map_err(Error::internal)?["passed"] == true;
-        sitting.verdicts.insert(text, passed);
+        if let Some(expected) = &state.question.answer_key.expected {
+            let reader = contender.reader(state.question.kind)?;
+            let (is_match, found) = expected.check(&reader, &output.text);
+            grade.answer = found.map(|answer| answer.canonical().into());
+            if !is_match {
+                return Ok(grade);
+            }
+        }
+        match self.passes_verifiers(state, &output.text).await {
+            Ok(passed) => grade.is_right = passed,
+            Err(error) => {
+                self.backend.ensure_not_halted()?;
+                grade.failure = Some(format!("the reply could not be graded: {error}"));
+            }
+        }
+        Ok(grade)
+    }
+
+    async fn passes_verifiers(&self, state: &mut QuestionState, text: &str) -> Result<bool> {
+        let question = &state.question;
+        let verifiers = question.answer_key.all_verifiers();
+        if verifiers.is_empty() {
+            return Ok(true);
+        }
+        if let Some(passed) = state.verdicts.get(text) {
+            return Ok(*passed);
+        }
+        let input = json!({
+            "text": text,
+            "verifiers": verifiers,
+            "prompt": question.text,
+            "answer_kind": question.kind,
+        });
+        let view = Arc::new(CacheView::new(state.cache.clone(), Arc::default(), 0));
+        let envelope = self
+            .invoke(&self.verify_function, input, view)
+            .await
+            .map_err(|failure| failure.error)?;
+        let output: Value = serde_json::from_str(envelope.output.get()).map_err(Error::internal)?;
+        let passed = output["passed"] == true;
+        state.verdicts.insert(text.into(), passed);
         Ok(passed)
     }
 
@@ -266,11 +270,11 @@ impl Bench {
         &self,
         function: &Entry,
         input: Value,
-        reader: &Arc<Reader>,
+        view: Arc<CacheView>,
     ) -> Result<Envelope, Failure> {
         let run = self.app.door.admit(function, input)?;
-        self.source
-            .serving(run.id().into(), reader, run.finish())
+        self.backend
+            .serve_run(run.id().into(), view, run.finish())
             .await
     }
 }

@@ -1,99 +1,122 @@
-//! JSON rows: one to a line, an array of them, or an object that holds such an array.
+//! Reads JSON rows: one on each line, an array of them, or an object that holds such an array.
 
 use std::collections::BTreeMap;
 
 use serde_json::value::RawValue;
 use serde_json::{Deserializer, Value};
 
-use super::{Column, Lines, Row, fault, folded};
-use crate::run::Result;
+use super::columns::{Column, normalise_names};
+use super::row::{LineCounter, Row, invalid_line};
+use crate::run::{Error, Result};
 
-/// How a sample that was appended to a record begins.
-const APPENDED: &str = r#"{"sample_of":"#;
+/// How a line that is appended to a record begins.
+const JOURNAL_ENTRY_START: &str = r#"{"sample_of":"#;
 
 pub fn is_comment(line: &str) -> bool {
     line.starts_with("//") || line.starts_with('#')
 }
 
 pub fn rows(text: &str) -> Result<Vec<Row>> {
-    // No JSON string spans lines, so this touches none. Files that were joined keep their byte order marks.
-    let lines = text
-        .split('\n')
-        .map(|line| line.trim_start_matches('\u{feff}').trim());
-    let text = lines
-        .map(|line| if is_comment(line) { "" } else { line })
-        .collect::<Vec<_>>()
-        .join("\n");
-    let (mut rows, mut lines) = (Vec::new(), Lines::of(&text));
+    let text = blank_out_comments(text);
+    let mut rows = Vec::new();
+    let mut lines = LineCounter::new(&text);
     let mut values = Deserializer::from_str(&text).into_iter::<&RawValue>();
     loop {
-        let rest = text[values.byte_offset()..].trim_start();
+        let unread = text[values.byte_offset()..].trim_start();
         let value = match values.next() {
             Some(Ok(value)) => value,
-            None => return Ok(rows),
-            Some(Err(error)) if error.is_eof() && is_torn_sample(rest.trim_end()) => {
-                return Ok(rows);
-            }
-            Some(Err(error)) => {
-                // Only a full reading names a cause such as a trailing comma.
-                let error = Deserializer::from_str(&text)
-                    .into_iter::<Value>()
-                    .find_map(Result::err)
-                    .unwrap_or(error);
-                let line = if rest.starts_with('[') {
-                    error.line()
-                } else {
-                    lines.at(text.len() - rest.len())
-                };
-                return Err(fault(line, format_args!("not valid JSON ({error})")));
-            }
+            Some(Err(error)) if error.is_eof() && is_half_written_entry(unread) => break,
+            Some(Err(error)) => return Err(syntax_error(error, &text, unread)),
+            None => break,
         };
-        let is_whole_file = value.get().len() == text.trim().len();
-        for item in items(value, is_whole_file) {
-            let line = lines.at(item.get().as_ptr().addr() - text.as_ptr().addr());
-            let cells =
-                serde_json::from_str(item.get()).map_err(|error| match error.is_data() {
-                    true => fault(
-                        line,
-                        r#"a row must be an object, such as {"question": "2 + 2?", "gold": 4}"#,
-                    ),
-                    false => fault(line, format_args!("not valid JSON ({error} of the row)")),
-                })?;
-            rows.push(Row { line, cells });
+        for item in items(value, &text) {
+            // The item is a slice of the text, so its address gives its offset.
+            let offset = item.get().as_ptr().addr() - text.as_ptr().addr();
+            rows.push(parse_row(item, lines.line_at(offset))?);
         }
+    }
+    Ok(rows)
+}
+
+/// Also trims each line. No JSON string spans lines, so this changes none.
+fn blank_out_comments(text: &str) -> String {
+    let mut lines = Vec::new();
+    for line in text.split('\n') {
+        // Files that were joined keep their byte order marks.
+        let line = line.trim_start_matches('\u{feff}').trim();
+        lines.push(if is_comment(line) { "" } else { line });
+    }
+    lines.join("\n")
+}
+
+/// Whether the end of the file is what a process leaves if it is killed while it records a sample.
+fn is_half_written_entry(unread: &str) -> bool {
+    unread.starts_with(JOURNAL_ENTRY_START) && !unread.trim_end().contains('\n')
+}
+
+/// `unread` is the end of `text`, from the start of the value that failed.
+fn syntax_error(raw_error: serde_json::Error, text: &str, unread: &str) -> Error {
+    // Only a full parse names a cause such as a trailing comma.
+    let mut values = Deserializer::from_str(text).into_iter::<Value>();
+    let error = values.find_map(Result::err).unwrap_or(raw_error);
+    // A broken row may only be noticed in the next one, so it is reported where it starts.
+    let line = if unread.starts_with('[') {
+        error.line()
+    } else {
+        LineCounter::new(text).line_at(text.len() - unread.len())
+    };
+    invalid_line(line, format!("not valid JSON ({error})"))
+}
+
+fn parse_row(item: &RawValue, line: usize) -> Result<Row> {
+    match serde_json::from_str(item.get()) {
+        Ok(cells) => Ok(Row { line, cells }),
+        Err(error) if error.is_data() => {
+            let cause = r#"a row must be an object, such as {"question": "2 + 2?", "gold": 4}"#;
+            Err(invalid_line(line, cause))
+        }
+        Err(error) => Err(invalid_line(
+            line,
+            format!("not valid JSON ({error} of the row)"),
+        )),
     }
 }
 
-/// Whether this last line is what a process leaves when it is killed while it records a sample.
-fn is_torn_sample(last: &str) -> bool {
-    last.starts_with(APPENDED) && !last.contains('\n')
+/// Returns the rows that one top-level value of `text` stands for.
+fn items<'a>(value: &'a RawValue, text: &str) -> Vec<&'a RawValue> {
+    if let Some(items) = array_items(value) {
+        return items;
+    }
+    let is_whole_file = value.get().len() == text.trim().len();
+    if is_whole_file && let Some(items) = wrapped_questions(value) {
+        return items;
+    }
+    vec![value]
 }
 
-fn items(value: &RawValue, is_whole_file: bool) -> Vec<&RawValue> {
-    listed(value)
-        .or_else(|| is_whole_file.then(|| wrapped(value))?)
-        .unwrap_or_else(|| vec![value])
+fn array_items(value: &RawValue) -> Option<Vec<&RawValue>> {
+    if !value.get().starts_with('[') {
+        return None;
+    }
+    serde_json::from_str(value.get()).ok()
 }
 
-fn listed(value: &RawValue) -> Option<Vec<&RawValue>> {
-    value
-        .get()
-        .starts_with('[')
-        .then(|| serde_json::from_str(value.get()).ok())?
+fn object_fields(value: &RawValue) -> Option<BTreeMap<String, &RawValue>> {
+    serde_json::from_str(value.get()).ok()
 }
 
-/// The rows of an object such as `{"name": "mine", "questions": [...]}`, which has one list of questions.
-fn wrapped(value: &RawValue) -> Option<Vec<&RawValue>> {
-    let is_question = |item: &&RawValue| {
-        let fields: BTreeMap<String, &RawValue> =
-            serde_json::from_str(item.get()).unwrap_or_default();
-        Column::Question.among(&fields.keys().map(|name| folded(name)).collect::<Vec<_>>())
-            != Ok(None)
-    };
-    let fields: BTreeMap<String, &RawValue> = serde_json::from_str(value.get()).ok()?;
-    let mut lists = fields
+/// Returns the rows of an object such as `{"name": "mine", "questions": [...]}`, if exactly one of
+/// its fields is a list of questions.
+fn wrapped_questions(value: &RawValue) -> Option<Vec<&RawValue>> {
+    let mut lists: Vec<_> = object_fields(value)?
         .into_values()
-        .filter_map(listed)
-        .filter(|items| items.first().is_some_and(is_question));
-    lists.next().filter(|_| lists.next().is_none())
+        .filter_map(array_items)
+        .collect();
+    lists.retain(|items| items.first().copied().is_some_and(is_question));
+    if lists.len() == 1 { lists.pop() } else { None }
+}
+
+fn is_question(item: &RawValue) -> bool {
+    object_fields(item)
+        .is_some_and(|fields| Column::Question.is_in(&normalise_names(fields.keys())))
 }

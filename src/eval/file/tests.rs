@@ -1,22 +1,26 @@
+//! Tests of the forms in which people save question files.
+
 use std::io::Write;
 
 use serde_json::json;
 use tempfile::TempDir;
 
-use crate::eval::{Options, question};
+use crate::eval::load::load_questions;
+use crate::eval::options::Options;
+use crate::run::Result;
 
-/// Each question's line, text and gold answer, or the message.
-fn load(name: &str, content: impl AsRef<[u8]>) -> Result<Vec<(usize, String, String)>, String> {
+/// Each question's line, text and gold answer.
+fn load(name: &str, content: impl AsRef<[u8]>) -> Result<Vec<(usize, String, String)>> {
     let folder = TempDir::new().unwrap();
     let options = Options {
         file: folder.path().join(name),
         ..Options::default()
     };
     std::fs::write(&options.file, content).unwrap();
-    let (questions, _) = question::load(&options).map_err(|error| error.detail)?;
+    let questions = load_questions(&options)?.questions;
     Ok(questions
         .into_iter()
-        .map(|it| (it.line, it.text, it.key.gold.unwrap_or_default()))
+        .map(|it| (it.line, it.text, it.answer_key.gold.unwrap_or_default()))
         .collect())
 }
 
@@ -31,9 +35,13 @@ fn golds(content: &str) -> Vec<String> {
 #[test]
 fn every_saved_form_reads_alike() {
     let clean = "question,gold\n\"Déjà 7, halved; so?\",3.5\nTwice 9?,18\n";
-    let french = "Mon test;\r\n;\r\nÉnoncé ; Réponse attendue;\r\n\"Déjà 7, halved; so?\";3,5;\r\n;;\r\nTwice 9?;18;";
+    let french = "Mon test;\r\n;\r\nÉnoncé ; Réponse attendue;\r\n\
+                  \"Déjà 7, halved; so?\";3,5;\r\n;;\r\nTwice 9?;18;";
     let tabbed = "Prompt\tAnswer\nDéjà 7, halved; so?\t3.5\nTwice 9?\t18\n";
-    let rows = json!([{"Problem": "Déjà 7, halved; so?", "target": 3.5}, {"input": "Twice 9?", "answer": "9+9\n#### 18"}]);
+    let rows = json!([
+        {"Problem": "Déjà 7, halved; so?", "target": 3.5},
+        {"input": "Twice 9?", "answer": "9+9\n#### 18"},
+    ]);
     let mut zipped = flate2::write::GzEncoder::new(Vec::new(), flate2::Compression::fast());
     zipped.write_all(clean.as_bytes()).unwrap();
     let forms: [(&str, Vec<u8>); 11] = [
@@ -126,7 +134,7 @@ fn doubts_about_a_file_are_noted() {
         "question,gold,answer,choices\na,1\nb,2\nc,n/a\nd,4\n",
     )
     .unwrap();
-    let notes = question::load(&options).unwrap().1.join(" ");
+    let notes = load_questions(&options).unwrap().notes.join(" ");
     for note in [
         "`answer` is not used",
         "`choices` is not sent",
@@ -210,7 +218,7 @@ fn what_is_broken_or_ambiguous_is_refused_with_its_line_and_cause() {
             "line 1: put quotes around",
         ),
     ] {
-        let cause = load("questions", &content).unwrap_err();
+        let cause = load("questions", &content).unwrap_err().detail;
         assert!(cause.starts_with(message), "{content:?} gave {cause}");
     }
 }

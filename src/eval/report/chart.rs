@@ -1,17 +1,24 @@
-//! Where things go on the chart of accuracy against cost. Cost is on a logarithmic axis.
+//! Lays out the chart of accuracy against cost. As in SVG, `y` grows downwards.
 
 use serde::Serialize;
 
-use super::summary::Summary;
-use super::{costs, table};
+use super::format::dollars;
+use super::summary::{CostUnit, Costs, Summary};
 
-/// The plot's edges inside the page's 640 by 380 picture.
+// The plot's edges inside the page's picture of 640 by 380.
 const LEFT: f64 = 56.0;
 const RIGHT: f64 = 628.0;
 const TOP: f64 = 14.0;
 const BOTTOM: f64 = 330.0;
-/// Markers closer than this would hide each other's numbers.
-const MARKER: f64 = 21.0;
+/// Markers that are closer than this would hide each other's numbers.
+const MARKER_SPACING: f64 = 21.0;
+/// How many positions are tried for a marker before it is left to overlap.
+const MARKER_POSITIONS: u32 = 8;
+/// The factor by which the cost axis reaches past the lowest and the highest cost.
+const COST_MARGIN: f64 = 1.3;
+/// A cost axis that spans a larger factor than this has ticks only at the powers of ten.
+const WIDE_COST_SPAN: f64 = 300.0;
+const MAX_ACCURACY_STEPS: f64 = 7.0;
 
 #[derive(Serialize)]
 pub struct Chart {
@@ -19,9 +26,10 @@ pub struct Chart {
     cost_label: &'static str,
     cost_ticks: Vec<Tick>,
     accuracy_ticks: Vec<Tick>,
+    /// One for each strategy.
     points: Vec<Point>,
     /// The strategies that no cheaper one matches, cheapest first.
-    frontier: Vec<(f64, f64)>,
+    frontier: Vec<Point>,
 }
 
 #[derive(Serialize)]
@@ -30,128 +38,177 @@ struct Tick {
     label: String,
 }
 
-#[derive(Serialize)]
+#[derive(Clone, Copy, Serialize)]
 struct Point {
     x: f64,
     y: f64,
+    /// The `y` of each end of the accuracy's interval.
     low: f64,
     high: f64,
-    /// Where its number goes: on the point, unless another is there.
+    /// Where the strategy's number goes. That is on the point, unless another marker is there.
     marker_y: f64,
 }
 
 impl Chart {
-    pub fn of(strategies: &[Summary]) -> Self {
-        let (costs, is_in_dollars) = costs(strategies);
-        // A strategy that only failed has no cost, which a logarithm cannot place.
-        let least = costs
-            .iter()
-            .copied()
-            .filter(|cost| *cost > 0.0)
-            .reduce(f64::min)
-            .unwrap_or(1.0);
-        let (from, to) = (
-            least / 1.3,
-            costs.iter().copied().fold(least, f64::max) * 1.3,
-        );
-        let x = |cost: f64| tenths(LEFT + (RIGHT - LEFT) * (cost / from).ln() / (to / from).ln());
-        let steps: &[f64] = if to / from > 300.0 {
-            &[1.0]
-        } else {
-            &[1.0, 2.0, 5.0]
-        };
-        let cost_ticks = (-9..6)
-            .flat_map(|power| steps.iter().map(move |step| step * 10_f64.powi(power)))
-            .filter(|cost| (from..=to).contains(cost))
-            .map(|cost| Tick {
-                at: x(cost),
-                label: if is_in_dollars {
-                    table::dollars(cost)
-                } else {
-                    cost.to_string()
-                },
-            });
-
-        let lowest = 100.0
-            * strategies
-                .iter()
-                .map(|summary| summary.accuracy_low)
-                .fold(1.0, f64::min);
-        let highest = 100.0
-            * strategies
-                .iter()
-                .map(|summary| summary.accuracy_high)
-                .fold(0.0, f64::max);
-        let step = [1.0, 2.0, 5.0, 10.0]
-            .into_iter()
-            .find(|step| (highest - lowest) / step <= 7.0)
-            .unwrap_or(20.0);
-        let (floor, ceiling) = (
-            (lowest / step).floor() as u32,
-            (highest / step).ceil() as u32,
-        );
-        let y = |percent: f64| {
-            tenths(
-                BOTTOM
-                    - (BOTTOM - TOP) * (percent / step - floor as f64) / (ceiling - floor) as f64,
-            )
-        };
-        let accuracy_ticks = (floor..=ceiling)
-            .map(|tick| tick as f64 * step)
-            .map(|at| Tick {
-                at: y(at),
-                label: format!("{at}%"),
-            });
-
-        let mut points: Vec<Point> = Vec::new();
-        for (summary, cost) in strategies.iter().zip(&costs) {
-            let [y, low, high] = [
-                summary.accuracy,
-                summary.accuracy_low,
-                summary.accuracy_high,
-            ]
-            .map(|share| y(100.0 * share));
-            let x = x(cost.max(least));
-            let is_free = |at: &f64| {
-                points
-                    .iter()
-                    .all(|other| (other.x - x).hypot(other.marker_y - at) >= MARKER)
-            };
-            let away = if y < (TOP + BOTTOM) / 2.0 {
-                MARKER
-            } else {
-                -MARKER
-            };
-            let marker_y = (0..8)
-                .map(|steps| y + away * steps as f64)
-                .find(is_free)
-                .unwrap_or(y);
+    pub fn new(strategies: &[Summary]) -> Self {
+        let costs = Costs::new(strategies);
+        let cost_axis = CostAxis::new(&costs.amounts);
+        let accuracy_axis = AccuracyAxis::new(strategies);
+        let mut points = Vec::new();
+        for (summary, cost) in strategies.iter().zip(costs.amounts) {
+            let x = cost_axis.x(cost.max(cost_axis.lowest_cost));
+            let y = accuracy_axis.y(100.0 * summary.accuracy);
             points.push(Point {
                 x,
                 y,
-                low,
-                high,
-                marker_y,
+                low: accuracy_axis.y(100.0 * summary.accuracy_low),
+                high: accuracy_axis.y(100.0 * summary.accuracy_high),
+                marker_y: place_marker(x, y, &points),
             });
         }
-        let mut frontier: Vec<(f64, f64)> = points.iter().map(|point| (point.x, point.y)).collect();
-        frontier.sort_by(|a, b| a.0.total_cmp(&b.0).then(a.1.total_cmp(&b.1)));
-        frontier.dedup_by(|next, kept| next.1 >= kept.1);
         Self {
             edges: [LEFT, RIGHT, TOP, BOTTOM],
-            cost_label: if is_in_dollars {
-                "Mean cost per question"
-            } else {
-                "Mean calls per question"
+            cost_label: match costs.unit {
+                CostUnit::Dollars => "Mean cost per question",
+                CostUnit::Calls => "Mean calls per question",
             },
-            cost_ticks: cost_ticks.collect(),
-            accuracy_ticks: accuracy_ticks.collect(),
+            cost_ticks: cost_axis.ticks(costs.unit),
+            accuracy_ticks: accuracy_axis.ticks(),
+            frontier: frontier(&points),
             points,
-            frontier,
         }
     }
 }
 
-fn tenths(position: f64) -> f64 {
+/// The horizontal axis, which is logarithmic.
+struct CostAxis {
+    /// The lowest cost above zero. A strategy that only failed has no cost, which a logarithm
+    /// cannot place, so it is drawn here.
+    lowest_cost: f64,
+    start: f64,
+    end: f64,
+}
+
+impl CostAxis {
+    fn new(costs: &[f64]) -> Self {
+        let positive_costs = costs.iter().copied().filter(|cost| *cost > 0.0);
+        let lowest_cost = positive_costs.reduce(f64::min).unwrap_or(1.0);
+        let highest_cost = costs.iter().copied().fold(lowest_cost, f64::max);
+        Self {
+            lowest_cost,
+            start: lowest_cost / COST_MARGIN,
+            end: highest_cost * COST_MARGIN,
+        }
+    }
+
+    fn x(&self, cost: f64) -> f64 {
+        let span = (self.end / self.start).ln();
+        round_to_tenth(LEFT + (RIGHT - LEFT) * (cost / self.start).ln() / span)
+    }
+
+    fn ticks(&self, unit: CostUnit) -> Vec<Tick> {
+        let is_wide = self.end / self.start > WIDE_COST_SPAN;
+        let multiples: &[f64] = if is_wide { &[1.0] } else { &[1.0, 2.0, 5.0] };
+        let mut ticks = Vec::new();
+        for power in -9..6 {
+            for multiple in multiples {
+                let cost = multiple * 10_f64.powi(power);
+                if !(self.start..=self.end).contains(&cost) {
+                    continue;
+                }
+                let label = match unit {
+                    CostUnit::Dollars => dollars(cost),
+                    CostUnit::Calls => cost.to_string(),
+                };
+                ticks.push(Tick {
+                    at: self.x(cost),
+                    label,
+                });
+            }
+        }
+        ticks
+    }
+}
+
+/// The vertical axis, in percent. It starts and ends on a multiple of its step.
+struct AccuracyAxis {
+    step: f64,
+    /// The lowest and the highest tick, counted in steps from zero.
+    first_tick: u32,
+    last_tick: u32,
+}
+
+impl AccuracyAxis {
+    fn new(strategies: &[Summary]) -> Self {
+        let mut lowest: f64 = 100.0;
+        let mut highest: f64 = 0.0;
+        for summary in strategies {
+            lowest = lowest.min(100.0 * summary.accuracy_low);
+            highest = highest.max(100.0 * summary.accuracy_high);
+        }
+        let step = [1.0, 2.0, 5.0, 10.0]
+            .into_iter()
+            .find(|step| (highest - lowest) / step <= MAX_ACCURACY_STEPS)
+            .unwrap_or(20.0);
+        Self {
+            step,
+            first_tick: (lowest / step).floor() as u32,
+            last_tick: (highest / step).ceil() as u32,
+        }
+    }
+
+    fn y(&self, percent: f64) -> f64 {
+        let steps_up = percent / self.step - f64::from(self.first_tick);
+        let step_count = f64::from(self.last_tick - self.first_tick);
+        round_to_tenth(BOTTOM - (BOTTOM - TOP) * steps_up / step_count)
+    }
+
+    fn ticks(&self) -> Vec<Tick> {
+        let mut ticks = Vec::new();
+        for tick in self.first_tick..=self.last_tick {
+            let percent = f64::from(tick) * self.step;
+            ticks.push(Tick {
+                at: self.y(percent),
+                label: format!("{percent}%"),
+            });
+        }
+        ticks
+    }
+}
+
+/// Moves a marker from its point towards the middle of the plot, until it is clear of the others.
+fn place_marker(x: f64, y: f64, placed: &[Point]) -> f64 {
+    let is_in_top_half = y < (TOP + BOTTOM) / 2.0;
+    let shift = if is_in_top_half {
+        MARKER_SPACING
+    } else {
+        -MARKER_SPACING
+    };
+    for shifts in 0..MARKER_POSITIONS {
+        let marker_y = y + shift * f64::from(shifts);
+        let is_clear = placed
+            .iter()
+            .all(|other| (other.x - x).hypot(other.marker_y - marker_y) >= MARKER_SPACING);
+        if is_clear {
+            return marker_y;
+        }
+    }
+    y
+}
+
+fn frontier(points: &[Point]) -> Vec<Point> {
+    let mut by_cost = points.to_vec();
+    by_cost.sort_by(|a, b| a.x.total_cmp(&b.x).then(a.y.total_cmp(&b.y)));
+    let mut frontier: Vec<Point> = Vec::new();
+    for point in by_cost {
+        let is_more_accurate = frontier.last().is_none_or(|cheaper| point.y < cheaper.y);
+        if is_more_accurate {
+            frontier.push(point);
+        }
+    }
+    frontier
+}
+
+fn round_to_tenth(position: f64) -> f64 {
     (position * 10.0).round() / 10.0
 }

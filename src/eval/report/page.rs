@@ -1,26 +1,29 @@
-//! The report as one HTML page, with no script and nothing to fetch. Every value is escaped.
+//! Presents the report as one HTML page, with no script and nothing to fetch.
+//!
+//! Every value is escaped.
 
 use minijinja::value::Serde;
 use minijinja::{Environment, UndefinedBehavior, context};
 
 use super::chart::Chart;
-use super::{Report, table};
+use super::findings::Report;
+use super::{format, tables};
 use crate::run::{Error, Result};
 
 impl Report {
     pub fn page(&self) -> Result<String> {
         let mut environment = Environment::new();
         environment.set_undefined_behavior(UndefinedBehavior::Strict);
-        environment.add_filter("percent", table::percent);
+        environment.add_filter("percent", format::percent);
         let values = context! {
             report => Serde(self),
-            subject => self.subject(),
-            figures => Serde(self.figures()),
-            legend => self.legend(),
-            agreement => Serde(self.agreement()),
-            chart => Serde(Chart::of(&self.strategies)),
+            subject => tables::subject(self),
+            figures => Serde(tables::figures(self)),
+            legend => tables::legend(self),
+            agreement => Serde(tables::agreement(self)),
+            chart => Serde(Chart::new(&self.strategies)),
         };
-        // The name's ending is what turns escaping on.
+        // The `.html` in the template's name is what turns escaping on.
         environment
             .render_named_str("page.html", include_str!("page.html"), values)
             .map_err(Error::internal)

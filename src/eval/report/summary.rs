@@ -1,20 +1,36 @@
-//! One strategy's figures. Means are per question.
+//! Sums up one strategy's trials. Means are per question.
 
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
 use serde::Serialize;
 
-use super::{is_miss, score};
-use crate::eval::bench::{Marks, Trial};
+use crate::eval::options::Options;
+use crate::eval::results::{QuestionResult, Trial, first_failure, is_miss, score};
 use crate::eval::stats::{self, Estimate, mean};
 
-/// Each band's name, and the highest agreement in it.
-pub const BANDS: [(&str, f64); 4] = [
-    ("up to 50%", 0.5),
-    ("over 50%, up to 75%", 0.75),
-    ("over 75%", 1.0 - f64::EPSILON),
-    ("unanimous", 1.0),
+pub struct AgreementRange {
+    pub label: &'static str,
+    highest: f64,
+}
+
+pub const AGREEMENT_RANGES: [AgreementRange; 4] = [
+    AgreementRange {
+        label: "up to 50%",
+        highest: 0.5,
+    },
+    AgreementRange {
+        label: "over 50%, up to 75%",
+        highest: 0.75,
+    },
+    AgreementRange {
+        label: "over 75%",
+        highest: 1.0 - f64::EPSILON,
+    },
+    AgreementRange {
+        label: "unanimous",
+        highest: 1.0,
+    },
 ];
 const MAX_WARNINGS: usize = 5;
 
@@ -38,14 +54,16 @@ pub struct Summary {
     pub cut_short: usize,
     /// Empty for a strategy that holds no vote.
     pub by_agreement: Vec<Band>,
-    /// The most frequent.
+    /// The most frequent warnings.
     pub warnings: Vec<Warning>,
-    /// The numbers of the questions, from 1.
+    /// The numbers of the missed questions, from 1.
     pub missed: Vec<usize>,
+    /// The score on each question.
     #[serde(skip)]
     pub scores: Vec<f64>,
 }
 
+/// The accuracy of the votes whose agreement fell in one range.
 #[derive(Debug, Serialize)]
 pub struct Band {
     agreement: &'static str,
@@ -53,138 +71,204 @@ pub struct Band {
     pub accuracy: Option<f64>,
 }
 
-#[derive(Debug, Serialize)]
+#[derive(Clone, Debug, Serialize)]
 pub struct Warning {
     pub text: String,
     pub runs: usize,
 }
 
 impl Summary {
-    /// `column` holds the strategy's trials on each of the questions in `marks`.
+    /// `trials_by_question` and `baseline_scores` have one entry for each of the `results`.
     pub(super) fn new(
         name: &str,
-        marks: &[Marks],
-        column: &[&[Trial]],
-        baseline: Option<&[f64]>,
+        results: &[QuestionResult],
+        trials_by_question: &[&[Trial]],
+        baseline_scores: Option<&[f64]>,
     ) -> Self {
-        let scores: Vec<f64> = column.iter().map(|trials| score(trials)).collect();
+        let mut scores = Vec::new();
+        let mut missed = Vec::new();
+        let mut failures = Vec::new();
+        let mut cut_short = 0;
+        for (QuestionResult { question, .. }, trials) in results.iter().zip(trials_by_question) {
+            let score = score(trials);
+            scores.push(score);
+            if is_miss(score) {
+                missed.push(question.number);
+            }
+            if let Some(cause) = first_failure(trials) {
+                failures.push(format!("line {}: {cause}", question.line));
+            }
+            if trials.iter().any(|trial| trial.is_cut_short) {
+                cut_short += 1;
+            }
+        }
         let accuracy = stats::accuracy(&scores);
-        let trials = || column.iter().copied().flatten();
-        let per_question = |figure: fn(&Trial) -> f64| {
-            mean(column.iter().map(|trials| mean(trials.iter().map(figure))))
-        };
-        let if_known = |figure: fn(&Trial) -> Option<f64>| {
-            let known: Option<Vec<f64>> = trials()
-                .filter(|trial| trial.failure.is_none())
-                .map(figure)
-                .collect();
-            known.filter(|known| !known.is_empty()).map(mean)
-        };
-        let failures = marks.iter().zip(column).filter_map(|(marks, trials)| {
-            Some(format!(
-                "line {}: {}",
-                marks.question.line,
-                trials.iter().find_map(|trial| trial.failure.as_ref())?
-            ))
-        });
-        let missed = marks
-            .iter()
-            .zip(&scores)
-            .filter(|(_, score)| is_miss(**score));
+        let all_trials: Vec<&Trial> = trials_by_question.iter().copied().flatten().collect();
         Self {
             name: name.into(),
             accuracy: accuracy.mean,
             accuracy_low: accuracy.low,
             accuracy_high: accuracy.high,
-            gain: baseline.map(|baseline| {
-                stats::difference(scores.iter().copied().zip(baseline.iter().copied()))
-            }),
-            mean_calls: per_question(|trial| trial.usage.calls as f64),
-            mean_tokens: per_question(|trial| {
-                trial.usage.prompt_tokens as f64 + trial.usage.completion_tokens as f64
-            }),
-            tokens_estimated: trials().any(|trial| trial.usage.estimated),
-            mean_cost_usd: if_known(|trial| trial.usage.cost_usd),
-            mean_elapsed_ms: if_known(|trial| Some(trial.elapsed_ms? as f64)),
-            failed: failures.clone().count(),
-            first_failure: failures.clone().next(),
-            cut_short: column
-                .iter()
-                .filter(|trials| trials.iter().any(|trial| trial.is_cut_short))
-                .count(),
-            by_agreement: if trials().any(|trial| trial.usage.calls > 1) {
-                by_agreement(trials())
-            } else {
-                Vec::new()
-            },
-            warnings: most_frequent(
-                trials()
-                    .flat_map(|trial| &trial.warnings)
-                    .map(|text| (&**text, 1)),
-            ),
-            missed: missed.map(|(marks, _)| marks.question.number).collect(),
+            gain: baseline_scores.map(|baseline| gain(&scores, baseline)),
+            mean_calls: mean_per_question(trials_by_question, |trial| trial.usage.calls as f64),
+            mean_tokens: mean_per_question(trials_by_question, tokens),
+            tokens_estimated: all_trials.iter().any(|trial| trial.usage.estimated),
+            mean_cost_usd: mean_if_known(&all_trials, |trial| trial.usage.cost_usd),
+            mean_elapsed_ms: mean_if_known(&all_trials, |trial| Some(trial.elapsed_ms? as f64)),
+            failed: failures.len(),
+            first_failure: failures.into_iter().next(),
+            cut_short,
+            by_agreement: by_agreement(&all_trials),
+            warnings: most_frequent(warnings_of(&all_trials)),
+            missed,
             scores,
         }
     }
 
-    /// What a reader must know before trusting the figures.
-    pub(super) fn notes(&self, is_replay: bool) -> impl Iterator<Item = String> {
-        let Self {
-            name,
-            failed,
-            cut_short,
-            ..
-        } = self;
+    /// Says what a reader must know before trusting the figures.
+    pub(super) fn notes(&self, options: &Options) -> Vec<String> {
+        let name = &self.name;
         let total = self.scores.len();
-        let failure = (self.first_failure.as_ref()).map(|first| {
-            format!("{name} failed on {failed} of {total} questions, which count as wrong. First at {first}")
-        });
-        let shortage = match is_replay {
-            true => "wanted more samples than were recorded, or a judge,",
-            false => "ran into the budget or the timeout of one run",
-        };
-        let shortage = (*cut_short > 0)
-            .then(|| format!("{name} {shortage} on {cut_short} of {total} questions, and answered from what it had."));
-        failure.into_iter().chain(shortage)
+        let mut notes = Vec::new();
+        if let Some(first) = &self.first_failure {
+            notes.push(format!(
+                "{name} failed on {} of {total} questions, which count as wrong. First at {first}",
+                self.failed
+            ));
+        }
+        if self.cut_short > 0 {
+            let shortage = if options.is_replay {
+                "wanted more samples than were recorded, or a judge,"
+            } else {
+                "ran into the budget or the timeout of one run"
+            };
+            notes.push(format!(
+                "{name} {shortage} on {} of {total} questions, and answered from what it had.",
+                self.cut_short
+            ));
+        }
+        notes
     }
 }
 
-fn by_agreement<'a>(trials: impl Iterator<Item = &'a Trial>) -> Vec<Band> {
-    let mut scores = BANDS.map(|_| Vec::new());
+fn gain(scores: &[f64], baseline: &[f64]) -> Estimate {
+    stats::difference(scores.iter().copied().zip(baseline.iter().copied()))
+}
+
+fn tokens(trial: &Trial) -> f64 {
+    trial.usage.prompt_tokens as f64 + trial.usage.completion_tokens as f64
+}
+
+/// Gives every question the same weight, however many trials it has.
+fn mean_per_question(trials_by_question: &[&[Trial]], figure: fn(&Trial) -> f64) -> f64 {
+    mean(
+        trials_by_question
+            .iter()
+            .map(|trials| mean(trials.iter().map(figure))),
+    )
+}
+
+/// The mean over the trials that did not fail, if every one of them has the figure.
+fn mean_if_known(trials: &[&Trial], figure: fn(&Trial) -> Option<f64>) -> Option<f64> {
+    let mut values = Vec::new();
     for trial in trials {
-        if let Some(band) = trial
-            .agreement
-            .and_then(|share| BANDS.iter().position(|(_, highest)| share <= *highest))
-        {
-            scores[band].push(f64::from(trial.is_right));
+        if trial.failure.is_none() {
+            values.push(figure(trial)?);
         }
     }
-    if scores.iter().all(Vec::is_empty) {
-        return Vec::new();
-    }
-    let band = |((agreement, _), scores): ((&'static str, f64), Vec<f64>)| Band {
-        agreement,
-        questions: scores.len(),
-        accuracy: (!scores.is_empty()).then(|| mean(scores)),
-    };
-    BANDS.into_iter().zip(scores).map(band).collect()
+    (!values.is_empty()).then(|| mean(values))
 }
 
-/// Adds up the runs of warnings that differ only in their numbers, and keeps the first as an example.
-pub fn most_frequent<'a>(counted: impl Iterator<Item = (&'a str, usize)>) -> Vec<Warning> {
+fn by_agreement(trials: &[&Trial]) -> Vec<Band> {
+    let has_vote = trials.iter().any(|trial| trial.usage.calls > 1);
+    let has_agreement = trials
+        .iter()
+        .any(|trial| agreement_range_index(trial).is_some());
+    if !has_vote || !has_agreement {
+        return Vec::new();
+    }
+    let mut bands = Vec::new();
+    for (index, range) in AGREEMENT_RANGES.iter().enumerate() {
+        let scores: Vec<f64> = trials
+            .iter()
+            .filter(|trial| agreement_range_index(trial) == Some(index))
+            .map(|trial| f64::from(trial.is_right))
+            .collect();
+        bands.push(Band {
+            agreement: range.label,
+            questions: scores.len(),
+            accuracy: (!scores.is_empty()).then(|| mean(scores)),
+        });
+    }
+    bands
+}
+
+fn agreement_range_index(trial: &Trial) -> Option<usize> {
+    let agreement = trial.agreement?;
+    AGREEMENT_RANGES
+        .iter()
+        .position(|range| agreement <= range.highest)
+}
+
+fn warnings_of(trials: &[&Trial]) -> Vec<Warning> {
+    let texts = trials.iter().flat_map(|trial| &trial.warnings);
+    texts
+        .map(|text| Warning {
+            text: text.clone(),
+            runs: 1,
+        })
+        .collect()
+}
+
+/// Adds up the warnings that differ only in their numbers, and keeps the first as an example.
+pub fn most_frequent(warnings: impl IntoIterator<Item = Warning>) -> Vec<Warning> {
     let mut by_wording: BTreeMap<String, Warning> = BTreeMap::new();
-    for (text, runs) in counted {
-        let wording = text.replace(|letter: char| letter.is_ascii_digit(), "");
+    for warning in warnings {
+        let wording = warning
+            .text
+            .replace(|letter: char| letter.is_ascii_digit(), "");
         by_wording
             .entry(wording)
-            .or_insert_with(|| Warning {
-                text: text.into(),
-                runs: 0,
-            })
-            .runs += runs;
+            .and_modify(|first| first.runs += warning.runs)
+            .or_insert(warning);
     }
-    let mut warnings: Vec<Warning> = by_wording.into_values().collect();
-    warnings.sort_by_key(|warning| Reverse(warning.runs));
-    warnings.truncate(MAX_WARNINGS);
-    warnings
+    let mut merged: Vec<Warning> = by_wording.into_values().collect();
+    merged.sort_by_key(|warning| Reverse(warning.runs));
+    merged.truncate(MAX_WARNINGS);
+    merged
+}
+
+/// Each strategy's mean cost, in a unit that all of them have.
+pub struct Costs {
+    pub amounts: Vec<f64>,
+    pub unit: CostUnit,
+}
+
+#[derive(Clone, Copy)]
+pub enum CostUnit {
+    Dollars,
+    Calls,
+}
+
+impl Costs {
+    /// Uses dollars if every strategy has a price, and calls otherwise.
+    pub fn new(strategies: &[Summary]) -> Self {
+        let dollars: Option<Vec<f64>> = strategies
+            .iter()
+            .map(|summary| summary.mean_cost_usd.filter(|usd| *usd > 0.0))
+            .collect();
+        match dollars {
+            Some(amounts) => Self {
+                amounts,
+                unit: CostUnit::Dollars,
+            },
+            None => Self {
+                amounts: strategies
+                    .iter()
+                    .map(|summary| summary.mean_calls)
+                    .collect(),
+                unit: CostUnit::Calls,
+            },
+        }
+    }
 }

@@ -1,13 +1,15 @@
+//! Tests of recording samples, resuming from them and replaying them.
+
 use std::path::PathBuf;
 use std::time::Duration;
 
 use serde_json::{Value, json};
 
-use super::{Desk, figures, slow_starter};
-use crate::eval::{Drawing, Options};
+use super::fixture::{Fixture, figures, wrong_at_first};
+use crate::eval::options::{Options, SamplingOptions};
 use crate::testing::{Line, Scripted};
 
-impl Desk {
+impl Fixture {
     fn record(&self) -> PathBuf {
         self.0.path().join("record.jsonl")
     }
@@ -29,7 +31,7 @@ impl Desk {
 
 #[tokio::test(start_paused = true)]
 async fn a_replay_gives_what_the_recorded_run_gave() {
-    let desk = Desk::of(3);
+    let fixture = Fixture::with_questions(3);
     let model = Scripted::new(|asked| {
         if asked.index == 1 {
             Line::cut_off("7")
@@ -39,20 +41,23 @@ async fn a_replay_gives_what_the_recorded_run_gave() {
         .after(500)
     });
     let strategies = ["single", "bon:n=3", "bon:n=16,early_stop=true"];
-    let live = desk.run(&model, desk.recording(&strategies)).await.unwrap();
+    let live = fixture
+        .run(&model, fixture.recording(&strategies))
+        .await
+        .unwrap();
     let options = Options {
-        file: desk.record(),
+        file: fixture.record(),
         is_replay: true,
-        ..desk.options(&strategies)
+        ..fixture.options(&strategies)
     };
-    let replayed = desk.run(&model, options).await.unwrap();
+    let replayed = fixture.run(&model, options).await.unwrap();
     assert_eq!(json!(replayed.strategies), json!(live.strategies));
     assert_eq!((live.spent.calls, replayed.spent.calls), (13, 0));
 }
 
 #[tokio::test(start_paused = true)]
 async fn a_killed_run_loses_nothing_and_resumes() {
-    let desk = Desk::of(2);
+    let fixture = Fixture::with_questions(2);
     let uneven = Scripted::new(|asked| {
         Line::from("7").after(if asked.call.chat.candidate == Some(0) {
             9000
@@ -62,15 +67,16 @@ async fn a_killed_run_loses_nothing_and_resumes() {
     });
     let killed = tokio::time::timeout(
         Duration::from_secs(1),
-        desk.run(&uneven, desk.recording(&["bon:n=3"])),
+        fixture.run(&uneven, fixture.recording(&["bon:n=3"])),
     );
     assert!(killed.await.is_err());
-    let torn = std::fs::read_to_string(desk.record()).unwrap() + r#"{"sample_of":0,"index":0,"te"#;
-    std::fs::write(desk.record(), torn).unwrap();
+    let torn =
+        std::fs::read_to_string(fixture.record()).unwrap() + r#"{"sample_of":0,"index":0,"te"#;
+    std::fs::write(fixture.record(), torn).unwrap();
 
-    let model = slow_starter();
-    let report = desk
-        .run(&model, desk.recording(&["bon:n=3"]))
+    let model = wrong_at_first();
+    let report = fixture
+        .run(&model, fixture.recording(&["bon:n=3"]))
         .await
         .unwrap();
     assert_eq!(
@@ -78,63 +84,77 @@ async fn a_killed_run_loses_nothing_and_resumes() {
         (2, vec![(1.0, 3.0)])
     );
     assert_eq!(
-        desk.recorded_samples(),
+        fixture.recorded_samples(),
         [json!(["3", "7", "7"]), json!(["3", "7", "7"])]
     );
 }
 
 #[tokio::test]
 async fn copies_of_a_question_keep_their_own_samples_through_a_shorter_run() {
-    let desk = Desk::with(vec![json!({"question": "Same?", "gold": 7}); 2]);
+    let fixture = Fixture::with_rows(vec![json!({"question": "Same?", "gold": 7}); 2]);
     let model = Scripted::saying(["1", "2", "3"]);
-    desk.run(&model, desk.recording(&["single"])).await.unwrap();
-    desk.run(
-        &model,
-        Options {
-            limit: 1.try_into().ok(),
-            ..desk.recording(&["bon:n=2"])
-        },
-    )
-    .await
-    .unwrap();
-    assert_eq!(desk.recorded_samples(), [json!(["1", "3"]), json!(["2"])]);
+    fixture
+        .run(&model, fixture.recording(&["single"]))
+        .await
+        .unwrap();
+    fixture
+        .run(
+            &model,
+            Options {
+                limit: 1.try_into().ok(),
+                ..fixture.recording(&["bon:n=2"])
+            },
+        )
+        .await
+        .unwrap();
+    assert_eq!(
+        fixture.recorded_samples(),
+        [json!(["1", "3"]), json!(["2"])]
+    );
 }
 
 #[tokio::test]
 async fn a_record_takes_no_other_samples_and_replaces_no_other_file() {
-    let (desk, model) = (Desk::of(1), Scripted::saying(["7"]));
-    desk.run(&model, desk.recording(&["single"])).await.unwrap();
-    let drawing = Drawing {
+    let fixture = Fixture::with_questions(1);
+    let model = Scripted::saying(["7"]);
+    fixture
+        .run(&model, fixture.recording(&["single"]))
+        .await
+        .unwrap();
+    let sampling = SamplingOptions {
         temperature: Some(1.0),
-        ..Drawing::default()
+        ..SamplingOptions::default()
     };
-    let error = desk
+    let error = fixture
         .run(
             &model,
             Options {
-                drawing,
-                ..desk.recording(&["single"])
+                sampling,
+                ..fixture.recording(&["single"])
             },
         )
         .await
-        .unwrap_err();
+        .unwrap_err()
+        .detail;
     assert!(
         error.contains(r#"were drawn with {"model":"scripted"}"#),
         "{error}"
     );
 
     let options = Options {
-        record: Some(desk.options(&[]).file),
-        ..desk.options(&["single"])
+        record: Some(fixture.options(&[]).file),
+        ..fixture.options(&["single"])
     };
     assert!(
-        desk.run(&model, options)
+        fixture
+            .run(&model, options)
             .await
             .unwrap_err()
+            .detail
             .contains("was not written by --record")
     );
     assert_eq!(
-        (model.asked().len(), desk.recorded_samples()),
+        (model.asked().len(), fixture.recorded_samples()),
         (1, vec![json!(["7"])])
     );
 }

@@ -1,4 +1,6 @@
-use crate::eval::recommend::{Entrant, Recommendation, Verdict, halves, recommend};
+//! Tests of the intervals, and of the recommendation that rests on them.
+
+use crate::eval::recommend::{Conclusion, Measurement, Recommendation, Split, recommend};
 use crate::eval::stats::{Estimate, accuracy, difference, pass_at};
 
 fn assert_interval(found: Estimate, low: f64, high: f64) {
@@ -68,23 +70,27 @@ fn pass_at_k_is_the_share_of_subsets_with_a_right_sample() {
     }
 }
 
-/// Each entrant costs more than the one before, and is given by its accuracy in percent on the two halves.
-fn advise(questions: usize, entrants: &[(&str, [usize; 2])]) -> (Verdict, Option<String>) {
+/// Each strategy is given by its name and its accuracy in percent on the two halves, and costs more
+/// than the one before.
+fn advise(questions: usize, measurements: &[(&str, [usize; 2])]) -> (Conclusion, Option<String>) {
     let texts: Vec<String> = (0..questions).map(|number| number.to_string()).collect();
     let texts: Vec<&str> = texts.iter().map(String::as_str).collect();
-    let (first, second) = halves(&texts);
+    let Split {
+        selection,
+        held_out,
+    } = Split::new(&texts);
     let scores_of = |(_, percents): &(&str, [usize; 2])| {
         let mut scores = vec![0.0; questions];
-        for (half, percent) in [&first, &second].into_iter().zip(percents) {
+        for (half, percent) in [&selection, &held_out].into_iter().zip(percents) {
             half[..half.len() * percent / 100]
                 .iter()
                 .for_each(|index| scores[*index] = 1.0);
         }
         scores
     };
-    let scores: Vec<Vec<f64>> = entrants.iter().map(scores_of).collect();
-    let entrants: Vec<Entrant> = (entrants.iter().zip(&scores).zip(1..))
-        .map(|(((name, _), scores), cost)| Entrant {
+    let scores: Vec<Vec<f64>> = measurements.iter().map(scores_of).collect();
+    let measurements: Vec<Measurement> = (measurements.iter().zip(&scores).zip(1..))
+        .map(|(((name, _), scores), cost)| Measurement {
             name,
             is_one_call: cost == 1,
             cost: cost.into(),
@@ -93,52 +99,63 @@ fn advise(questions: usize, entrants: &[(&str, [usize; 2])]) -> (Verdict, Option
         })
         .collect();
     let Recommendation {
-        verdict, strategy, ..
-    } = recommend(&entrants, &texts, 0.015);
-    (verdict, strategy)
+        conclusion,
+        strategy,
+        ..
+    } = recommend(&measurements, &texts, 0.015);
+    (conclusion, strategy)
 }
 
 #[test]
 fn the_cheapest_setting_that_keeps_up_is_recommended() {
-    let named = |verdict, name: &str| (verdict, Some(name.to_owned()));
+    let named = |conclusion, name: &str| (conclusion, Some(name.to_owned()));
     let (one, full) = (("one", [70, 70]), ("full", [91, 90]));
     assert_eq!(
         advise(400, &[one, ("early", [90, 90]), full]),
-        named(Verdict::Confirmed, "early")
+        named(Conclusion::Confirmed, "early")
     );
-    assert_eq!(advise(400, &[one, full]), named(Verdict::Confirmed, "full"));
+    assert_eq!(
+        advise(400, &[one, full]),
+        named(Conclusion::Confirmed, "full")
+    );
     assert_eq!(
         advise(400, &[("one", [91, 90]), full]),
-        named(Verdict::OneCallIsEnough, "one")
+        named(Conclusion::OneCallIsEnough, "one")
     );
     assert_eq!(
         advise(400, &[one, ("lucky", [90, 75]), full]),
-        named(Verdict::NotConfirmed, "full")
+        named(Conclusion::NotConfirmed, "full")
     );
     assert_eq!(
         advise(400, &[("one", [95, 70]), full]),
-        named(Verdict::NotConfirmed, "full")
+        named(Conclusion::NotConfirmed, "full")
     );
     assert_eq!(
         advise(400, &[one, ("near", [89, 90]), full]),
-        named(Verdict::Confirmed, "full")
+        named(Conclusion::Confirmed, "full")
     );
     assert_eq!(
         advise(30, &[one, full]),
-        named(Verdict::TooFewQuestions, "full")
+        named(Conclusion::TooFewQuestions, "full")
     );
     assert_eq!(
         advise(30, &[("one", [91, 90]), full]),
-        named(Verdict::TooFewQuestions, "one")
+        named(Conclusion::TooFewQuestions, "one")
     );
-    assert_eq!(advise(19, &[one, full]), (Verdict::TooFewQuestions, None));
-    assert_eq!(advise(400, &[full]), (Verdict::NothingToCompare, None));
+    assert_eq!(
+        advise(19, &[one, full]),
+        (Conclusion::TooFewQuestions, None)
+    );
+    assert_eq!(advise(400, &[full]), (Conclusion::NothingToCompare, None));
 }
 
 #[test]
 fn copies_of_a_question_stay_in_one_half() {
     let texts = ["a", "b", "c", "a", "b", "c"];
-    let (first, second) = halves(&texts);
-    assert_eq!((first.len(), second.len()), (4, 2));
-    assert_eq!(texts[second[0]], texts[second[1]]);
+    let Split {
+        selection,
+        held_out,
+    } = Split::new(&texts);
+    assert_eq!((selection.len(), held_out.len()), (4, 2));
+    assert_eq!(texts[held_out[0]], texts[held_out[1]]);
 }

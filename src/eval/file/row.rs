@@ -1,0 +1,52 @@
+//! A row of a file, and the line numbers that messages about rows give.
+
+use std::fmt::Display;
+
+use serde::Serialize;
+use serde_json::{Map, Value, json};
+
+use crate::run::Error;
+
+pub struct Row {
+    /// The line on which the row starts, from 1.
+    pub line: usize,
+    pub cells: Map<String, Value>,
+}
+
+pub fn invalid_line(line: usize, cause: impl Display) -> Error {
+    Error::invalid(format!("line {line}: {cause}"))
+}
+
+/// Returns the fields of a struct or an object, without those that are null.
+pub fn non_null_fields(value: impl Serialize) -> Map<String, Value> {
+    let Value::Object(mut fields) = json!(value) else {
+        return Map::new();
+    };
+    fields.retain(|_, field| !field.is_null());
+    fields
+}
+
+/// Turns byte offsets into line numbers in one pass over a text, so the offsets must not decrease.
+pub struct LineCounter<'a> {
+    text: &'a str,
+    offset: usize,
+    line: usize,
+}
+
+impl<'a> LineCounter<'a> {
+    pub fn new(text: &'a str) -> Self {
+        Self {
+            text,
+            offset: 0,
+            line: 1,
+        }
+    }
+
+    /// Returns the line of the first character, at or after `offset`, that is not a line end.
+    pub fn line_at(&mut self, offset: usize) -> usize {
+        let offset = self.text.len() - self.text[offset..].trim_start_matches('\n').len();
+        self.line += self.text[self.offset..offset].matches('\n').count();
+        self.offset = offset;
+        self.line
+    }
+}

@@ -1,0 +1,110 @@
+//! One reply of the model to a question, with what it cost, so that it can be served again.
+
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use crate::llm::Completion;
+use crate::run::Spend;
+
+/// The field of a recorded row that lists the samples' texts.
+pub const TEXTS_FIELD: &str = "samples";
+/// The field that lists their details, in the same order.
+pub const DETAILS_FIELD: &str = "sample_details";
+
+#[derive(Clone, Debug)]
+pub struct Sample {
+    pub text: String,
+    pub details: Details,
+}
+
+/// Every field is optional, because samples that another tool saved come with none of them.
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
+pub struct Details {
+    prompt_tokens: Option<u64>,
+    cached_tokens: Option<u64>,
+    completion_tokens: Option<u64>,
+    cost_usd: Option<f64>,
+    pub elapsed_ms: Option<u64>,
+    cut_off: Option<bool>,
+}
+
+#[derive(Debug, thiserror::Error)]
+pub enum SampleError {
+    #[error("samples[{index}] is not text: each sample is one reply, as a string")]
+    NotText { index: usize },
+    #[error("{DETAILS_FIELD}[{index}]: {cause}")]
+    InvalidDetails {
+        index: usize,
+        cause: serde_json::Error,
+    },
+}
+
+impl Sample {
+    pub fn new(reply: &Completion, elapsed_ms: u64) -> Self {
+        let mut details = Details {
+            elapsed_ms: Some(elapsed_ms),
+            cut_off: reply.cut_off.then_some(true),
+            ..Details::default()
+        };
+        if let Some(spend) = reply.spend
+            && !spend.estimated
+        {
+            details.prompt_tokens = Some(spend.prompt_tokens);
+            details.cached_tokens = (spend.cached_tokens > 0).then_some(spend.cached_tokens);
+            details.completion_tokens = Some(spend.completion_tokens);
+            details.cost_usd = spend.cost_usd;
+        }
+        Self {
+            text: reply.text.clone(),
+            details,
+        }
+    }
+
+    /// Returns the reply as it first came, with the same usage.
+    pub fn into_completion(self) -> Completion {
+        Completion {
+            text: self.text,
+            cut_off: self.details.cut_off == Some(true),
+            spend: self.details.spend(),
+            ..Completion::default()
+        }
+    }
+}
+
+impl Details {
+    /// None without token counts, which the meter then estimates.
+    fn spend(&self) -> Option<Spend> {
+        Some(Spend {
+            prompt_tokens: self.prompt_tokens?,
+            cached_tokens: self.cached_tokens.unwrap_or(0),
+            completion_tokens: self.completion_tokens?,
+            cost_usd: self.cost_usd,
+            estimated: false,
+        })
+    }
+}
+
+/// Reads a row's samples from its texts and its list of details. A null text leaves a gap.
+pub fn parse_samples(
+    texts: Vec<Value>,
+    details: Option<&Value>,
+) -> Result<Vec<Option<Sample>>, SampleError> {
+    let all_details = details.unwrap_or(&Value::Null);
+    let mut samples = Vec::new();
+    for (index, text) in texts.into_iter().enumerate() {
+        let text = match text {
+            Value::String(text) => text,
+            Value::Number(number) => number.to_string(),
+            Value::Null => {
+                samples.push(None);
+                continue;
+            }
+            _ => return Err(SampleError::NotText { index }),
+        };
+        let details = Option::<Details>::deserialize(&all_details[index])
+            .map_err(|cause| SampleError::InvalidDetails { index, cause })?
+            .unwrap_or_default();
+        samples.push(Some(Sample { text, details }));
+    }
+    Ok(samples)
+}
