@@ -1,6 +1,7 @@
-//! The command line.
+//! Parses the command line, loads the settings, starts the logs and runs one command.
 
 mod doctor;
+mod error;
 mod eval;
 mod serve;
 
@@ -11,13 +12,10 @@ use std::process::ExitCode;
 use clap::{Parser, Subcommand};
 use tracing_subscriber::EnvFilter;
 
+use self::error::CommandResult;
 use crate::app::App;
-use crate::config::{Flags, Logs, Settings};
-use crate::http;
-use crate::mcp;
-
-/// Why a command failed, for its user to read.
-type Outcome = Result<(), Box<dyn std::error::Error>>;
+use crate::config::{Flags, LogFormat, Logs, Settings};
+use crate::{http, mcp};
 
 /// Better answers from any LLM, by spending more calls inside a budget.
 #[derive(Parser)]
@@ -58,69 +56,68 @@ pub fn main() -> ExitCode {
     }
 }
 
-fn run(
-    Cli {
-        command,
-        listen,
-        config,
-    }: Cli,
-) -> Outcome {
-    let settings = Settings::load(&Flags { listen, config })?;
-    let command = command.unwrap_or(Command::Serve);
-    start_logs(
-        &settings.logs,
-        if matches!(command, Command::Serve) {
-            "info"
-        } else {
-            "error"
-        },
-    );
-    settings
-        .warnings
-        .iter()
-        .for_each(|warning| tracing::warn!("{warning}"));
+fn run(cli: Cli) -> CommandResult {
+    let flags = Flags {
+        listen: cli.listen,
+        config: cli.config,
+    };
+    let settings = Settings::load(&flags)?;
+    let command = cli.command.unwrap_or(Command::Serve);
+    let default_level = match command {
+        Command::Serve => "info",
+        _ => "error",
+    };
+    start_logs(&settings.logs, default_level);
+    for warning in &settings.warnings {
+        tracing::warn!("{warning}");
+    }
     let runtime = tokio::runtime::Runtime::new()?;
-    let outcome = runtime.block_on(async {
-        match command {
-            Command::Serve => serve::run(settings).await,
-            Command::Doctor => doctor::run(&settings).await,
-            Command::Mcp => {
-                let App { registry, door, .. } = App::new(&settings)?;
-                Ok(mcp::serve_stdio(
-                    mcp::Tools::new(registry, door),
-                    settings.http.max_body_bytes,
-                )
-                .await?)
-            }
-            Command::Eval(arguments) => eval::run(settings, *arguments).await,
-            Command::Openapi => {
-                let document = http::document(&App::new(&settings)?.registry, &settings.http);
-                Ok(writeln!(std::io::stdout(), "{document:#}")?)
-            }
-        }
-    });
+    let result = runtime.block_on(run_command(command, settings));
     // A model that is still loading must not hold up the exit.
     runtime.shutdown_background();
-    outcome
+    result
+}
+
+async fn run_command(command: Command, settings: Settings) -> CommandResult {
+    match command {
+        Command::Serve => serve::run(settings).await,
+        Command::Doctor => doctor::run(&settings).await,
+        Command::Mcp => serve_mcp(&settings).await,
+        Command::Eval(arguments) => eval::run(settings, *arguments).await,
+        Command::Openapi => print_openapi(&settings),
+    }
+}
+
+async fn serve_mcp(settings: &Settings) -> CommandResult {
+    let app = App::new(settings)?;
+    let tools = mcp::Tools::new(app.registry, app.door);
+    mcp::serve_stdio(tools, settings.http.max_body_bytes).await?;
+    Ok(())
+}
+
+fn print_openapi(settings: &Settings) -> CommandResult {
+    let app = App::new(settings)?;
+    let document = http::document(&app.registry, &settings.http);
+    writeln!(std::io::stdout(), "{document:#}")?;
+    Ok(())
 }
 
 /// Logs go to standard error, which leaves standard output to results and to MCP.
-fn start_logs(logs: &Logs, level: &str) {
-    let filter = EnvFilter::new(
-        logs.filter
-            .clone()
-            .unwrap_or_else(|| format!("error,thinktwice={level}")),
-    );
+fn start_logs(logs: &Logs, default_level: &str) {
+    let filter = match &logs.filter {
+        Some(filter) => EnvFilter::new(filter),
+        None => EnvFilter::new(format!("error,thinktwice={default_level}")),
+    };
     let builder = tracing_subscriber::fmt()
         .with_env_filter(filter)
         .with_writer(std::io::stderr)
         .with_target(false);
-    match logs.as_json {
-        true => builder
+    match logs.format {
+        LogFormat::Json => builder
             .json()
             .flatten_event(true)
             .with_current_span(false)
             .init(),
-        false => builder.with_ansi(std::io::stderr().is_terminal()).init(),
+        LogFormat::Text => builder.with_ansi(std::io::stderr().is_terminal()).init(),
     }
 }
