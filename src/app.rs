@@ -37,7 +37,8 @@ impl App {
         let sandbox = settings
             .sandbox
             .clone()
-            .map(|sandbox| Arc::new(Sandbox::new(sandbox)));
+            .map(|sandbox| Arc::new(Sandbox::new(sandbox)))
+            .map_err(|off| off.to_string());
         let verifiers = Verifiers {
             llm,
             sandbox,

@@ -61,6 +61,6 @@ pub async fn read_object(body: Body, settings: &Settings) -> Result<Map<String, 
     }
 }
 
-fn malformed(cause: String) -> Error {
+fn malformed(cause: impl std::fmt::Display) -> Error {
     ErrorKind::MalformedRequest.because(format!("the body {cause}"))
 }
