@@ -1,6 +1,8 @@
-//! The chat model's thread. It takes the oldest prompt, reads it once, and decodes all its requests together.
+//! The chat model's thread. It takes the oldest prompt, reads it once, and decodes all the requests
+//! for that prompt together.
 //!
-//! Every job is answered or dropped, which its caller sees, and a job whose caller has left costs no further step.
+//! Every request is answered or dropped, and its caller sees either. A request whose caller has
+//! left costs no further step.
 
 use std::collections::VecDeque;
 use std::panic::{AssertUnwindSafe, catch_unwind};
@@ -15,225 +17,253 @@ use tokenizers::{
 };
 use tokio::sync::{OwnedSemaphorePermit, oneshot};
 
-use super::prompt::Prompter;
-use super::reply::Reply;
-use super::transformer::{Cache, PAGE, Transformer};
-use super::{Fallible, Generated, LocalError, brief};
+use super::error::{Fallible, LocalError, first_line};
+use super::generation::Generated;
+use super::prompt::PromptEncoder;
+use super::streamed_text::StreamedText;
+use super::transformer::{KvCache, PAGE_TOKENS, Transformer};
 
 const MAX_BATCH: usize = 8;
-/// How long an idle model waits for the other samples of a prompt. They can also join while it is being read.
-const GATHER: Duration = Duration::from_millis(5);
+/// How long an idle model waits for the other samples of a prompt. They can also join while the
+/// prompt is being read.
+const GATHER_TIME: Duration = Duration::from_millis(5);
 
-pub struct Job {
+/// A request that has been checked and tokenised.
+pub struct QueuedRequest {
     pub prompt: Vec<u32>,
     /// At least one, and no more than the context has room for.
     pub max_tokens: usize,
     pub sampler: LogitsProcessor,
-    pub reply: Reply,
-    pub answer: oneshot::Sender<Result<Generated, LocalError>>,
-    pub _place: OwnedSemaphorePermit,
+    pub text: StreamedText,
+    pub caller: oneshot::Sender<Result<Generated, LocalError>>,
+    /// Counts the request against the queue's limit until it is dropped.
+    pub _permit: OwnedSemaphorePermit,
 }
 
-/// Serves jobs until every sender is gone.
-pub fn serve(model: &Transformer, prompter: &Prompter, arrivals: Receiver<Job>) {
+impl QueuedRequest {
+    fn is_abandoned(&self) -> bool {
+        self.caller.is_closed()
+    }
+}
+
+/// Serves requests until every sender is gone.
+pub fn serve(model: &Transformer, encoder: &PromptEncoder, arrivals: Receiver<QueuedRequest>) {
     let mut queue = Queue {
         arrivals,
         waiting: VecDeque::new(),
     };
     while let Some(first) = queue.next() {
-        let prompt = first.prompt.clone();
         let mut batch = Batch {
             model,
-            prompter,
-            prompt,
+            encoder,
+            prompt: first.prompt.clone(),
             pending: VecDeque::from([first]),
             running: Vec::new(),
         };
-        let cause = match catch_unwind(AssertUnwindSafe(|| batch.run(&mut queue))) {
-            Ok(Ok(())) => continue,
-            Ok(Err(cause)) => brief(cause),
-            Err(_) => "it panicked; the log has the details".to_owned(),
-        };
-        for job in batch
-            .pending
-            .into_iter()
-            .chain(batch.running.into_iter().map(|sequence| sequence.job))
-        {
-            let _ = job.answer.send(Err(LocalError::Unavailable(format!(
-                "the embedded model failed: {cause}"
-            ))));
+        match catch_unwind(AssertUnwindSafe(|| batch.run(&mut queue))) {
+            Ok(Ok(())) => {}
+            Ok(Err(cause)) => batch.fail(&first_line(cause)),
+            Err(_) => batch.fail("it panicked; the log has the details"),
         }
     }
 }
 
 struct Queue {
-    arrivals: Receiver<Job>,
-    waiting: VecDeque<Job>,
+    arrivals: Receiver<QueuedRequest>,
+    waiting: VecDeque<QueuedRequest>,
 }
 
 impl Queue {
-    fn next(&mut self) -> Option<Job> {
-        self.waiting.pop_front().or_else(|| {
-            self.arrivals
-                .recv()
-                .ok()
-                .inspect(|_| std::thread::sleep(GATHER))
-        })
+    /// Blocks until there is a request. Returns `None` once every sender is gone.
+    fn next(&mut self) -> Option<QueuedRequest> {
+        if let Some(request) = self.waiting.pop_front() {
+            return Some(request);
+        }
+        let request = self.arrivals.recv().ok()?;
+        std::thread::sleep(GATHER_TIME);
+        Some(request)
     }
 
-    /// Takes in new jobs, and frees the places of those whose callers have left.
+    /// Takes in new requests, and frees the permits of those whose callers have left.
     fn refresh(&mut self) {
         self.waiting.extend(self.arrivals.try_iter());
-        self.waiting.retain(|job| !job.answer.is_closed());
+        self.waiting.retain(|request| !request.is_abandoned());
     }
 
-    fn take_all(&mut self, prompt: &[u32]) -> VecDeque<Job> {
+    fn take_requests_for(&mut self, prompt: &[u32]) -> VecDeque<QueuedRequest> {
         self.refresh();
-        let (same, others) = self.waiting.drain(..).partition(|job| job.prompt == prompt);
+        let requests = self.waiting.drain(..);
+        let (matching, others) = requests.partition(|request| request.prompt == prompt);
         self.waiting = others;
-        same
+        matching
     }
 }
 
 /// The requests for one prompt.
 struct Batch<'a> {
     model: &'a Transformer,
-    prompter: &'a Prompter,
+    encoder: &'a PromptEncoder,
     prompt: Vec<u32>,
-    pending: VecDeque<Job>,
+    /// The requests that wait for room in `running`.
+    pending: VecDeque<QueuedRequest>,
     running: Vec<Sequence<'a>>,
+}
+
+/// The result of reading the prompt, from which every sequence of the batch starts.
+struct Prefill {
+    cache: KvCache,
+    /// The logits of a reply's first token.
+    logits: Tensor,
 }
 
 impl Batch<'_> {
     fn run(&mut self, queue: &mut Queue) -> Fallible<()> {
-        let Some((cache, logits)) = self.read_prompt(queue)? else {
+        let Some(prefill) = self.prefill(queue)? else {
             return Ok(());
         };
-        // Nobody joins after this, so one popular prompt cannot keep the others waiting for ever.
-        self.pending.extend(queue.take_all(&self.prompt));
-        while !(self.pending.is_empty() && self.running.is_empty()) {
-            self.admit(&cache, &logits);
+        // No request joins after this, so a popular prompt cannot keep the others waiting for ever.
+        self.pending.extend(queue.take_requests_for(&self.prompt));
+        while !self.pending.is_empty() || !self.running.is_empty() {
+            self.admit(&prefill);
             self.step()?;
             queue.refresh();
         }
         Ok(())
     }
 
-    /// The prompt's cache and the logits of the first token, unless everybody leaves first.
-    fn read_prompt(&mut self, queue: &mut Queue) -> Fallible<Option<(Cache, Tensor)>> {
-        let (mut cache, mut logits) = (Cache::default(), None);
-        for page in self.prompt.chunks(PAGE) {
-            self.pending.extend(queue.take_all(&self.prompt));
-            self.pending.retain(|job| !job.answer.is_closed());
+    /// Reads the prompt a page at a time. Returns `None` if every caller leaves before the end.
+    fn prefill(&mut self, queue: &mut Queue) -> Fallible<Option<Prefill>> {
+        let mut cache = KvCache::default();
+        let mut logits = None;
+        for page in self.prompt.chunks(PAGE_TOKENS) {
+            self.pending.extend(queue.take_requests_for(&self.prompt));
+            self.pending.retain(|request| !request.is_abandoned());
             if self.pending.is_empty() {
                 return Ok(None);
             }
             logits = Some(self.model.forward(page, &mut [&mut cache])?.get(0)?);
         }
-        Ok(logits.map(|logits| (cache, logits)))
+        Ok(logits.map(|logits| Prefill { cache, logits }))
     }
 
     /// Fills the batch. Its replies together may not outgrow one context, which bounds the memory.
-    fn admit(&mut self, cache: &Cache, logits: &Tensor) {
+    fn admit(&mut self, prefill: &Prefill) {
         while self.running.len() < MAX_BATCH {
-            let room = self.model.context
-                - self
-                    .running
-                    .iter()
-                    .map(|one| one.job.max_tokens)
-                    .sum::<usize>();
-            let Some(job) = self.pending.pop_front_if(|job| job.max_tokens <= room) else {
+            let room = self.model.context - self.reserved_tokens();
+            let Some(request) = self.pending.pop_front_if(|next| next.max_tokens <= room) else {
                 return;
             };
-            let decoder = self.prompter.tokenizer.decode_stream(true);
+            let skip_special_tokens = true;
             self.running.push(Sequence {
-                job,
-                cache: cache.clone(),
-                logits: logits.clone(),
-                decoder,
-                length: 0,
+                request,
+                cache: prefill.cache.clone(),
+                logits: prefill.logits.clone(),
+                decoder: self.encoder.tokenizer.decode_stream(skip_special_tokens),
+                sampled_tokens: 0,
             });
         }
+    }
+
+    fn reserved_tokens(&self) -> usize {
+        let sequences = self.running.iter();
+        sequences.map(|sequence| sequence.request.max_tokens).sum()
     }
 
     /// Gives each sequence one more token, and answers those that end with it.
     fn step(&mut self) -> Fallible<()> {
         self.running
-            .retain(|sequence| !sequence.job.answer.is_closed());
+            .retain(|sequence| !sequence.request.is_abandoned());
         let mut tokens = Vec::new();
-        while let Some(sequence) = self.running.get_mut(tokens.len()) {
-            match sequence.sample(&self.prompter.end_ids)? {
-                Next::Token(token) => tokens.push(token),
-                Next::End { cut_off } => self.running.remove(tokens.len()).answer(cut_off),
+        let mut index = 0;
+        while index < self.running.len() {
+            match self.running[index].sample(&self.encoder.end_ids)? {
+                Sampled::Token(token) => {
+                    tokens.push(token);
+                    index += 1;
+                }
+                Sampled::End(finish) => self.running.remove(index).answer(finish),
             }
         }
-        if !tokens.is_empty() {
-            let mut caches: Vec<_> = self
-                .running
-                .iter_mut()
-                .map(|sequence| &mut sequence.cache)
-                .collect();
-            let logits = self.model.forward(&tokens, &mut caches)?;
-            for (row, sequence) in self.running.iter_mut().enumerate() {
-                sequence.logits = logits.get(row)?;
-            }
+        if tokens.is_empty() {
+            return Ok(());
+        }
+        let sequences = self.running.iter_mut();
+        let mut caches: Vec<_> = sequences.map(|sequence| &mut sequence.cache).collect();
+        let logits = self.model.forward(&tokens, &mut caches)?;
+        for (row, sequence) in self.running.iter_mut().enumerate() {
+            sequence.logits = logits.get(row)?;
         }
         Ok(())
     }
+
+    /// Answers every remaining request with an error.
+    fn fail(self, cause: &str) {
+        let error = LocalError::Unavailable(format!("the embedded model failed: {cause}"));
+        let running = self.running.into_iter().map(|sequence| sequence.request);
+        for request in self.pending.into_iter().chain(running) {
+            let _ = request.caller.send(Err(error.clone()));
+        }
+    }
 }
 
+/// Turns tokens into text one at a time, holding back a character that spans several.
+type Decoder<'a> = DecodeStream<
+    'a,
+    ModelWrapper,
+    NormalizerWrapper,
+    PreTokenizerWrapper,
+    PostProcessorWrapper,
+    DecoderWrapper,
+>;
+
+/// A request whose reply is being generated.
 struct Sequence<'a> {
-    job: Job,
-    cache: Cache,
+    request: QueuedRequest,
+    cache: KvCache,
+    /// The logits of the next token.
     logits: Tensor,
-    decoder: DecodeStream<
-        'a,
-        ModelWrapper,
-        NormalizerWrapper,
-        PreTokenizerWrapper,
-        PostProcessorWrapper,
-        DecoderWrapper,
-    >,
-    length: usize,
+    decoder: Decoder<'a>,
+    sampled_tokens: usize,
 }
 
-enum Next {
+enum Sampled {
     Token(u32),
-    End { cut_off: bool },
+    End(Finish),
+}
+
+#[derive(PartialEq)]
+enum Finish {
+    /// The model wrote an end token or a stop string.
+    Stopped,
+    OutOfTokens,
 }
 
 impl Sequence<'_> {
-    fn sample(&mut self, end_ids: &[u32]) -> Fallible<Next> {
-        let token = self.job.sampler.sample(&self.logits)?;
-        self.length += 1;
-        if end_ids.contains(&token)
-            || self
-                .decoder
-                .step(token)?
-                .is_some_and(|piece| self.job.reply.push(&piece))
-        {
-            return Ok(Next::End { cut_off: false });
+    fn sample(&mut self, end_ids: &[u32]) -> Fallible<Sampled> {
+        let token = self.request.sampler.sample(&self.logits)?;
+        self.sampled_tokens += 1;
+        if end_ids.contains(&token) {
+            return Ok(Sampled::End(Finish::Stopped));
         }
-        Ok(if self.length < self.job.max_tokens {
-            Next::Token(token)
-        } else {
-            Next::End { cut_off: true }
-        })
+        if let Some(piece) = self.decoder.step(token)? {
+            let found_stop_string = self.request.text.push(&piece);
+            if found_stop_string {
+                return Ok(Sampled::End(Finish::Stopped));
+            }
+        }
+        if self.sampled_tokens >= self.request.max_tokens {
+            return Ok(Sampled::End(Finish::OutOfTokens));
+        }
+        Ok(Sampled::Token(token))
     }
 
-    fn answer(self, cut_off: bool) {
-        let Job {
-            prompt,
-            reply,
-            answer,
-            ..
-        } = self.job;
-        let (prompt_tokens, completion_tokens) = (prompt.len() as u64, self.length as u64);
-        let _ = answer.send(Ok(Generated {
-            text: reply.finish(),
-            prompt_tokens,
-            completion_tokens,
-            cut_off,
-        }));
+    fn answer(self, finish: Finish) {
+        let generated = Generated {
+            text: self.request.text.finish(),
+            prompt_tokens: self.request.prompt.len() as u64,
+            completion_tokens: self.sampled_tokens as u64,
+            cut_off: finish == Finish::OutOfTokens,
+        };
+        let _ = self.request.caller.send(Ok(generated));
     }
 }

@@ -1,4 +1,6 @@
-//! The embedded chat model, as its callers see it. A bad request is refused before it queues for the model.
+//! The embedded chat model, as its callers see it.
+//!
+//! A bad request is refused before it queues for the model.
 
 use std::path::Path;
 use std::sync::{Arc, mpsc};
@@ -6,72 +8,39 @@ use std::sync::{Arc, mpsc};
 use candle_transformers::generation::LogitsProcessor;
 use tokio::sync::{Semaphore, oneshot};
 
-use super::batch::{self, Job};
+use super::batch::{self, QueuedRequest};
+use super::error::{Fallible, LocalError, first_line};
+use super::generation::{Generated, Generation, TextMessage};
+use super::hub::Hub;
 use super::loader::{Loader, Progress, State, on_thread};
-use super::prompt::Prompter;
-use super::reply::{OnDelta, Reply};
+use super::prompt::PromptEncoder;
 use super::source::Source;
-use super::transformer::{Cache, Transformer};
+use super::streamed_text::StreamedText;
+use super::transformer::{KvCache, Transformer};
 use super::vocabulary::Vocabulary;
 use super::weights::{Gguf, Weights};
-use super::{Fallible, Hub, LocalError, brief, quantise};
+use super::{model_config, quantised_cache};
 
-/// Requests that may be waiting or running at once.
-pub const QUEUE: usize = 2048;
-
-/// A request for one reply.
-pub struct Generation {
-    /// The conversation, as pairs of role and content.
-    pub messages: Vec<(String, String)>,
-    /// Zero always takes the likeliest token.
-    pub temperature: f64,
-    /// Sample only from the likeliest tokens that make up this share of the probability.
-    pub top_p: Option<f64>,
-    /// The reply is also cut off where the context ends.
-    pub max_tokens: usize,
-    /// The same seed gives the same reply on the same machine.
-    pub seed: Option<u64>,
-    /// The reply ends before the first of these.
-    pub stop: Vec<String>,
-    /// Gets each new piece of the reply, on the model's thread, so it must not block.
-    pub on_delta: Option<OnDelta>,
-}
-
-/// A reply and what it cost.
-#[derive(Clone, Debug)]
-pub struct Generated {
-    pub text: String,
-    pub prompt_tokens: u64,
-    /// Every token sampled, the one that ended the reply included.
-    pub completion_tokens: u64,
-    /// Whether it ran out of tokens before its end.
-    pub cut_off: bool,
-}
+/// How many requests may be waiting or running at once.
+pub const MAX_REQUESTS: usize = 2048;
 
 /// A chat model that is loaded on first use. Clones share it.
 #[derive(Clone)]
 pub struct ChatModel {
     hub: Hub,
-    source: String,
+    name: String,
     loader: Arc<Loader<Engine>>,
-    places: Arc<Semaphore>,
-}
-
-/// A loaded model. Its thread ends when this is dropped.
-struct Engine {
-    prompter: Arc<Prompter>,
-    context: usize,
-    jobs: mpsc::Sender<Job>,
+    permits: Arc<Semaphore>,
 }
 
 impl ChatModel {
-    /// `source` is a hub id, a folder or a GGUF file. Does no I/O.
-    pub fn new(hub: Hub, source: String) -> Self {
+    /// `name` is a hub id, a folder or a GGUF file. Does no I/O.
+    pub fn new(hub: Hub, name: String) -> Self {
         Self {
             hub,
-            loader: Arc::new(Loader::new(source.clone())),
-            source,
-            places: Arc::new(Semaphore::new(QUEUE)),
+            loader: Arc::new(Loader::new(name.clone())),
+            name,
+            permits: Arc::new(Semaphore::new(MAX_REQUESTS)),
         }
     }
 
@@ -79,130 +48,126 @@ impl ChatModel {
         self.loader.state()
     }
 
-    /// Waits for the model, starting its load if none is under way. The load goes on if the caller leaves.
+    /// Waits for the model, and starts its load if none is under way. The load goes on if the
+    /// caller leaves.
     pub async fn ready(&self) -> Result<(), LocalError> {
-        self.engine().await.map(drop)
+        self.engine().await?;
+        Ok(())
     }
 
     /// Writes one reply. Dropping the future stops the work.
     pub async fn generate(&self, request: Generation) -> Result<Generated, LocalError> {
-        let Generation {
-            messages,
-            temperature,
-            top_p,
-            max_tokens,
-            seed,
-            stop,
-            on_delta,
-        } = request;
-        if messages.is_empty() || max_tokens == 0 {
-            return Err(LocalError::Invalid(
-                "a request needs a message, and max_tokens of at least 1".into(),
-            ));
-        }
-        if !(0.0..f64::INFINITY).contains(&temperature)
-            || top_p.is_some_and(|p| !(0.0..=1.0).contains(&p))
-        {
-            return Err(LocalError::Invalid(
-                "temperature must be 0 or more, and top_p from 0 to 1".into(),
-            ));
-        }
-        let place = self
-            .places
-            .clone()
-            .try_acquire_owned()
-            .map_err(|_| LocalError::Busy)?;
-        let engine = self.engine().await?;
-        let (prompt, context) = (engine.encode(messages).await?, engine.context);
-        // candle takes a top_p of zero to mean no limit, where it should leave only the likeliest token.
-        let temperature = Some(temperature).filter(|_| top_p != Some(0.0));
-        let (answer, answered) = oneshot::channel();
-        let job = Job {
-            max_tokens: max_tokens.min(context - prompt.len()),
-            prompt,
-            sampler: LogitsProcessor::new(
-                seed.unwrap_or_else(|| fastrand::u64(..)),
-                temperature,
-                top_p,
-            ),
-            reply: Reply::new(stop, on_delta),
-            answer,
-            _place: place,
+        request.validate()?;
+        let Ok(permit) = self.permits.clone().try_acquire_owned() else {
+            return Err(LocalError::Busy);
         };
-        engine.jobs.send(job).map_err(|_| failed())?;
-        answered.await.map_err(|_| failed())?
+        let engine = self.engine().await?;
+        let sampler = sampler_for(&request);
+        let prompt = engine.encode(request.messages).await?;
+        let (caller, result) = oneshot::channel();
+        let queued = QueuedRequest {
+            max_tokens: request.max_tokens.min(engine.context - prompt.len()),
+            prompt,
+            sampler,
+            text: StreamedText::new(request.stop, request.on_delta),
+            caller,
+            _permit: permit,
+        };
+        engine.queue.send(queued).map_err(|_| thread_failed())?;
+        result.await.map_err(|_| thread_failed())?
     }
 
     /// Fails as [`Self::generate`] would on these messages, without running the model.
-    pub async fn check(&self, messages: Vec<(String, String)>) -> Result<(), LocalError> {
-        self.engine().await?.encode(messages).await.map(drop)
+    pub async fn check(&self, messages: Vec<TextMessage>) -> Result<(), LocalError> {
+        self.engine().await?.encode(messages).await?;
+        Ok(())
     }
 
     async fn engine(&self) -> Result<Arc<Engine>, LocalError> {
         self.loader
-            .get(|progress| load(self.hub.clone(), self.source.clone(), progress))
+            .get(|progress| Engine::load(self.hub.clone(), self.name.clone(), progress))
             .await
     }
 }
 
-impl Engine {
-    async fn encode(&self, messages: Vec<(String, String)>) -> Result<Vec<u32>, LocalError> {
-        let (prompter, context) = (self.prompter.clone(), self.context);
-        tokio::task::spawn_blocking(move || prompter.encode(&messages, context))
-            .await
-            .map_err(|_| failed())?
-    }
+fn sampler_for(request: &Generation) -> LogitsProcessor {
+    let seed = request.seed.unwrap_or_else(|| fastrand::u64(..));
+    // A top_p of zero should leave only the likeliest token, but candle takes it to mean no limit.
+    // With no temperature, candle takes the likeliest token.
+    let temperature = if request.top_p == Some(0.0) {
+        None
+    } else {
+        Some(request.temperature)
+    };
+    LogitsProcessor::new(seed, temperature, request.top_p)
 }
 
-fn failed() -> LocalError {
+fn thread_failed() -> LocalError {
     LocalError::Unavailable("the embedded model failed; the log has the details".into())
 }
 
-async fn load(hub: Hub, name: String, progress: Progress) -> Fallible<Engine> {
-    if Path::new(&name).is_file() {
-        progress.report("reading the weights");
-        return on_thread(move || {
-            let mut gguf = Gguf::open(Path::new(&name))?;
-            let prompter = Prompter::new(Vocabulary::from_gguf(&mut gguf.content)?)?;
-            start(gguf.read()?, prompter)
-        })
-        .await;
-    }
-    let quantised_folder = hub.cache.join("thinktwice");
-    let source = Source::open(hub, &name, progress.clone())?;
-    // The small files come first, so that a model that cannot run is refused before its weights are fetched.
-    let config = source.json("config.json").await?;
-    quantise::settings(&config)?;
-    let prompter = Prompter::new(Vocabulary::from_source(&source, &config).await?)?;
-    let shards = source.weights().await?;
-    on_thread(move || {
-        start(
-            quantise::quantised(&config, &shards, &quantised_folder, &progress)?,
-            prompter,
-        )
-    })
-    .await
+/// A loaded model. Its thread ends when this is dropped.
+struct Engine {
+    encoder: Arc<PromptEncoder>,
+    /// The most tokens that a prompt and its reply may have together.
+    context: usize,
+    queue: mpsc::Sender<QueuedRequest>,
 }
 
-fn start(weights: Weights, prompter: Prompter) -> Fallible<Engine> {
-    let model = Transformer::new(weights)?;
-    // The first pass checks every shape and has candle pack the weights, which no request should wait for.
-    let first_pass = model.forward(&[0], &mut [&mut Cache::default()]);
-    first_pass.map_err(|cause| {
-        format!(
-            "its weights do not fit its settings ({}): fetch it again",
-            brief(cause)
-        )
-    })?;
-    let (jobs, arrivals) = mpsc::channel();
-    let engine = Engine {
-        prompter: Arc::new(prompter),
-        context: model.context,
-        jobs,
-    };
-    let prompter = engine.prompter.clone();
-    std::thread::Builder::new()
-        .name("chat-model".into())
-        .spawn(move || batch::serve(&model, &prompter, arrivals))?;
-    Ok(engine)
+impl Engine {
+    async fn load(hub: Hub, name: String, progress: Progress) -> Fallible<Self> {
+        if Path::new(&name).is_file() {
+            progress.report("reading the weights");
+            return on_thread(move || Self::from_gguf(Path::new(&name))).await;
+        }
+        let quantised_folder = hub.cache.join("thinktwice");
+        let source = Source::open(hub, &name, progress.clone())?;
+        // The small files come first, so that a model that cannot run is refused before its weights
+        // are fetched.
+        let config = source.json("config.json").await?;
+        model_config::check(&config)?;
+        let encoder = PromptEncoder::new(Vocabulary::from_source(&source, &config).await?)?;
+        let shards = source.weights().await?;
+        on_thread(move || {
+            let weights = quantised_cache::load(&config, &shards, &quantised_folder, &progress)?;
+            Self::start(weights, encoder)
+        })
+        .await
+    }
+
+    fn from_gguf(path: &Path) -> Fallible<Self> {
+        let mut gguf = Gguf::open(path)?;
+        let encoder = PromptEncoder::new(Vocabulary::from_gguf(&mut gguf.content)?)?;
+        Self::start(gguf.read()?, encoder)
+    }
+
+    fn start(weights: Weights, encoder: PromptEncoder) -> Fallible<Self> {
+        let model = Transformer::new(weights)?;
+        // The first pass checks every shape and has candle pack the weights. No request should have
+        // to wait for that.
+        if let Err(cause) = model.forward(&[0], &mut [&mut KvCache::default()]) {
+            let cause = first_line(cause);
+            let message = format!("its weights do not fit its settings ({cause}): fetch it again");
+            return Err(message.into());
+        }
+        let encoder = Arc::new(encoder);
+        let (queue, arrivals) = mpsc::channel();
+        let engine = Self {
+            encoder: encoder.clone(),
+            context: model.context,
+            queue,
+        };
+        std::thread::Builder::new()
+            .name("chat-model".into())
+            .spawn(move || batch::serve(&model, &encoder, arrivals))?;
+        Ok(engine)
+    }
+
+    async fn encode(&self, messages: Vec<TextMessage>) -> Result<Vec<u32>, LocalError> {
+        let encoder = self.encoder.clone();
+        let context = self.context;
+        tokio::task::spawn_blocking(move || encoder.encode(&messages, context))
+            .await
+            .map_err(|_| thread_failed())?
+    }
 }

@@ -1,9 +1,10 @@
 //! Downloads one file into the cache, resuming where an earlier try stopped.
 //!
-//! A file gets its final name only when its size and hash are right, and one process writes it at a time.
+//! A file gets its final name only when its size and hash are right. One process writes it at a
+//! time.
 
 use std::fs::{self, File, TryLockError};
-use std::io::{IsTerminal, Read};
+use std::io::{self, IsTerminal, Read};
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
@@ -12,11 +13,11 @@ use reqwest::{Method, StatusCode, Url};
 use sha2::{Digest, Sha256};
 use tokio::io::AsyncWriteExt;
 
-use super::Fallible;
-use super::hub::{Hub, STALL, refusal, root_cause, unwritable};
+use super::error::{BoxError, Fallible};
+use super::hub::{Hub, STALL_TIMEOUT, explain_refusal, root_cause};
 use super::loader::{Progress, on_thread};
 
-/// Tries in a row that may end without getting further.
+/// How many tries in a row may end without getting further.
 const MAX_FRUITLESS_TRIES: u32 = 3;
 const RETRY_PAUSE: Duration = Duration::from_millis(250);
 const LOG_INTERVAL: Duration = Duration::from_secs(10);
@@ -28,7 +29,7 @@ pub struct Blob {
     pub size: u64,
     pub sha256: Option<String>,
     pub path: PathBuf,
-    pub lock: PathBuf,
+    pub lock_path: PathBuf,
 }
 
 impl Blob {
@@ -36,36 +37,37 @@ impl Blob {
         let _lock = self
             .lock(progress)
             .await
-            .map_err(|cause| unwritable(&self.lock, cause))?;
+            .map_err(|cause| unwritable(&self.lock_path, cause))?;
         if self.path.is_file() && length(&self.path) == self.size {
             return Ok(());
         }
         let partial = self.path.with_added_extension("incomplete");
-        // What an earlier run left may be the bad part, so that case earns a second go from the start.
-        for _ in 0..if partial.exists() { 2 } else { 1 } {
+        // If the hash is wrong, the bad part may be what an earlier process left. That case gets a
+        // second try, from the start.
+        let tries = if partial.exists() { 2 } else { 1 };
+        for _ in 0..tries {
             self.complete(hub, &partial, progress).await?;
             progress.report(format!("checking {}", self.name));
             if self.is_intact(&partial).await? {
-                return Ok(fs::rename(&partial, &self.path)
-                    .map_err(|cause| unwritable(&self.path, cause))?);
+                return fs::rename(&partial, &self.path)
+                    .map_err(|cause| unwritable(&self.path, cause));
             }
             fs::remove_file(&partial)?;
         }
-        Err(format!(
-            "{} does not match the hub's size and hash, and was discarded: try again",
-            self.name
-        )
-        .into())
+        let name = &self.name;
+        let message =
+            format!("{name} does not match the hub's size and hash, and was discarded: try again");
+        Err(message.into())
     }
 
-    async fn lock(&self, progress: &Progress) -> std::io::Result<File> {
-        for folder in [&self.lock, &self.path]
-            .into_iter()
-            .filter_map(|path| path.parent())
-        {
-            fs::create_dir_all(folder)?;
+    /// Waits for the file's lock, which is held until the returned file is dropped.
+    async fn lock(&self, progress: &Progress) -> io::Result<File> {
+        for path in [&self.lock_path, &self.path] {
+            if let Some(folder) = path.parent() {
+                fs::create_dir_all(folder)?;
+            }
         }
-        let file = File::create(&self.lock)?;
+        let file = File::create(&self.lock_path)?;
         loop {
             match file.try_lock() {
                 Ok(()) => return Ok(file),
@@ -83,117 +85,121 @@ impl Blob {
 
     /// Extends `partial` to the full size, reconnecting for as long as that gets further.
     async fn complete(&self, hub: &Hub, partial: &Path, progress: &Progress) -> Fallible<()> {
-        let mut meter = Meter::new(self, progress);
-        let (mut furthest, mut fruitless) = (length(partial), 0);
+        let name = &self.name;
+        let mut display = ProgressDisplay::new(self, progress);
+        let mut furthest = length(partial);
+        let mut fruitless_tries = 0;
         loop {
-            let file = tokio::fs::File::options()
+            let mut file = tokio::fs::File::options()
                 .create(true)
                 .append(true)
                 .open(partial)
-                .await;
-            let mut file = file.map_err(|cause| unwritable(partial, cause))?;
-            let outcome = self.append(hub, &mut file, partial, &mut meter).await;
-            file.flush()
                 .await
-                .and(file.sync_all().await)
                 .map_err(|cause| unwritable(partial, cause))?;
-            let Err(cause) = outcome else { return Ok(()) };
-            fruitless = if length(partial) > furthest {
-                0
+            let appended = self.append(hub, &mut file, partial, &mut display).await;
+            let flushed = file.flush().await;
+            let synced = file.sync_all().await;
+            flushed
+                .and(synced)
+                .map_err(|cause| unwritable(partial, cause))?;
+            let Err(cause) = appended else { return Ok(()) };
+
+            let reached = length(partial);
+            if reached > furthest {
+                furthest = reached;
+                fruitless_tries = 0;
             } else {
-                fruitless + 1
-            };
-            furthest = furthest.max(length(partial));
-            if fruitless == MAX_FRUITLESS_TRIES {
-                return Err(format!(
-                    "the download of {} stopped, and the next try resumes it: {cause}",
-                    self.name
-                )
-                .into());
+                fruitless_tries += 1;
             }
-            tracing::warn!("resuming the download of {}: {cause}", self.name);
-            tokio::time::sleep(RETRY_PAUSE * fruitless * fruitless).await;
+            if fruitless_tries == MAX_FRUITLESS_TRIES {
+                let message =
+                    format!("the download of {name} stopped, and the next try resumes it: {cause}");
+                return Err(message.into());
+            }
+            tracing::warn!("resuming the download of {name}: {cause}");
+            tokio::time::sleep(RETRY_PAUSE * fruitless_tries * fruitless_tries).await;
         }
     }
 
+    /// Makes one request for the rest of the file, and writes what arrives.
     async fn append(
         &self,
         hub: &Hub,
         file: &mut tokio::fs::File,
         path: &Path,
-        meter: &mut Meter<'_>,
+        display: &mut ProgressDisplay<'_>,
     ) -> Fallible<()> {
         let mut done = length(path);
         if done >= self.size {
             return Ok(());
         }
-        meter.show(done);
+        display.show(done);
         let mut response = hub.send(Method::GET, self.url.clone(), done).await?;
         match response.status() {
             StatusCode::PARTIAL_CONTENT => {}
+            // The host has ignored the range, and sends the whole file.
             StatusCode::OK => {
                 file.set_len(0).await?;
                 done = 0;
             }
-            _ => return Err(refusal(&response).into()),
+            _ => return Err(explain_refusal(&response).into()),
         }
         while done < self.size {
-            let chunk = tokio::time::timeout(STALL, response.chunk()).await;
-            let chunk = chunk.map_err(|_| format!("no data for {} s", STALL.as_secs()))?;
-            let chunk = chunk
+            let chunk = tokio::time::timeout(STALL_TIMEOUT, response.chunk())
+                .await
+                .map_err(|_| format!("no data for {} s", STALL_TIMEOUT.as_secs()))?
                 .map_err(root_cause)?
                 .ok_or("the connection closed early")?;
             file.write_all(&chunk)
                 .await
                 .map_err(|cause| unwritable(path, cause))?;
             done += chunk.len() as u64;
-            meter.show(done);
+            display.show(done);
         }
         Ok(())
     }
 
     async fn is_intact(&self, partial: &Path) -> Fallible<bool> {
-        let right_size = length(partial) == self.size;
-        let Some(expected) = self.sha256.clone().filter(|_| right_size) else {
-            return Ok(right_size);
+        if length(partial) != self.size {
+            return Ok(false);
+        }
+        let Some(expected) = &self.sha256 else {
+            return Ok(true);
         };
-        let mut file = File::open(partial)?;
-        on_thread(move || {
-            let (mut hash, mut buffer) = (Sha256::new(), vec![0; 1 << 20]);
-            while let read @ 1.. = file.read(&mut buffer)? {
-                hash.update(&buffer[..read]);
-            }
-            Ok(hex(&hash.finalize()) == expected)
-        })
-        .await
+        let file = File::open(partial)?;
+        let actual = on_thread(move || sha256(file)).await?;
+        Ok(actual == *expected)
     }
 }
 
-/// Shows a download's progress: as a bar on a terminal, as occasional log lines elsewhere, and as the model's state.
-struct Meter<'a> {
+fn sha256(mut file: File) -> Fallible<String> {
+    let mut hash = Sha256::new();
+    let mut buffer = vec![0; 1 << 20];
+    loop {
+        let count = file.read(&mut buffer)?;
+        if count == 0 {
+            return Ok(hex(&hash.finalize()));
+        }
+        hash.update(&buffer[..count]);
+    }
+}
+
+/// Shows a download's progress in the model's state, and also as a bar on a terminal or as
+/// occasional log lines elsewhere.
+struct ProgressDisplay<'a> {
     blob: &'a Blob,
     progress: &'a Progress,
     bar: Option<ProgressBar>,
-    logged: Option<Instant>,
+    last_logged: Option<Instant>,
 }
 
-impl<'a> Meter<'a> {
+impl<'a> ProgressDisplay<'a> {
     fn new(blob: &'a Blob, progress: &'a Progress) -> Self {
-        let template = "{msg} {wide_bar} {decimal_bytes}/{decimal_total_bytes}, {eta} left";
-        let style = ProgressStyle::with_template(template)
-            .ok()
-            .filter(|_| std::io::stderr().is_terminal());
-        let bar = style.map(|style| {
-            let bar = ProgressBar::new(blob.size)
-                .with_style(style)
-                .with_finish(ProgressFinish::AndClear);
-            bar.with_message(format!("downloading {}", blob.name))
-        });
         Self {
             blob,
             progress,
-            bar,
-            logged: None,
+            bar: terminal_bar(blob),
+            last_logged: None,
         }
     }
 
@@ -202,19 +208,34 @@ impl<'a> Meter<'a> {
         let activity = format!(
             "downloading {name}: {}% of {}",
             done * 100 / size,
-            readable(*size)
+            format_size(*size)
         );
         if let Some(bar) = &self.bar {
             bar.set_position(done);
-        } else if self.logged.is_none_or(|at| at.elapsed() >= LOG_INTERVAL) {
+        } else if self
+            .last_logged
+            .is_none_or(|at| at.elapsed() >= LOG_INTERVAL)
+        {
             tracing::info!("{activity}");
-            self.logged = Some(Instant::now());
+            self.last_logged = Some(Instant::now());
         }
         self.progress.report(activity);
     }
 }
 
-fn readable(bytes: u64) -> String {
+fn terminal_bar(blob: &Blob) -> Option<ProgressBar> {
+    if !io::stderr().is_terminal() {
+        return None;
+    }
+    let template = "{msg} {wide_bar} {decimal_bytes}/{decimal_total_bytes}, {eta} left";
+    let bar = ProgressBar::new(blob.size)
+        .with_style(ProgressStyle::with_template(template).ok()?)
+        .with_finish(ProgressFinish::AndClear)
+        .with_message(format!("downloading {}", blob.name));
+    Some(bar)
+}
+
+fn format_size(bytes: u64) -> String {
     match bytes as f64 {
         bytes @ 1e9.. => format!("{:.1} GB", bytes / 1e9),
         bytes @ 1e6.. => format!("{:.0} MB", bytes / 1e6),
@@ -222,10 +243,19 @@ fn readable(bytes: u64) -> String {
     }
 }
 
+/// A file's size in bytes, or 0 if there is no such file.
 fn length(path: &Path) -> u64 {
     fs::metadata(path).map_or(0, |file| file.len())
 }
 
 pub fn hex(bytes: &[u8]) -> String {
     bytes.iter().map(|byte| format!("{byte:02x}")).collect()
+}
+
+pub fn unwritable(path: &Path, cause: io::Error) -> BoxError {
+    let path = path.display();
+    let message = format!(
+        "cannot write {path} ({cause}): make room, or point HF_HUB_CACHE at a writable folder"
+    );
+    message.into()
 }

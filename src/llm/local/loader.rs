@@ -1,6 +1,6 @@
 //! Loads a model once, on first use, for all who ask.
 //!
-//! The load belongs to no caller: it goes on when they leave, and it always ends as ready or failed.
+//! The load belongs to no caller. It goes on when they leave, and always ends as ready or failed.
 
 use std::panic::AssertUnwindSafe;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
@@ -9,7 +9,10 @@ use futures_util::FutureExt;
 use futures_util::future::{BoxFuture, Shared};
 use tokio::sync::oneshot;
 
-use super::{Fallible, LocalError, brief};
+use super::error::{Fallible, LocalError, first_line};
+
+const PANICKED: &str =
+    "loading it panicked, which usually means a damaged file; the log has the details";
 
 /// How far a model is from answering.
 #[derive(Clone, Debug, Default)]
@@ -31,10 +34,15 @@ pub struct Progress(Arc<Mutex<State>>);
 
 impl Progress {
     pub fn report(&self, activity: impl Into<String>) {
-        *lock(&self.0) = State::Loading(activity.into());
+        self.set(State::Loading(activity.into()));
+    }
+
+    fn set(&self, state: State) {
+        *lock(&self.0) = state;
     }
 }
 
+/// One try at loading, which any number of callers can await.
 type Attempt<T> = Shared<BoxFuture<'static, Result<Arc<T>, LocalError>>>;
 
 pub struct Loader<T> {
@@ -74,37 +82,43 @@ impl<T: Send + Sync + 'static> Loader<T> {
     }
 
     fn start(&self, load: impl Future<Output = Fallible<T>> + Send + 'static) -> Attempt<T> {
-        let (name, progress) = (self.name.clone(), self.progress.clone());
-        progress.report("looking for its files");
-        let attempt = async move {
-            let loaded = AssertUnwindSafe(load)
-                .catch_unwind()
-                .await
-                .unwrap_or_else(|_| Err(PANICKED.into()));
-            let loaded =
-                loaded.map_err(|cause| format!("cannot load the model {name}: {}", brief(cause)));
-            *lock(&progress.0) = loaded
-                .as_ref()
-                .map_or_else(|why| State::Failed(why.clone()), |_| State::Ready);
-            loaded.map(Arc::new).map_err(LocalError::Unavailable)
-        };
+        self.progress.report("looking for its files");
+        let attempt = load_and_report(load, self.name.clone(), self.progress.clone());
         let attempt = attempt.boxed().shared();
         tokio::spawn(attempt.clone());
         attempt
     }
 }
 
-const PANICKED: &str =
-    "loading it panicked, which usually means a damaged file; the log has the details";
+async fn load_and_report<T>(
+    load: impl Future<Output = Fallible<T>>,
+    name: String,
+    progress: Progress,
+) -> Result<Arc<T>, LocalError> {
+    let cause = match AssertUnwindSafe(load).catch_unwind().await {
+        Ok(Ok(model)) => {
+            progress.set(State::Ready);
+            return Ok(Arc::new(model));
+        }
+        Ok(Err(cause)) => first_line(cause),
+        Err(_) => PANICKED.to_owned(),
+    };
+    let message = format!("cannot load the model {name}: {cause}");
+    progress.set(State::Failed(message.clone()));
+    Err(LocalError::Unavailable(message))
+}
 
-/// Runs long blocking work on a thread that, unlike tokio's blocking pool, does not hold up a shutdown.
+/// Runs long blocking work on a thread of its own. In tokio's blocking pool, the work would hold up
+/// a shutdown.
 pub async fn on_thread<T: Send + 'static>(
     work: impl FnOnce() -> Fallible<T> + Send + 'static,
 ) -> Fallible<T> {
     let (sender, receiver) = oneshot::channel();
     std::thread::Builder::new()
         .name("model-load".into())
-        .spawn(move || drop(sender.send(work())))?;
+        .spawn(move || {
+            let _ = sender.send(work());
+        })?;
     receiver.await.map_err(|_| PANICKED)?
 }
 

@@ -1,27 +1,37 @@
 //! The embedded models: a chat model and an embedding model on candle, with their download.
 //!
-//! Nothing here knows the rest of the crate. Nothing is fetched or loaded before it is asked for, and no model
-//! computes on an async thread.
+//! Nothing here knows the rest of the crate. Nothing is fetched or loaded before it is asked for,
+//! and no model computes on an async thread.
+//!
+//! Start at `chat` or `embedding`. Both find their files through `source` and load them once
+//! through `loader`. A chat request then passes through `prompt`, `batch` and `transformer`.
 
 mod batch;
 mod chat;
 mod download;
 mod embedding;
+mod error;
+mod generation;
 mod hub;
 mod loader;
+mod model_config;
 mod projection;
 mod prompt;
 mod quantise;
-mod reply;
+mod quantised_cache;
+mod repository;
 mod source;
+mod streamed_text;
 #[cfg(test)]
 mod tests;
 mod transformer;
 mod vocabulary;
 mod weights;
 
-pub use chat::{ChatModel, Generated, Generation};
+pub use chat::ChatModel;
 pub use embedding::EmbeddingModel;
+pub use error::LocalError;
+pub use generation::{Generation, TextMessage};
 pub use hub::Hub;
 pub use loader::State;
 
@@ -30,32 +40,3 @@ pub const DEFAULT_CHAT_MODEL: &str = "HuggingFaceTB/SmolLM2-1.7B-Instruct";
 /// The hub id of the embedder, unless the settings give a provider's.
 pub const DEFAULT_EMBEDDING_MODEL: &str =
     "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2";
-
-/// Why an embedded model gave no result.
-#[derive(Debug, Clone, thiserror::Error)]
-pub enum LocalError {
-    /// The request's fault, such as a prompt longer than the context.
-    #[error("{0}")]
-    Invalid(String),
-    /// The queue is full.
-    #[error(
-        "the embedded model's queue is full: try again later, or use a provider for this much work"
-    )]
-    Busy,
-    /// The model could not be fetched, loaded or run.
-    #[error("{0}")]
-    Unavailable(String),
-}
-
-/// Inside this module an error is only ever read by a person, so its type does not matter.
-type Fallible<T> = Result<T, Box<dyn std::error::Error + Send + Sync>>;
-
-/// An error's own words, without the backtrace that candle appends when `RUST_BACKTRACE` is set.
-fn brief(error: impl std::fmt::Display) -> String {
-    error
-        .to_string()
-        .lines()
-        .next()
-        .unwrap_or_default()
-        .to_owned()
-}

@@ -1,25 +1,28 @@
-//! A quantised linear layer. A token's result is the same whatever other tokens are computed with it.
+//! A quantised linear layer.
+//!
+//! A token's result is the same whatever other tokens are computed with it.
 
 use std::sync::Arc;
 
 use candle_core::quantized::{GgmlDType, QMatMul, QTensor};
 use candle_core::{Device, Module, Result, Tensor};
 
-use super::Fallible;
+use super::error::Fallible;
 use super::weights::Weights;
 
 pub struct Projection {
     weight: QMatMul,
     bias: Option<Tensor>,
-    /// More than the input has, if quantising padded the rows.
+    /// The width of the weight. It is more than the input's if quantising padded the rows.
     columns: usize,
+    /// An input with fewer rows is padded to this many.
     min_rows: usize,
 }
 
 impl Projection {
     pub fn new(weight: Arc<QTensor>, bias: Option<Tensor>) -> Result<Self> {
-        // On x86 candle has another Q6_K kernel for a lone row. It rounds differently, so a seed's text would
-        // depend on whether other samples were running.
+        // On x86 candle has another Q6_K kernel for a lone row. It rounds differently, so a seed's
+        // text would depend on whether other samples were running.
         let min_rows = if cfg!(target_arch = "x86_64") && weight.dtype() == GgmlDType::Q6K {
             2
         } else {
@@ -33,25 +36,25 @@ impl Projection {
         })
     }
 
+    /// Moves the layer of this name out of `weights`.
     pub fn take(weights: &mut Weights, name: &str) -> Fallible<Self> {
-        let bias = weights
-            .take(&format!("{name}.bias"))
-            .ok()
-            .map(|bias| bias.dequantize(&Device::Cpu));
-        Ok(Self::new(
-            Arc::new(weights.take(&format!("{name}.weight"))?),
-            bias.transpose()?,
-        )?)
+        let weight = weights.take(&format!("{name}.weight"))?;
+        let bias = match weights.tensors.remove(&format!("{name}.bias")) {
+            Some(bias) => Some(bias.dequantize(&Device::Cpu)?),
+            None => None,
+        };
+        Ok(Self::new(Arc::new(weight), bias)?)
     }
 
-    /// Both sides have a row for each token.
+    /// The input and the output each have a row for each token.
     pub fn forward(&self, x: &Tensor) -> Result<Tensor> {
         let (rows, columns) = x.dims2()?;
         let x = x.pad_with_zeros(1, 0, self.columns.saturating_sub(columns))?;
         let x = x.pad_with_zeros(0, 0, self.min_rows.saturating_sub(rows))?;
         let y = self.weight.forward(&x)?.narrow(0, 0, rows)?;
-        self.bias
-            .as_ref()
-            .map_or(Ok(y.clone()), |bias| y.broadcast_add(bias))
+        match &self.bias {
+            Some(bias) => y.broadcast_add(bias),
+            None => Ok(y),
+        }
     }
 }

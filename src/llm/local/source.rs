@@ -1,13 +1,16 @@
-//! Finds a model's files, in a folder or on the hub. Whatever is on disk is used without asking the hub.
+//! Finds a model's files, in a folder or on the hub.
+//!
+//! Whatever is on disk is used without asking the hub.
 
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 use serde_json::Value;
 
-use super::hub::{Hub, Repository, is_plain_name};
+use super::error::{BoxError, Fallible, damaged_file};
+use super::hub::Hub;
 use super::loader::Progress;
-use super::{Fallible, brief};
+use super::repository::{Repository, is_plain_name};
 
 const WEIGHTS: &str = "model.safetensors";
 const SHARD_INDEX: &str = "model.safetensors.index.json";
@@ -22,12 +25,12 @@ impl Source {
         if Path::new(name).is_dir() {
             return Ok(Self::Folder(std::fs::canonicalize(name)?));
         }
-        match name.split_once('/') {
-            Some((owner, model)) if is_plain_name(owner) && is_plain_name(model) && !model.ends_with(".gguf") => {
-                Ok(Self::Hub(Repository::new(hub, name, progress)))
-            }
-            _ => Err("there is no such file or folder, and it is not a hub id of the form owner/name: check it".into()),
+        if is_hub_id(name) {
+            return Ok(Self::Hub(Repository::new(hub, name, progress)));
         }
+        let message = "there is no such file or folder, and it is not a hub id of the form \
+                       owner/name: check it";
+        Err(message.into())
     }
 
     /// The file, if it is on disk already.
@@ -53,52 +56,53 @@ impl Source {
     pub async fn json(&self, name: &str) -> Fallible<Value> {
         let path = self.require(name).await?;
         serde_json::from_slice(&tokio::fs::read(&path).await?)
-            .map_err(|cause| damaged(&path, cause))
+            .map_err(|cause| damaged_file(&path, cause))
     }
 
     /// The safetensors file, or all of its shards.
     pub async fn weights(&self) -> Fallible<Vec<PathBuf>> {
-        if (self.cached(WEIGHTS).is_some() || self.cached(SHARD_INDEX).is_none())
-            && let Some(path) = self.find(WEIGHTS).await?
-        {
+        let known_to_be_sharded =
+            self.cached(WEIGHTS).is_none() && self.cached(SHARD_INDEX).is_some();
+        if !known_to_be_sharded && let Some(path) = self.find(WEIGHTS).await? {
             return Ok(vec![path]);
         }
-        self.find(SHARD_INDEX)
-            .await?
-            .ok_or_else(|| missing(WEIGHTS))?;
+        if self.find(SHARD_INDEX).await?.is_none() {
+            return Err(missing(WEIGHTS));
+        }
+        self.shards().await
+    }
+
+    async fn shards(&self) -> Fallible<Vec<PathBuf>> {
         let index = self.json(SHARD_INDEX).await?;
-        let shards = index["weight_map"]
-            .as_object()
-            .ok_or(format!("{SHARD_INDEX} has no weight_map"))?;
+        let Some(weight_map) = index["weight_map"].as_object() else {
+            return Err(format!("{SHARD_INDEX} has no weight_map").into());
+        };
+        let names: BTreeSet<&str> = weight_map.values().filter_map(Value::as_str).collect();
         let mut paths = Vec::new();
-        for shard in shards
-            .values()
-            .filter_map(Value::as_str)
-            .collect::<BTreeSet<_>>()
-        {
-            if !is_plain_name(shard) {
-                return Err(format!(
-                    "{SHARD_INDEX} names {shard:?}, which is not a file beside it"
-                )
-                .into());
+        for name in names {
+            if !is_plain_name(name) {
+                let message =
+                    format!("{SHARD_INDEX} names {name:?}, which is not a file beside it");
+                return Err(message.into());
             }
-            paths.push(self.require(shard).await?);
+            paths.push(self.require(name).await?);
         }
         Ok(paths)
     }
 }
 
-fn missing(name: &str) -> Box<dyn std::error::Error + Send + Sync> {
-    format!("it has no {name}: choose a model in the transformers format, or give the path of a GGUF file").into()
+/// Whether `name` has the form `owner/model`. One that ends in `.gguf` is a mistyped path.
+fn is_hub_id(name: &str) -> bool {
+    let Some((owner, model)) = name.split_once('/') else {
+        return false;
+    };
+    is_plain_name(owner) && is_plain_name(model) && !model.ends_with(".gguf")
 }
 
-/// Names the real file, not the hub cache's link to it, so that the cure works.
-pub fn damaged(
-    path: &Path,
-    cause: impl std::fmt::Display,
-) -> Box<dyn std::error::Error + Send + Sync> {
-    let file = std::fs::canonicalize(path).unwrap_or_else(|_| path.to_owned());
-    let (file, cause) = (file.display(), brief(cause));
-    format!("cannot read {file} ({cause}): replace it or, if it is in the hub's cache, delete it to fetch it again")
-        .into()
+fn missing(name: &str) -> BoxError {
+    let message = format!(
+        "it has no {name}: choose a model in the transformers format, or give the path of a GGUF \
+         file"
+    );
+    message.into()
 }

@@ -8,7 +8,7 @@ mod tiny;
 
 use std::path::Path;
 
-use super::{Generation, Hub, LocalError};
+use super::{Generation, Hub, LocalError, TextMessage};
 
 fn hub(endpoint: &str, cache: &Path) -> Hub {
     let http = reqwest::Client::builder()
@@ -33,7 +33,7 @@ fn offline(cache: &Path) -> Hub {
 
 fn ask(question: &str, seed: u64) -> Generation {
     Generation {
-        messages: vec![("user".into(), question.into())],
+        messages: vec![TextMessage::new("user", question)],
         temperature: 0.8,
         top_p: None,
         max_tokens: 12,

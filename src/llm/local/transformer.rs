@@ -1,8 +1,8 @@
 //! The forward pass of a Llama or Qwen model, built from candle's operations.
 //!
-//! candle's own models keep one private cache, so they can neither share a prompt between samples nor let one leave
-//! a batch. Here the cache belongs to the sequence, and attention is computed for each sequence alone, so that its
-//! result does not depend on its neighbours.
+//! candle's own models keep one private cache, so they can neither share a prompt between samples
+//! nor let a sample leave a batch. Here the cache belongs to the sequence. Attention is computed
+//! for each sequence alone, so that its result does not depend on the others in the batch.
 
 use std::sync::Arc;
 
@@ -13,23 +13,24 @@ use candle_nn::rotary_emb::{rope, rope_i};
 use candle_transformers::quantized_nn::RmsNorm;
 use candle_transformers::utils::build_causal_mask;
 
-use super::Fallible;
+use super::error::Fallible;
 use super::projection::Projection;
-use super::weights::{Weights, text, unsupported};
+use super::weights::{Weights, metadata_text, unsupported};
 
-/// Tokens in a full page of the cache, which is also how many are read between checks for cancellation.
-pub const PAGE: usize = 64;
+/// The tokens in a full page of the cache. A prompt is read a page at a time, with a check for
+/// cancellation in between.
+pub const PAGE_TOKENS: usize = 64;
 /// Longer prompts would take many minutes and gigabytes on a CPU, whatever the model allows.
 const MAX_CONTEXT: usize = 8192;
 
 /// The keys and values of the tokens read so far. A clone shares every page.
 #[derive(Clone, Default)]
-pub struct Cache {
+pub struct KvCache {
     layers: Vec<Vec<Page>>,
     tokens: usize,
 }
 
-/// Both are (key heads, tokens, head size).
+/// One layer's cache for some consecutive tokens. Both shapes are (key heads, tokens, head size).
 #[derive(Clone)]
 struct Page {
     keys: Tensor,
@@ -40,11 +41,12 @@ pub struct Transformer {
     /// The most tokens that a prompt and its reply may have together.
     pub context: usize,
     embedding: Arc<QTensor>,
+    /// The size of a token's vector. The rows of `embedding` may be padded beyond it.
     width: usize,
     layers: Vec<Layer>,
     norm: RmsNorm,
     output: Projection,
-    frequencies: Tensor,
+    rope_frequencies: Tensor,
 }
 
 struct Layer {
@@ -52,65 +54,69 @@ struct Layer {
     query: Projection,
     key: Projection,
     value: Projection,
-    merge: Projection,
-    head_norms: Option<(RmsNorm, RmsNorm)>,
+    attention_output: Projection,
+    head_norms: Option<HeadNorms>,
     head_size: usize,
     rotate: fn(&Tensor, &Tensor, &Tensor) -> Result<Tensor>,
-    feed_norm: RmsNorm,
+    feed_forward_norm: RmsNorm,
     gate: Projection,
     up: Projection,
     down: Projection,
 }
 
+/// Qwen3 normalises each head of the queries and of the keys.
+struct HeadNorms {
+    query: RmsNorm,
+    key: RmsNorm,
+}
+
+/// The rope's (rotary position embedding's) angles for the tokens of one pass. Both shapes are
+/// (batch, tokens, half the head size).
+struct Rotation {
+    cos: Tensor,
+    sin: Tensor,
+}
+
 impl Transformer {
     pub fn new(mut weights: Weights) -> Fallible<Self> {
-        let scaling = format!("{}.rope.scaling.type", weights.architecture());
-        if let Some(kind) = text(&weights.metadata, &scaling).filter(|&kind| kind != "none") {
-            return Err(unsupported(&format!("{kind} rope scaling")).into());
+        let scaling_key = format!("{}.rope.scaling.type", weights.architecture());
+        if let Some(kind) = metadata_text(&weights.metadata, &scaling_key)
+            && kind != "none"
+        {
+            return Err(unsupported(&format!("{kind} rope scaling")));
         }
         let head_size = match weights.count("attention.key_length") {
             Ok(size) => size,
             Err(_) => weights.count("embedding_length")? / weights.count("attention.head_count")?,
         };
-        let base = weights
-            .setting("rope.freq_base")
-            .map_or(Ok(10_000.0), |base| base.to_f32())?;
-        let frequencies = (0..head_size)
-            .step_by(2)
-            .map(|index| base.powf(index as f32 / head_size as f32).recip());
-        let mut frequencies = Tensor::from_iter(frequencies, &Device::Cpu)?;
-        if let Ok(stretch) = weights.take("rope_freqs.weight") {
-            frequencies = (frequencies / stretch.dequantize(&Device::Cpu)?)?;
-        }
+        let rope_frequencies = rope_frequencies(&mut weights, head_size)?;
         let embedding = Arc::new(weights.take("token_embd.weight")?);
-        let layers = (0..weights.count("block_count")?)
-            .map(|index| Layer::new(&mut weights, index, head_size));
+        let mut layers = Vec::new();
+        for index in 0..weights.count("block_count")? {
+            layers.push(Layer::new(&mut weights, index, head_size)?);
+        }
+        // A model with tied weights uses its embedding as its output layer.
+        let output = match weights.tensors.remove("output.weight") {
+            Some(output) => Arc::new(output),
+            None => embedding.clone(),
+        };
         Ok(Self {
-            layers: layers.collect::<Fallible<_>>()?,
             context: weights.count("context_length")?.min(MAX_CONTEXT),
-            norm: norm(&mut weights, "output_norm")?,
-            output: Projection::new(
-                weights
-                    .take("output.weight")
-                    .map_or(embedding.clone(), Arc::new),
-                None,
-            )?,
+            norm: take_norm(&mut weights, "output_norm")?,
+            output: Projection::new(output, None)?,
             width: weights.count("embedding_length")?,
             embedding,
-            frequencies,
+            layers,
+            rope_frequencies,
         })
     }
 
-    /// Reads an equal share of `tokens` into each cache. Returns a row of next-token logits for each.
-    pub fn forward(&self, tokens: &[u32], caches: &mut [&mut Cache]) -> Result<Tensor> {
-        let (batch, length) = (caches.len(), tokens.len() / caches.len());
-        let positions = caches
-            .iter()
-            .flat_map(|cache| cache.tokens..cache.tokens + length)
-            .map(|at| at as f32);
-        let positions = Tensor::from_iter(positions, &Device::Cpu)?.reshape((batch, length, 1))?;
-        let angles = positions.broadcast_mul(&self.frequencies)?;
-        let (cos, sin) = (angles.cos()?, angles.sin()?);
+    /// Reads an equal share of `tokens` into each cache. Returns a row of next-token logits for
+    /// each cache.
+    pub fn forward(&self, tokens: &[u32], caches: &mut [&mut KvCache]) -> Result<Tensor> {
+        let batch = caches.len();
+        let length = tokens.len() / batch;
+        let rotation = self.rotation(caches, length)?;
         for cache in caches.iter_mut() {
             cache.layers.resize(self.layers.len(), Vec::new());
             cache.tokens += length;
@@ -123,7 +129,7 @@ impl Transformer {
             .contiguous()?;
         for (index, layer) in self.layers.iter().enumerate() {
             let pages = caches.iter_mut().map(|cache| &mut cache.layers[index]);
-            x = (layer.attention(&x, &cos, &sin, pages)? + x)?;
+            x = (layer.attention(&x, &rotation, pages)? + x)?;
             x = (layer.feed_forward(&x)? + x)?;
         }
         let last = x
@@ -132,82 +138,104 @@ impl Transformer {
             .contiguous()?;
         self.output.forward(&self.norm.forward(&last)?)
     }
+
+    /// The rotation for the next `length` positions of each cache.
+    fn rotation(&self, caches: &[&mut KvCache], length: usize) -> Result<Rotation> {
+        let positions = caches
+            .iter()
+            .flat_map(|cache| cache.tokens..cache.tokens + length)
+            .map(|position| position as f32);
+        let angles = Tensor::from_iter(positions, &Device::Cpu)?
+            .reshape((caches.len(), length, 1))?
+            .broadcast_mul(&self.rope_frequencies)?;
+        Ok(Rotation {
+            cos: angles.cos()?,
+            sin: angles.sin()?,
+        })
+    }
 }
 
 impl Layer {
     fn new(weights: &mut Weights, index: usize, head_size: usize) -> Fallible<Self> {
-        let name = |part: &str| format!("blk.{index}.{part}");
+        let block = format!("blk.{index}");
+        let query_norm = take_norm(weights, &format!("{block}.attn_q_norm"));
+        let key_norm = take_norm(weights, &format!("{block}.attn_k_norm"));
+        let head_norms = match (query_norm, key_norm) {
+            (Ok(query), Ok(key)) => Some(HeadNorms { query, key }),
+            _ => None,
+        };
+        // In GGUF a Llama's rope pairs neighbouring values, and a Qwen's the halves of a head.
+        let is_interleaved = weights.architecture() == "llama";
         Ok(Self {
-            attention_norm: norm(weights, &name("attn_norm"))?,
-            query: Projection::take(weights, &name("attn_q"))?,
-            key: Projection::take(weights, &name("attn_k"))?,
-            value: Projection::take(weights, &name("attn_v"))?,
-            merge: Projection::take(weights, &name("attn_output"))?,
-            head_norms: norm(weights, &name("attn_q_norm"))
-                .ok()
-                .zip(norm(weights, &name("attn_k_norm")).ok()),
+            attention_norm: take_norm(weights, &format!("{block}.attn_norm"))?,
+            query: Projection::take(weights, &format!("{block}.attn_q"))?,
+            key: Projection::take(weights, &format!("{block}.attn_k"))?,
+            value: Projection::take(weights, &format!("{block}.attn_v"))?,
+            attention_output: Projection::take(weights, &format!("{block}.attn_output"))?,
+            head_norms,
             head_size,
-            rotate: if weights.architecture() == "llama" {
-                rope_i
-            } else {
-                rope
-            },
-            feed_norm: norm(weights, &name("ffn_norm"))?,
-            gate: Projection::take(weights, &name("ffn_gate"))?,
-            up: Projection::take(weights, &name("ffn_up"))?,
-            down: Projection::take(weights, &name("ffn_down"))?,
+            rotate: if is_interleaved { rope_i } else { rope },
+            feed_forward_norm: take_norm(weights, &format!("{block}.ffn_norm"))?,
+            gate: Projection::take(weights, &format!("{block}.ffn_gate"))?,
+            up: Projection::take(weights, &format!("{block}.ffn_up"))?,
+            down: Projection::take(weights, &format!("{block}.ffn_down"))?,
         })
     }
 
+    /// `x` has a row for each token of each sequence. `caches` gives this layer's pages for each
+    /// sequence, and the new keys and values are added to them.
     fn attention<'a>(
         &self,
         x: &Tensor,
-        cos: &Tensor,
-        sin: &Tensor,
+        rotation: &Rotation,
         caches: impl Iterator<Item = &'a mut Vec<Page>>,
     ) -> Result<Tensor> {
+        let Rotation { cos, sin } = rotation;
         let (batch, length, _) = cos.dims3()?;
         let x = self.attention_norm.forward(x)?;
-        let heads = |projection: &Projection| {
-            projection
-                .forward(&x)?
-                .reshape((batch, length, (), self.head_size))?
-                .transpose(1, 2)?
-                .contiguous()
-        };
-        let (mut queries, mut keys, values) =
-            (heads(&self.query)?, heads(&self.key)?, heads(&self.value)?);
-        if let Some((query_norm, key_norm)) = &self.head_norms {
-            (queries, keys) = (query_norm.forward(&queries)?, key_norm.forward(&keys)?);
+        let mut queries = self.split_heads(self.query.forward(&x)?, batch, length)?;
+        let mut keys = self.split_heads(self.key.forward(&x)?, batch, length)?;
+        let values = self.split_heads(self.value.forward(&x)?, batch, length)?;
+        if let Some(norms) = &self.head_norms {
+            queries = norms.query.forward(&queries)?;
+            keys = norms.key.forward(&keys)?;
         }
         let queries = ((self.rotate)(&queries, cos, sin)? / (self.head_size as f64).sqrt())?;
         let keys = (self.rotate)(&keys, cos, sin)?;
-        let rows = caches.enumerate().map(|(row, pages)| {
-            append(
-                pages,
-                Page {
-                    keys: keys.get(row)?,
-                    values: values.get(row)?,
-                },
-            )?;
-            attend(&queries.get(row)?, pages)
-        });
-        let attended = Tensor::stack(&rows.collect::<Result<Vec<_>>>()?, 0)?;
-        self.merge
-            .forward(&attended.transpose(1, 2)?.reshape((batch * length, ()))?)
+
+        let mut attended = Vec::with_capacity(batch);
+        for (sequence, pages) in caches.enumerate() {
+            let new = Page {
+                keys: keys.get(sequence)?,
+                values: values.get(sequence)?,
+            };
+            append(pages, new)?;
+            attended.push(attend(&queries.get(sequence)?, pages)?);
+        }
+        let merged_heads = Tensor::stack(&attended, 0)?
+            .transpose(1, 2)?
+            .reshape((batch * length, ()))?;
+        self.attention_output.forward(&merged_heads)
+    }
+
+    /// Turns a row for each token into the shape (batch, heads, tokens, head size).
+    fn split_heads(&self, rows: Tensor, batch: usize, length: usize) -> Result<Tensor> {
+        rows.reshape((batch, length, (), self.head_size))?
+            .transpose(1, 2)?
+            .contiguous()
     }
 
     fn feed_forward(&self, x: &Tensor) -> Result<Tensor> {
-        let x = self.feed_norm.forward(x)?;
-        self.down
-            .forward(&(self.gate.forward(&x)?.silu()? * self.up.forward(&x)?)?)
+        let x = self.feed_forward_norm.forward(x)?;
+        let gated = (self.gate.forward(&x)?.silu()? * self.up.forward(&x)?)?;
+        self.down.forward(&gated)
     }
 }
 
 /// Only the last page is ever copied, so a step costs the same however long the prompt is.
 fn append(pages: &mut Vec<Page>, new: Page) -> Result<()> {
     match pages.last_mut() {
-        Some(last) if last.keys.dim(1)? < PAGE => {
+        Some(last) if last.keys.dim(1)? < PAGE_TOKENS => {
             last.keys = Tensor::cat(&[&last.keys, &new.keys], 1)?;
             last.values = Tensor::cat(&[&last.values, &new.values], 1)?;
         }
@@ -216,7 +244,8 @@ fn append(pages: &mut Vec<Page>, new: Page) -> Result<()> {
     Ok(())
 }
 
-/// Causal attention of one sequence's newest tokens, given as (heads, tokens, head size), over its pages.
+/// Causal attention of one sequence's newest tokens over its pages. The shape of `queries` and of
+/// the result is (heads, tokens, head size).
 fn attend(queries: &Tensor, pages: &[Page]) -> Result<Tensor> {
     let (heads, length, head_size) = queries.dims3()?;
     // Heads that share a key head become rows of one matrix, so no key is repeated.
@@ -235,26 +264,39 @@ fn attend(queries: &Tensor, pages: &[Page]) -> Result<Tensor> {
             .broadcast_add(&(future * f64::from(f32::MIN))?)?;
         scores = masked.reshape(scores.shape())?;
     }
-    let shares = softmax_last_dim(&scores)?;
-    let (mut sum, mut start) = (grouped.zeros_like()?, 0);
+    let probabilities = softmax_last_dim(&scores)?;
+    let mut sum = grouped.zeros_like()?;
+    let mut start = 0;
     for page in pages {
         let tokens = page.values.dim(1)?;
-        sum = (sum
-            + shares
-                .narrow(D::Minus1, start, tokens)?
-                .matmul(&page.values)?)?;
+        let page_probabilities = probabilities.narrow(D::Minus1, start, tokens)?;
+        sum = (sum + page_probabilities.matmul(&page.values)?)?;
         start += tokens;
     }
     sum.reshape(queries.shape())
 }
 
-fn norm(weights: &mut Weights, name: &str) -> Fallible<RmsNorm> {
+/// How far each pair of values in a head turns from one position to the next, in radians.
+fn rope_frequencies(weights: &mut Weights, head_size: usize) -> Fallible<Tensor> {
+    let base = match weights.setting("rope.freq_base") {
+        Some(base) => base.to_f32()?,
+        None => 10_000.0,
+    };
+    let frequencies = (0..head_size)
+        .step_by(2)
+        .map(|index| base.powf(index as f32 / head_size as f32).recip());
+    let frequencies = Tensor::from_iter(frequencies, &Device::Cpu)?;
+    match weights.tensors.remove("rope_freqs.weight") {
+        Some(factors) => Ok((frequencies / factors.dequantize(&Device::Cpu)?)?),
+        None => Ok(frequencies),
+    }
+}
+
+fn take_norm(weights: &mut Weights, name: &str) -> Fallible<RmsNorm> {
     let epsilon = weights
         .setting("attention.layer_norm_rms_epsilon")
-        .ok_or("its settings lack the norm's epsilon")?;
-    let epsilon = f64::from(epsilon.to_f32()?);
-    Ok(RmsNorm::from_qtensor(
-        weights.take(&format!("{name}.weight"))?,
-        epsilon,
-    )?)
+        .ok_or("its settings lack the norm's epsilon")?
+        .to_f32()?;
+    let weight = weights.take(&format!("{name}.weight"))?;
+    Ok(RmsNorm::from_qtensor(weight, f64::from(epsilon))?)
 }

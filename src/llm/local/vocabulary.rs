@@ -9,13 +9,16 @@ use serde_json::{Value as Json, json};
 use tokenizers::pre_tokenizers::{byte_level::ByteLevel, digits::Digits, sequence::Sequence};
 use tokenizers::{AddedToken, Tokenizer};
 
-use super::Fallible;
+use super::error::{Fallible, damaged_file};
 use super::loader::on_thread;
-use super::source::{Source, damaged};
-use super::weights::{text, unsupported};
+use super::source::Source;
+use super::weights::{metadata_text, unsupported};
 
 const TEMPLATE_FILE: &str = "chat_template.jinja";
 const NO_TEMPLATE: &str = "it has no chat template: choose the model's instruct or chat version";
+/// Two of the kinds of token that GGUF lists. Both are special tokens.
+const UNKNOWN_TOKEN: i32 = 2;
+const CONTROL_TOKEN: i32 = 3;
 
 pub struct Vocabulary {
     pub tokenizer: Tokenizer,
@@ -29,144 +32,145 @@ pub struct Vocabulary {
 impl Vocabulary {
     pub async fn from_source(source: &Source, config: &Json) -> Fallible<Self> {
         let settings = source.json("tokenizer_config.json").await?;
-        let inline = match &settings["chat_template"] {
-            Json::Array(named) => named
-                .iter()
-                .find(|one| one["name"] == "default")
-                .map(|one| &one["template"]),
-            template => Some(template),
-        };
-        let template = match inline.and_then(Json::as_str) {
-            Some(template) if source.cached(TEMPLATE_FILE).is_none() => template.to_owned(),
-            _ => {
-                tokio::fs::read_to_string(source.find(TEMPLATE_FILE).await?.ok_or(NO_TEMPLATE)?)
-                    .await?
-            }
-        };
-        let token = |key: &str| {
-            settings[key]
-                .as_str()
-                .or(settings[key]["content"].as_str())
-                .unwrap_or("")
-                .to_owned()
-        };
-        let ends = &config["eos_token_id"];
-        let ends = ends
-            .as_array()
-            .map_or(std::slice::from_ref(ends), Vec::as_slice);
+        let template = chat_template(source, &settings).await?;
         let path = source.require("tokenizer.json").await?;
         Ok(Self {
             tokenizer: on_thread(move || read_tokenizer(&path)).await?,
             template,
-            bos_token: token("bos_token"),
-            eos_token: token("eos_token"),
-            end_ids: ends
-                .iter()
-                .filter_map(|id| id.as_u64()?.try_into().ok())
-                .collect(),
+            bos_token: token_text(&settings["bos_token"]),
+            eos_token: token_text(&settings["eos_token"]),
+            end_ids: token_ids(&config["eos_token_id"]),
         })
     }
 
     pub fn from_gguf(content: &mut Content) -> Fallible<Self> {
-        let tokenizer = match text(&content.metadata, "tokenizer.ggml.model") {
-            Some("gpt2") => byte_pairs(content)?,
-            Some("llama") => sentence_pieces(&content.metadata)?,
-            Some(kind) => return Err(unsupported(&format!("the tokenizer {kind}")).into()),
+        let tokenizer = match metadata_text(&content.metadata, "tokenizer.ggml.model") {
+            Some("gpt2") => byte_pair_tokenizer(content)?,
+            Some("llama") => sentence_piece_tokenizer(&content.metadata)?,
+            Some(kind) => return Err(unsupported(&format!("the tokenizer {kind}"))),
             None => {
                 return Err(
                     "it holds no tokenizer: use a GGUF file made by llama.cpp's converter".into(),
                 );
             }
         };
-        let id = |name: &str| {
-            content
-                .metadata
-                .get(&format!("tokenizer.ggml.{name}_token_id"))?
-                .to_u32()
-                .ok()
-        };
-        let token = |name: &str| {
-            id(name)
-                .and_then(|id| tokenizer.id_to_token(id))
-                .unwrap_or_default()
-        };
+        let metadata = &content.metadata;
+        let template = metadata_text(metadata, "tokenizer.chat_template").ok_or(NO_TEMPLATE)?;
+        let end_ids = ["eot", "eom"]
+            .into_iter()
+            .filter_map(|role| gguf_token_id(metadata, role));
         Ok(Self {
-            template: text(&content.metadata, "tokenizer.chat_template")
-                .ok_or(NO_TEMPLATE)?
-                .to_owned(),
-            bos_token: token("bos"),
-            eos_token: token("eos"),
-            end_ids: ["eot", "eom"].into_iter().filter_map(id).collect(),
+            template: template.to_owned(),
+            bos_token: gguf_token_text(metadata, &tokenizer, "bos").unwrap_or_default(),
+            eos_token: gguf_token_text(metadata, &tokenizer, "eos").unwrap_or_default(),
+            end_ids: end_ids.collect(),
             tokenizer,
         })
     }
 }
 
+/// A template file on disk wins over the template in `settings`. The hub is asked for that file
+/// only if `settings` has none.
+async fn chat_template(source: &Source, settings: &Json) -> Fallible<String> {
+    if source.cached(TEMPLATE_FILE).is_none()
+        && let Some(template) = inline_template(settings)
+    {
+        return Ok(template.to_owned());
+    }
+    let path = source.find(TEMPLATE_FILE).await?.ok_or(NO_TEMPLATE)?;
+    Ok(tokio::fs::read_to_string(path).await?)
+}
+
+/// `tokenizer_config.json` holds either one template or a list of named ones.
+fn inline_template(settings: &Json) -> Option<&str> {
+    match &settings["chat_template"] {
+        Json::Array(named) => {
+            let default = named.iter().find(|entry| entry["name"] == "default")?;
+            default["template"].as_str()
+        }
+        template => template.as_str(),
+    }
+}
+
+/// Reads a token that is given either as its text or as an object with a `content`.
+fn token_text(token: &Json) -> String {
+    let text = token.as_str().or(token["content"].as_str());
+    text.unwrap_or_default().to_owned()
+}
+
+/// Reads either one id or a list of ids.
+fn token_ids(ids: &Json) -> Vec<u32> {
+    let list = match ids {
+        Json::Array(list) => list.as_slice(),
+        id => std::slice::from_ref(id),
+    };
+    list.iter()
+        .filter_map(|id| id.as_u64()?.try_into().ok())
+        .collect()
+}
+
+fn gguf_token_id(metadata: &HashMap<String, Value>, role: &str) -> Option<u32> {
+    let id = metadata.get(&format!("tokenizer.ggml.{role}_token_id"))?;
+    id.to_u32().ok()
+}
+
+fn gguf_token_text(
+    metadata: &HashMap<String, Value>,
+    tokenizer: &Tokenizer,
+    role: &str,
+) -> Option<String> {
+    tokenizer.id_to_token(gguf_token_id(metadata, role)?)
+}
+
+fn gguf_list<'a>(metadata: &'a HashMap<String, Value>, name: &str) -> Fallible<&'a [Value]> {
+    match metadata.get(&format!("tokenizer.ggml.{name}")) {
+        Some(list) => Ok(list.to_vec()?),
+        None => Err(format!("its tokenizer lacks {name}").into()),
+    }
+}
+
 /// Reads a `tokenizer.json`, without the padding and truncation that it may have been saved with.
 pub fn read_tokenizer(path: &Path) -> Fallible<Tokenizer> {
-    let json = std::fs::read_to_string(path).map_err(|cause| damaged(path, cause))?;
-    let mut tokenizer: Tokenizer = json.parse().map_err(|cause| damaged(path, cause))?;
+    let json = std::fs::read_to_string(path).map_err(|cause| damaged_file(path, cause))?;
+    let mut tokenizer: Tokenizer = json.parse().map_err(|cause| damaged_file(path, cause))?;
     tokenizer.with_padding(None).with_truncation(None)?;
     Ok(tokenizer)
 }
 
-/// candle builds these, but splits words wrongly for any family that it does not know by name.
-fn byte_pairs(content: &mut Content) -> Fallible<Tokenizer> {
-    let family = text(&content.metadata, "tokenizer.ggml.pre")
+/// candle builds this kind of tokenizer, but it splits words wrongly for a family that it does not
+/// know by name. Those families get their pre-tokenizer here.
+fn byte_pair_tokenizer(content: &mut Content) -> Fallible<Tokenizer> {
+    let family = metadata_text(&content.metadata, "tokenizer.ggml.pre")
         .unwrap_or("default")
         .to_owned();
-    let words = ByteLevel::new(false, true, true);
-    let splitter = match family.as_str() {
+    let words = ByteLevel::default().add_prefix_space(false);
+    let pre_tokenizer = match family.as_str() {
         "llama-bpe" | "llama-v3" | "llama3" => {
-            content
-                .metadata
-                .insert("tokenizer.ggml.pre".into(), Value::String("llama3".into()));
-            content
-                .metadata
-                .insert("tokenizer.ggml.ignore_merges".into(), Value::Bool(true));
+            let metadata = &mut content.metadata;
+            metadata.insert("tokenizer.ggml.pre".into(), Value::String("llama3".into()));
+            metadata.insert("tokenizer.ggml.ignore_merges".into(), Value::Bool(true));
             None
         }
         "qwen2" | "smaug-bpe" => None,
         "smollm" => Some(Sequence::new(vec![Digits::new(true).into(), words.into()])),
         "default" | "gpt-2" => Some(Sequence::new(vec![words.into()])),
-        _ => return Err(unsupported(&format!("the GGUF tokenizer family {family}")).into()),
+        _ => return Err(unsupported(&format!("the GGUF tokenizer family {family}"))),
     };
     let mut tokenizer = Tokenizer::from_gguf(content)?;
-    if splitter.is_some() {
-        tokenizer.with_pre_tokenizer(splitter);
+    if pre_tokenizer.is_some() {
+        tokenizer.with_pre_tokenizer(pre_tokenizer);
     }
     Ok(tokenizer)
 }
 
-/// SentencePiece lists no merges: any two pieces that make a third are one, ranked by the third's score.
-fn sentence_pieces(metadata: &HashMap<String, Value>) -> Fallible<Tokenizer> {
-    let list = |name: &str| -> Fallible<&Vec<Value>> {
-        Ok(metadata
-            .get(&format!("tokenizer.ggml.{name}"))
-            .ok_or(format!("its tokenizer lacks {name}"))?
-            .to_vec()?)
-    };
-    let pieces = list("tokens")?
-        .iter()
-        .map(|piece| Ok(piece.to_string()?.as_str()))
-        .collect::<Fallible<Vec<_>>>()?;
-    let ids: HashMap<&str, usize> = pieces.iter().copied().zip(0..).collect();
-    let mut merges = Vec::new();
-    for (piece, score) in pieces.iter().zip(list("scores")?) {
-        let score = score.to_f32()?;
-        let halves = piece
-            .char_indices()
-            .skip(1)
-            .map(|(at, _)| piece.split_at(at));
-        merges.extend(
-            halves
-                .filter(|(a, b)| ids.contains_key(a) && ids.contains_key(b))
-                .map(|pair| (score, pair)),
-        );
+fn sentence_piece_tokenizer(metadata: &HashMap<String, Value>) -> Fallible<Tokenizer> {
+    let mut pieces = Vec::new();
+    for piece in gguf_list(metadata, "tokens")? {
+        pieces.push(piece.to_string()?.as_str());
     }
-    merges.sort_by(|a, b| b.0.total_cmp(&a.0));
-    let merges: Vec<_> = merges.into_iter().map(|(_, pair)| pair).collect();
-    let spaced = !matches!(
+    let ids: HashMap<&str, usize> = pieces.iter().copied().zip(0..).collect();
+    let merges = ranked_merges(&pieces, gguf_list(metadata, "scores")?, &ids)?;
+    let adds_space_prefix = !matches!(
         metadata.get("tokenizer.ggml.add_space_prefix"),
         Some(Value::Bool(false))
     );
@@ -174,21 +178,42 @@ fn sentence_pieces(metadata: &HashMap<String, Value>) -> Fallible<Tokenizer> {
         "model": {"type": "BPE", "vocab": ids, "merges": merges, "byte_fallback": true},
         "pre_tokenizer": {
             "type": "Metaspace", "replacement": "▁", "split": false,
-            "prepend_scheme": if spaced { "always" } else { "never" },
+            "prepend_scheme": if adds_space_prefix { "always" } else { "never" },
         },
         "decoder": {"type": "Sequence", "decoders": [
             {"type": "Replace", "pattern": {"String": "▁"}, "content": " "},
             {"type": "ByteFallback"},
             {"type": "Fuse"},
-            {"type": "Strip", "content": " ", "start": usize::from(spaced), "stop": 0},
+            {"type": "Strip", "content": " ", "start": usize::from(adds_space_prefix), "stop": 0},
         ]},
     });
     let mut tokenizer: Tokenizer = description.to_string().parse()?;
-    // The kinds 2 and 3 are "unknown" and "control".
-    let special = pieces
+    let special_tokens = pieces
         .iter()
-        .zip(list("token_type")?)
-        .filter(|(_, kind)| matches!(kind.to_i32(), Ok(2 | 3)));
-    tokenizer.add_special_tokens(special.map(|(piece, _)| AddedToken::from(*piece, true)))?;
+        .zip(gguf_list(metadata, "token_type")?)
+        .filter(|(_, kind)| matches!(kind.to_i32(), Ok(UNKNOWN_TOKEN | CONTROL_TOKEN)))
+        .map(|(piece, _)| AddedToken::from(*piece, true));
+    tokenizer.add_special_tokens(special_tokens)?;
     Ok(tokenizer)
+}
+
+/// SentencePiece lists no merges, so they are derived. Any two pieces that join to make a third are
+/// a merge, and the third's score ranks it. The best come first.
+fn ranked_merges<'a>(
+    pieces: &[&'a str],
+    scores: &[Value],
+    ids: &HashMap<&str, usize>,
+) -> Fallible<Vec<[&'a str; 2]>> {
+    let mut scored = Vec::new();
+    for (piece, score) in pieces.iter().zip(scores) {
+        let score = score.to_f32()?;
+        for (at, _) in piece.char_indices().skip(1) {
+            let (left, right) = piece.split_at(at);
+            if ids.contains_key(left) && ids.contains_key(right) {
+                scored.push((score, [left, right]));
+            }
+        }
+    }
+    scored.sort_by(|(a, _), (b, _)| b.total_cmp(a));
+    Ok(scored.into_iter().map(|(_, merge)| merge).collect())
 }

@@ -1,15 +1,16 @@
-//! A model's tensors and settings under their GGUF names, whether they came from a GGUF file or from quantising.
+//! A model's tensors and settings under their GGUF names, whether they came from a GGUF file or
+//! from quantising.
 
 use std::collections::{BTreeMap, HashMap};
 use std::fs::File;
-use std::io::BufReader;
+use std::io::{BufReader, BufWriter};
 use std::path::Path;
 
 use candle_core::Device;
 use candle_core::quantized::QTensor;
-use candle_core::quantized::gguf_file::{Content, Value};
+use candle_core::quantized::gguf_file::{self, Content, Value};
 
-use super::{Fallible, brief};
+use super::error::{BoxError, Fallible, first_line};
 
 const ARCHITECTURES: [&str; 3] = ["llama", "qwen2", "qwen3"];
 
@@ -28,7 +29,8 @@ impl Gguf {
     pub fn open(path: &Path) -> Fallible<Self> {
         let mut reader = BufReader::new(File::open(path)?);
         let content = Content::read(&mut reader).map_err(unreadable)?;
-        check_architecture(text(&content.metadata, "general.architecture").unwrap_or("unnamed"))?;
+        let architecture = metadata_text(&content.metadata, "general.architecture");
+        check_architecture(architecture.unwrap_or("unnamed"))?;
         Ok(Self { content, reader })
     }
 
@@ -51,35 +53,51 @@ impl Gguf {
 fn unreadable(cause: candle_core::Error) -> String {
     format!(
         "it is not a whole GGUF file of a supported kind ({}): download a Q6_K or Q8_0 file",
-        brief(cause)
+        first_line(cause)
     )
 }
 
 impl Weights {
     pub fn architecture(&self) -> &str {
-        text(&self.metadata, "general.architecture").unwrap_or_default()
+        metadata_text(&self.metadata, "general.architecture").unwrap_or_default()
     }
 
+    /// GGUF prefixes each setting with the architecture. `key` is the part after that.
     pub fn setting(&self, key: &str) -> Option<&Value> {
         self.metadata.get(&format!("{}.{key}", self.architecture()))
     }
 
+    /// A setting that must be a positive whole number.
     pub fn count(&self, key: &str) -> Fallible<usize> {
-        let count = self
-            .setting(key)
-            .and_then(|value| value.to_u64().ok())
-            .filter(|&count| count > 0);
-        Ok(count.ok_or_else(|| format!("its settings lack {key}"))? as usize)
+        match self.setting(key).map(Value::to_u64) {
+            Some(Ok(count)) if count > 0 => Ok(count as usize),
+            _ => Err(format!("its settings lack {key}").into()),
+        }
     }
 
+    /// Removes and returns a tensor that the model must have.
     pub fn take(&mut self, name: &str) -> Fallible<QTensor> {
         self.tensors
             .remove(name)
-            .ok_or_else(|| unsupported(&format!("a model without the tensor {name}")).into())
+            .ok_or_else(|| unsupported(&format!("a model without the tensor {name}")))
+    }
+
+    pub fn write_gguf(&self, file: &mut BufWriter<File>) -> candle_core::Result<()> {
+        let metadata: Vec<_> = self
+            .metadata
+            .iter()
+            .map(|(key, value)| (key.as_str(), value))
+            .collect();
+        let tensors: Vec<_> = self
+            .tensors
+            .iter()
+            .map(|(name, tensor)| (name.as_str(), tensor))
+            .collect();
+        gguf_file::write(file, &metadata, &tensors)
     }
 }
 
-pub fn text<'a>(metadata: &'a HashMap<String, Value>, key: &str) -> Option<&'a str> {
+pub fn metadata_text<'a>(metadata: &'a HashMap<String, Value>, key: &str) -> Option<&'a str> {
     metadata.get(key)?.to_string().ok().map(String::as_str)
 }
 
@@ -87,13 +105,15 @@ pub fn check_architecture(name: &str) -> Fallible<()> {
     if ARCHITECTURES.contains(&name) {
         Ok(())
     } else {
-        Err(unsupported(&format!("the architecture {name}")).into())
+        Err(unsupported(&format!("the architecture {name}")))
     }
 }
 
-pub fn unsupported(what: &str) -> String {
+pub fn unsupported(what: &str) -> BoxError {
     let known = ARCHITECTURES.join(", ");
-    format!(
-        "{what} is not supported: choose a plain model of a known kind ({known}), or serve it at OPENAI_BASE_URL"
-    )
+    let message = format!(
+        "{what} is not supported: choose a plain model of a known kind ({known}), or serve it at \
+         OPENAI_BASE_URL"
+    );
+    message.into()
 }

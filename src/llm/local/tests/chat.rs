@@ -4,9 +4,10 @@ use std::sync::{Arc, Mutex, mpsc};
 
 use futures_util::future::join_all;
 
-use super::super::chat::QUEUE;
-use super::super::reply::{OnDelta, Reply};
-use super::super::{Generation, LocalError, State};
+use super::super::chat::MAX_REQUESTS;
+use super::super::generation::OnDelta;
+use super::super::streamed_text::StreamedText;
+use super::super::{Generation, LocalError, State, TextMessage};
 use super::tiny::Tiny;
 use super::{ask, assert_says};
 
@@ -56,10 +57,8 @@ async fn a_short_sample_is_answered_while_its_batch_goes_on_and_a_dropped_one_st
         max_tokens: 1,
         ..ask("Hi", 2)
     });
-    let (mut long, mut short) = (
-        Box::pin(long),
-        Box::pin(futures_util::future::maybe_done(short)),
-    );
+    let mut long = Box::pin(long);
+    let mut short = Box::pin(futures_util::future::maybe_done(short));
     let mut seen = 0;
     while futures_util::poll!(&mut short).is_pending() || seen < 3 {
         assert!(futures_util::poll!(&mut long).is_pending());
@@ -72,7 +71,8 @@ async fn a_short_sample_is_answered_while_its_batch_goes_on_and_a_dropped_one_st
 
 #[tokio::test]
 async fn the_stream_adds_up_to_the_text_and_the_tokens_are_counted() {
-    let (tiny, (on_delta, seen)) = (Tiny::new("llama"), recorder());
+    let tiny = Tiny::new("llama");
+    let (on_delta, seen) = recorder();
     let reply = tiny
         .model()
         .generate(Generation {
@@ -92,7 +92,7 @@ async fn the_stream_adds_up_to_the_text_and_the_tokens_are_counted() {
 #[test]
 fn a_stop_string_is_never_streamed_even_in_part() {
     let (on_delta, seen) = recorder();
-    let mut reply = Reply::new(vec!["".into(), "é!".into()], on_delta);
+    let mut reply = StreamedText::new(vec!["".into(), "é!".into()], on_delta);
     assert!(!reply.push("café") && !reply.push(" thé"));
     assert_eq!(*seen.lock().unwrap(), "café th");
     assert!(reply.push("! more"));
@@ -142,7 +142,7 @@ async fn bad_requests_are_refused_with_their_cause() {
         (ask(&"a".repeat(5_000_000), 1), "5000004 bytes"),
         (
             Generation {
-                messages: vec![("tool".into(), "4".into())],
+                messages: vec![TextMessage::new("tool", "4")],
                 ..ask("", 1)
             },
             "no tools here",
@@ -173,8 +173,9 @@ async fn bad_requests_are_refused_with_their_cause() {
 async fn a_full_queue_is_busy_until_its_callers_leave() {
     let tiny = Tiny::new("llama");
     let model = tiny.model();
-    // On this one-threaded runtime the load cannot begin before the test waits, so all of these wait for it.
-    let mut waiting: Vec<_> = (0..QUEUE)
+    // On this one-threaded runtime the load cannot begin before the test waits, so all of these
+    // requests wait for it.
+    let mut waiting: Vec<_> = (0..MAX_REQUESTS)
         .map(|_| Box::pin(model.generate(ask("Hi", 1))))
         .collect();
     for request in &mut waiting {

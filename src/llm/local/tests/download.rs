@@ -13,8 +13,10 @@ use futures_util::{StreamExt, stream};
 use sha2::{Digest, Sha256};
 
 use super::super::download::hex;
-use super::super::hub::{Repository, STALL};
+use super::super::error::Fallible;
+use super::super::hub::STALL_TIMEOUT;
 use super::super::loader::Progress;
+use super::super::repository::Repository;
 use super::super::{ChatModel, Hub};
 use super::tiny::Tiny;
 use super::{ask, assert_says, hub, offline};
@@ -128,13 +130,9 @@ impl Mock {
         }
     }
 
-    async fn fetch(&self) -> Result<PathBuf, String> {
+    async fn fetch(&self) -> Fallible<PathBuf> {
         let repository = Repository::new(self.hub.clone(), "test/tiny", Progress::default());
-        repository
-            .fetch(WEIGHTS)
-            .await
-            .map(Option::unwrap)
-            .map_err(|error| error.to_string())
+        Ok(repository.fetch(WEIGHTS).await?.unwrap())
     }
 
     async fn assert_fetches_from(&self, offsets: &[usize]) {
@@ -197,12 +195,8 @@ async fn a_cut_download_resumes_or_starts_over_if_the_host_ignores_ranges() {
 #[tokio::test]
 async fn a_download_that_gives_up_leaves_a_part_that_the_next_one_resumes() {
     let mock = Mock::start(&[1000, 0, 0, 0].map(Fault::CutAfter)).await;
-    assert!(
-        mock.fetch()
-            .await
-            .unwrap_err()
-            .contains("the next try resumes it")
-    );
+    let error = mock.fetch().await.unwrap_err().to_string();
+    assert!(error.contains("the next try resumes it"));
     assert_eq!(
         mock.blobs()
             .iter()
@@ -225,7 +219,7 @@ async fn a_stalled_download_times_out_and_resumes() {
             tokio::time::sleep(Duration::from_millis(5)).await;
         }
         tokio::time::pause();
-        tokio::time::advance(STALL).await;
+        tokio::time::advance(STALL_TIMEOUT).await;
         tokio::time::resume();
     };
     tokio::join!(mock.assert_fetches_from(&[0, 1000]), skip_the_wait);
@@ -234,7 +228,8 @@ async fn a_stalled_download_times_out_and_resumes() {
 #[tokio::test]
 async fn a_file_with_the_wrong_hash_is_discarded() {
     let mock = Mock::start(&[Fault::Corrupt]).await;
-    assert!(mock.fetch().await.unwrap_err().contains("does not match"));
+    let error = mock.fetch().await.unwrap_err().to_string();
+    assert!(error.contains("does not match"));
     assert!(mock.blobs().is_empty());
     mock.assert_fetches_from(&[0, 0]).await;
 }

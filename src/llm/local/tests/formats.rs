@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use candle_core::quantized::gguf_file::{self, Content, Value, VersionedMagic};
+use candle_core::quantized::gguf_file::{Content, Value, VersionedMagic};
 use candle_core::{DType, Device, Tensor};
 use candle_nn::VarBuilder;
 use candle_transformers::models::{llama, qwen2, qwen3};
@@ -12,15 +12,15 @@ use serde_json::{Value as Json, from_value, json};
 
 use super::super::ChatModel;
 use super::super::loader::Progress;
-use super::super::quantise::quantised;
-use super::super::transformer::{Cache, PAGE, Transformer};
+use super::super::quantised_cache;
+use super::super::transformer::{KvCache, PAGE_TOKENS, Transformer};
 use super::super::vocabulary::Vocabulary;
 use super::super::weights::Weights;
 use super::tiny::{TEMPLATE, Tiny};
 use super::{ask, assert_says, offline};
 
 fn weights(tiny: &Tiny) -> Weights {
-    quantised(
+    quantised_cache::load(
         &tiny.config,
         &[tiny.folder().join("model.safetensors")],
         &tiny.cache(),
@@ -31,10 +31,8 @@ fn weights(tiny: &Tiny) -> Weights {
 
 fn reference_logits(tiny: &Tiny, tokens: &[u32]) -> candle_core::Result<Tensor> {
     let variables = VarBuilder::from_tensors(tiny.tensors.clone(), DType::F32, &Device::Cpu);
-    let (config, tokens) = (
-        tiny.config.clone(),
-        Tensor::new(tokens, &Device::Cpu)?.unsqueeze(0)?,
-    );
+    let config = tiny.config.clone();
+    let tokens = Tensor::new(tokens, &Device::Cpu)?.unsqueeze(0)?;
     match tiny.config["model_type"].as_str() {
         Some("qwen2") => qwen2::ModelForCausalLM::new(&from_value(config).unwrap(), variables)?
             .forward(&tokens, 0),
@@ -52,8 +50,10 @@ fn reference_logits(tiny: &Tiny, tokens: &[u32]) -> candle_core::Result<Tensor> 
 
 #[test]
 fn the_forward_pass_agrees_with_candles_unquantised_models() {
-    let stretched = json!({"rope_type": "llama3", "factor": 8.0, "low_freq_factor": 1.0, "high_freq_factor": 4.0,
-                           "original_max_position_embeddings": 32});
+    let stretched = json!({
+        "rope_type": "llama3", "factor": 8.0, "low_freq_factor": 1.0, "high_freq_factor": 4.0,
+        "original_max_position_embeddings": 32,
+    });
     let tokens: Vec<u32> = (0..140).map(|index| index * 37 % 256).collect();
     for (architecture, rope) in [
         ("llama", Json::Null),
@@ -63,8 +63,11 @@ fn the_forward_pass_agrees_with_candles_unquantised_models() {
     ] {
         let mut tiny = Tiny::new(architecture);
         tiny.config["rope_scaling"] = rope;
-        let (model, mut cache) = (Transformer::new(weights(&tiny)).unwrap(), Cache::default());
-        let steps = tokens[..120].chunks(PAGE).chain(tokens[120..].chunks(1));
+        let model = Transformer::new(weights(&tiny)).unwrap();
+        let mut cache = KvCache::default();
+        let steps = tokens[..120]
+            .chunks(PAGE_TOKENS)
+            .chain(tokens[120..].chunks(1));
         let ours = steps
             .map(|step| model.forward(step, &mut [&mut cache]).unwrap())
             .collect::<Vec<_>>()
@@ -128,22 +131,8 @@ pub fn write_gguf(mut weights: Weights, tokenizer: &Path, template: &str, path: 
     weights
         .metadata
         .extend(entries.map(|(key, value)| (format!("tokenizer.{key}"), value)));
-    let metadata: Vec<_> = weights
-        .metadata
-        .iter()
-        .map(|(key, value)| (key.as_str(), value))
-        .collect();
-    let tensors: Vec<_> = weights
-        .tensors
-        .iter()
-        .map(|(name, tensor)| (name.as_str(), tensor))
-        .collect();
-    gguf_file::write(
-        &mut std::io::BufWriter::new(fs::File::create(path).unwrap()),
-        &metadata,
-        &tensors,
-    )
-    .unwrap();
+    let mut file = std::io::BufWriter::new(fs::File::create(path).unwrap());
+    weights.write_gguf(&mut file).unwrap();
 }
 
 #[tokio::test]
@@ -209,11 +198,10 @@ fn a_sentencepiece_vocabulary_merges_by_score_and_falls_back_to_bytes() {
     let metadata = entries
         .map(|(key, value)| (format!("tokenizer.{key}"), value))
         .into();
-    let (magic, tensor_infos) = (VersionedMagic::GgufV3, HashMap::new());
     let mut content = Content {
-        magic,
+        magic: VersionedMagic::GgufV3,
         metadata,
-        tensor_infos,
+        tensor_infos: HashMap::new(),
         tensor_data_offset: 0,
     };
     let tokenizer = Vocabulary::from_gguf(&mut content).unwrap().tokenizer;
@@ -233,10 +221,8 @@ async fn the_quantised_copy_is_reused_until_it_is_damaged() {
         .into_iter()
         .find(|path| path.extension().unwrap() == "gguf")
         .unwrap();
-    let (good, written) = (
-        fs::read(&path).unwrap(),
-        path.metadata().unwrap().modified().unwrap(),
-    );
+    let good = fs::read(&path).unwrap();
+    let written = path.metadata().unwrap().modified().unwrap();
     tiny.model().ready().await.unwrap();
     assert_eq!(path.metadata().unwrap().modified().unwrap(), written);
 

@@ -4,7 +4,7 @@ use std::env::var;
 use std::path::PathBuf;
 
 use super::super::loader::Progress;
-use super::super::quantise::quantised;
+use super::super::quantised_cache;
 use super::super::source::Source;
 use super::super::{ChatModel, DEFAULT_EMBEDDING_MODEL, EmbeddingModel, Generation, Hub};
 use super::formats::write_gguf;
@@ -37,11 +37,9 @@ async fn a_real_model_answers_alike_from_the_hub_and_from_a_lone_gguf_file() {
     assert!(reply.text.contains("Paris") && !reply.cut_off, "{reply:?}");
 
     let source = Source::open(real_hub(), SMALL_MODEL, Progress::default()).unwrap();
-    let (config, shards) = (
-        source.json("config.json").await.unwrap(),
-        source.weights().await.unwrap(),
-    );
-    let weights = quantised(
+    let config = source.json("config.json").await.unwrap();
+    let shards = source.weights().await.unwrap();
+    let weights = quantised_cache::load(
         &config,
         &shards,
         &real_hub().cache.join("thinktwice"),
@@ -49,10 +47,8 @@ async fn a_real_model_answers_alike_from_the_hub_and_from_a_lone_gguf_file() {
     )
     .unwrap();
     let settings = source.json("tokenizer_config.json").await.unwrap();
-    let (file, tokenizer) = (
-        tempfile::NamedTempFile::new().unwrap(),
-        source.cached("tokenizer.json").unwrap(),
-    );
+    let file = tempfile::NamedTempFile::new().unwrap();
+    let tokenizer = source.cached("tokenizer.json").unwrap();
     write_gguf(
         weights,
         &tokenizer,
@@ -64,10 +60,8 @@ async fn a_real_model_answers_alike_from_the_hub_and_from_a_lone_gguf_file() {
         max_tokens: 6,
         ..ask("Add  1234 and 56, s'il vous plaît.", 1)
     };
-    let (theirs, ours) = (
-        model.generate(sum()).await.unwrap(),
-        lone.generate(sum()).await.unwrap(),
-    );
+    let theirs = model.generate(sum()).await.unwrap();
+    let ours = lone.generate(sum()).await.unwrap();
     assert_eq!(
         (ours.prompt_tokens, ours.text),
         (theirs.prompt_tokens, theirs.text)

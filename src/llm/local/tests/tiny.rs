@@ -25,10 +25,12 @@ pub struct Tiny {
 impl Tiny {
     pub fn new(architecture: &str) -> Self {
         let config = json!({
-            "model_type": architecture, "vocab_size": 272, "hidden_size": 64, "intermediate_size": 96, "head_dim": 16,
-            "num_hidden_layers": 2, "num_attention_heads": 4, "num_key_value_heads": 2, "hidden_act": "silu",
-            "max_position_embeddings": 512, "rms_norm_eps": 1e-5, "rope_theta": 500.0, "tie_word_embeddings": true,
-            "attention_bias": false, "sliding_window": 512, "max_window_layers": 2, "use_sliding_window": false,
+            "model_type": architecture, "vocab_size": 272, "hidden_size": 64,
+            "intermediate_size": 96, "head_dim": 16, "num_hidden_layers": 2,
+            "num_attention_heads": 4, "num_key_value_heads": 2, "hidden_act": "silu",
+            "max_position_embeddings": 512, "rms_norm_eps": 1e-5, "rope_theta": 500.0,
+            "tie_word_embeddings": true, "attention_bias": false, "sliding_window": 512,
+            "max_window_layers": 2, "use_sliding_window": false,
         });
         let tiny = Self {
             root: TempDir::new().unwrap(),
@@ -45,7 +47,8 @@ impl Tiny {
         let bytes = json!({"type": "ByteLevel", "add_prefix_space": false, "trim_offsets": false});
         let vocabulary: HashMap<_, u32> = tokens().into_iter().zip(0..).collect();
         let tokenizer = json!({
-            "model": {"type": "BPE", "vocab": vocabulary, "merges": []}, "pre_tokenizer": bytes, "decoder": bytes,
+            "model": {"type": "BPE", "vocab": vocabulary, "merges": []},
+            "pre_tokenizer": bytes, "decoder": bytes,
             "added_tokens": [special(256, "<|im_start|>"), special(257, "<|im_end|>")],
         });
         tiny.write("config.json", &tiny.config);
@@ -75,19 +78,12 @@ impl Tiny {
 
     /// Replaces the weights file with two shards and their index.
     pub fn shard(&self) {
-        let shard_of = |name: &str| {
-            if name.contains("layers.0") {
-                "a.safetensors"
-            } else {
-                "b.safetensors"
-            }
-        };
         for shard in ["a.safetensors", "b.safetensors"] {
             let part: HashMap<_, _> = self
                 .tensors
                 .clone()
                 .into_iter()
-                .filter(|t| shard_of(&t.0) == shard)
+                .filter(|(name, _)| shard_of(name) == shard)
                 .collect();
             candle_core::safetensors::save(&part, self.folder().join(shard)).unwrap();
         }
@@ -98,6 +94,14 @@ impl Tiny {
             .collect();
         self.write("model.safetensors.index.json", &json!({"weight_map": map}));
         fs::remove_file(self.folder().join("model.safetensors")).unwrap();
+    }
+}
+
+fn shard_of(tensor: &str) -> &'static str {
+    if tensor.contains("layers.0") {
+        "a.safetensors"
+    } else {
+        "b.safetensors"
     }
 }
 
