@@ -1,187 +1,154 @@
 //! Runs a reply's Python with the caller's tests, in a confined child process.
 //!
-//! It fails closed: where the child cannot be confined, nothing runs. The server itself is never confined.
-//! A pass is the runner's word that the tests reached their end, never an exit code.
+//! It fails closed: where the child cannot be confined, nothing runs. The server itself is never
+//! confined. Code passes only when the Python runner reports that the tests reached their end. An
+//! exit code is never taken for a pass.
 
+mod error;
+mod extract;
 #[cfg(target_os = "linux")]
 mod linux;
-mod reply;
+mod report;
+mod settings;
 #[cfg(test)]
 #[cfg(target_os = "linux")]
 mod tests;
 #[cfg(not(target_os = "linux"))]
 mod unsupported;
 
-use std::ffi::OsString;
-use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
 use tokio::sync::{OnceCell, Semaphore};
 use tokio_util::sync::CancellationToken;
 
+pub use error::{CheckTestsError, SandboxError};
+use extract::Code;
 #[cfg(target_os = "linux")]
 use linux::Jail;
+pub use report::TestReport;
+pub use settings::Settings;
 #[cfg(not(target_os = "linux"))]
 use unsupported::Jail;
 
 /// The most code that a reply, or the tests, may hold.
 const MAX_CODE_BYTES: usize = 1 << 20;
-/// For runs of no stranger's code, which ask whether Python starts or the tests parse, not how fast.
-const PROBE_TIMEOUT: Duration = Duration::from_secs(20);
-
-#[derive(Clone, Debug)]
-pub struct Settings {
-    /// The interpreter. `None` takes the first `python3` on `search_path` that works.
-    pub python: Option<PathBuf>,
-    /// The server's `PATH`.
-    pub search_path: Option<OsString>,
-    /// Wall-clock time for one run, not counting its wait for a turn.
-    pub timeout: Duration,
-    /// Address space for one run.
-    pub memory_bytes: u64,
-    /// How many runs go at once. The others wait.
-    pub concurrency: usize,
-}
-
-impl Default for Settings {
-    fn default() -> Self {
-        Self {
-            python: None,
-            search_path: None,
-            timeout: Duration::from_secs(5),
-            memory_bytes: 1 << 30,
-            concurrency: std::thread::available_parallelism().map_or(1, usize::from),
-        }
-    }
-}
-
-#[derive(Debug)]
-pub struct Report {
-    pub passed: bool,
-    /// The share of checks that passed. It is 1 only for a pass.
-    pub score: f64,
-    /// What went wrong, for the model's next attempt. It does not quote the tests.
-    pub feedback: String,
-}
-
-impl Report {
-    fn failure(feedback: impl Into<String>) -> Self {
-        Self {
-            passed: false,
-            score: 0.0,
-            feedback: feedback.into(),
-        }
-    }
-}
+/// The time limit for checking that Python starts or that tests parse. No untrusted code runs then,
+/// so it is generous.
+const CHECK_TIMEOUT: Duration = Duration::from_secs(20);
 
 pub struct Sandbox {
     settings: Settings,
-    jail: OnceCell<Result<Arc<Jail>, String>>,
-    turns: Arc<Semaphore>,
+    /// Set up on first use. A failure is kept too.
+    jail: OnceCell<Result<Arc<Jail>, SandboxError>>,
+    /// One permit for each child that may run at once.
+    slots: Arc<Semaphore>,
+}
+
+/// What a child is asked to do with the tests.
+enum Action<'a> {
+    ParseTests,
+    TestReply(&'a str),
 }
 
 impl Sandbox {
     /// Does no I/O.
     pub fn new(settings: Settings) -> Self {
-        let turns = Arc::new(Semaphore::new(
-            settings.concurrency.clamp(1, Semaphore::MAX_PERMITS),
-        ));
+        let slots = settings.concurrency.clamp(1, Semaphore::MAX_PERMITS);
         Self {
             settings,
             jail: OnceCell::new(),
-            turns,
+            slots: Arc::new(Semaphore::new(slots)),
         }
     }
 
-    /// Names the interpreter and the confinement after running a confined child, or says why tests are refused here.
-    /// The answer is kept.
-    pub async fn probe(&self) -> Result<String, String> {
+    /// Names the interpreter and the confinement, once a confined child has been seen to work.
+    pub async fn probe(&self) -> Result<String, SandboxError> {
         Ok(self.jail().await?.describe())
     }
 
-    /// Runs the code found in `reply`, then `tests`. An error means that the sandbox itself could not run.
-    /// Dropping the future kills the child.
-    pub async fn run_tests(&self, reply: &str, tests: &str) -> Result<Report, String> {
+    /// Runs the code found in `reply`, then `tests`. Dropping the future kills the child.
+    pub async fn run_tests(&self, reply: &str, tests: &str) -> Result<TestReport, SandboxError> {
         let jail = self.jail().await?;
         if reply.len().max(tests.len()) > MAX_CODE_BYTES {
-            return Ok(Report::failure(
+            return Ok(TestReport::failure(
                 "The reply and the tests may each hold at most 1 MiB.",
             ));
         }
-        self.run(jail, Some(reply), tests, self.settings.timeout)
+        self.execute(jail, Action::TestReply(reply), tests, self.settings.timeout)
             .await
     }
 
-    /// Parses `tests` in a confined child, and runs none of them. The outer error means that the sandbox itself could
-    /// not run. The inner one says why the tests are not valid Python.
-    pub async fn check_tests(&self, tests: &str) -> Result<Result<(), String>, String> {
+    /// Parses `tests` in a confined child, and runs none of them.
+    pub async fn check_tests(&self, tests: &str) -> Result<(), CheckTestsError> {
         let jail = self.jail().await?;
         if tests.len() > MAX_CODE_BYTES {
-            return Ok(Err("The tests may hold at most 1 MiB.".into()));
+            return Err(CheckTestsError::Invalid(
+                "The tests may hold at most 1 MiB.".into(),
+            ));
         }
-        let report = self.run(jail, None, tests, PROBE_TIMEOUT).await?;
-        Ok(if report.passed {
-            Ok(())
-        } else {
-            Err(report.feedback)
-        })
+        let report = self
+            .execute(jail, Action::ParseTests, tests, CHECK_TIMEOUT)
+            .await?;
+        if !report.passed {
+            return Err(CheckTestsError::Invalid(report.feedback));
+        }
+        Ok(())
     }
 
-    async fn jail(&self) -> Result<Arc<Jail>, String> {
-        let prepare = || async {
-            let jail = Arc::new(Jail::prepare(&self.settings).await?);
-            let cause = match self
-                .run(
-                    jail.clone(),
-                    Some("import math"),
-                    "assert math.pi > 3",
-                    PROBE_TIMEOUT,
-                )
-                .await
-            {
-                Ok(report) if report.passed => return Ok(jail),
-                Ok(report) => report.feedback,
-                Err(cause) => cause,
-            };
-            Err(format!(
-                "Python does not work in the sandbox ({cause}): check that the temporary folder is writable, raise \
-                 sandbox.memory_mib, or set THINKTWICE_PYTHON to another interpreter"
-            ))
+    async fn jail(&self) -> Result<Arc<Jail>, SandboxError> {
+        self.jail.get_or_init(|| self.set_up()).await.clone()
+    }
+
+    /// Prepares the jail, and proves with a trivial test that Python works in it.
+    async fn set_up(&self) -> Result<Arc<Jail>, SandboxError> {
+        let jail = Arc::new(Jail::prepare(&self.settings).await?);
+        let action = Action::TestReply("import math");
+        let self_test = self.execute(jail.clone(), action, "assert math.pi > 3", CHECK_TIMEOUT);
+        let cause = match self_test.await {
+            Ok(report) if report.passed => return Ok(jail),
+            Ok(report) => report.feedback,
+            Err(error) => error.to_string(),
         };
-        self.jail.get_or_init(prepare).await.clone()
+        Err(SandboxError::SelfTestFailed { cause })
     }
 
-    /// With no reply, the tests are only parsed.
-    async fn run(
+    /// Waits for a slot, then runs one child.
+    async fn execute(
         &self,
         jail: Arc<Jail>,
-        reply: Option<&str>,
+        action: Action<'_>,
         tests: &str,
         timeout: Duration,
-    ) -> Result<Report, String> {
-        let turn = self
-            .turns
-            .clone()
-            .acquire_owned()
-            .await
-            .map_err(|error| error.to_string())?;
-        let (reply, tests) = (reply.map(str::to_owned), tests.to_owned());
+    ) -> Result<TestReport, SandboxError> {
+        let slot = self.slots.clone().acquire_owned().await;
+        let slot = slot.expect("the semaphore is never closed");
+        // The texts are copied only now, so that a waiting caller costs no memory.
+        let reply = match action {
+            Action::ParseTests => None,
+            Action::TestReply(reply) => Some(reply.to_owned()),
+        };
+        let tests = tests.to_owned();
         let abandoned = CancellationToken::new();
-        let _on_drop = abandoned.clone().drop_guard();
-        // One thread sees a child from start to clean-up, and holds its turn until then.
-        let run = tokio::task::spawn_blocking(move || {
-            let _turn = turn;
-            let tests = reply::plain_tests(&tests);
-            match reply.map_or(Some(reply::Code::default()), |reply| {
-                reply::find_code(&reply, &tests)
-            }) {
+        let _cancel_on_drop = abandoned.clone().drop_guard();
+        // One thread watches a child from its start to its clean-up, and holds the slot until then.
+        let watcher = tokio::task::spawn_blocking(move || {
+            let _slot = slot;
+            let tests = extract::plain_tests(&tests);
+            let code = match reply {
+                Some(reply) => extract::find_code(&reply, &tests),
+                // Given no blocks of code, the runner only parses the tests.
+                None => Some(Code::default()),
+            };
+            match code {
                 Some(code) => jail.run(&code, &tests, timeout, &abandoned),
-                None => Ok(Report::failure(
+                None => Ok(TestReport::failure(
                     "The reply holds no Python code. Put the code in a ```python block.",
                 )),
             }
         });
-        run.await.map_err(|error| error.to_string())?
+        watcher
+            .await
+            .map_err(|error| SandboxError::WatcherFailed(error.into()))?
     }
 }

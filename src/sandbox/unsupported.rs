@@ -1,20 +1,19 @@
-//! Where there is no Landlock, no jail can be made, so no code runs.
+//! Stands in for `linux` on other systems. No jail can be made there, so no code runs.
 
 use std::time::Duration;
 
 use tokio_util::sync::CancellationToken;
 
-use super::reply::Code;
-use super::{Report, Settings};
+use super::error::SandboxError;
+use super::extract::Code;
+use super::report::TestReport;
+use super::settings::Settings;
 
 pub enum Jail {}
 
 impl Jail {
-    pub async fn prepare(_: &Settings) -> Result<Self, String> {
-        Err(format!(
-            "the sandbox needs Linux's Landlock and seccomp, and this is {}: run thinktwice in a Linux container",
-            std::env::consts::OS
-        ))
+    pub async fn prepare(_: &Settings) -> Result<Self, SandboxError> {
+        Err(SandboxError::NotLinux)
     }
 
     pub fn describe(&self) -> String {
@@ -27,7 +26,7 @@ impl Jail {
         _: &str,
         _: Duration,
         _: &CancellationToken,
-    ) -> Result<Report, String> {
+    ) -> Result<TestReport, SandboxError> {
         match *self {}
     }
 }

@@ -1,14 +1,17 @@
-//! Finds the real interpreter behind `python3`, which may be a shim or a virtual environment, and what it must read.
+//! Finds the real interpreter behind `python3`, which may be a shim or a virtual environment, and
+//! the files that it must be able to read.
 //!
-//! This is the only time that Python runs unconfined, and it runs only the fixed script `describe.py`.
+//! This is the only time that Python runs unconfined. It runs only the fixed script `describe.py`.
 
+use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 use std::process::Stdio;
 use std::time::Duration;
 
 use serde::Deserialize;
 
-use super::Settings;
+use crate::sandbox::error::{InterpreterError, SandboxError};
+use crate::sandbox::settings::Settings;
 
 const DEFAULT_SEARCH_PATH: &str = "/usr/local/bin:/usr/bin:/bin";
 const TIMEOUT: Duration = Duration::from_secs(20);
@@ -24,54 +27,57 @@ pub struct Interpreter {
 }
 
 impl Interpreter {
-    pub async fn find(settings: &Settings) -> Result<Self, String> {
+    /// The first interpreter that works. If none does, the error is that of the last one tried.
+    pub async fn find(settings: &Settings) -> Result<Self, SandboxError> {
         let search_path = settings
             .search_path
             .as_deref()
             .unwrap_or(DEFAULT_SEARCH_PATH.as_ref());
         let name = settings.python.as_deref().unwrap_or(Path::new("python3"));
-        let candidates: Vec<PathBuf> = if name.components().count() > 1 {
-            vec![name.into()]
-        } else {
-            std::env::split_paths(search_path)
-                .map(|folder| folder.join(name))
-                .filter(|path| path.is_file())
-                .collect()
-        };
-        let mut cause = format!("{} is not on PATH", name.display());
-        for candidate in candidates {
-            let mut command = tokio::process::Command::new(&candidate);
-            command
-                .args(["-I", "-c", include_str!("../python/describe.py")])
-                .env("PATH", search_path);
-            match Self::ask(command).await {
+        let mut cause = InterpreterError::NotOnPath(name.into());
+        for program in programs_named(name, search_path) {
+            match Self::describe(program, search_path).await {
                 Ok(interpreter) => return Ok(interpreter),
-                Err(error) => cause = format!("{}: {error}", candidate.display()),
+                Err(error) => cause = error,
             }
         }
-        Err(format!(
-            "no usable Python ({cause}): install Python 3.9 or later, or set THINKTWICE_PYTHON to its path"
-        ))
+        Err(SandboxError::NoPython(cause.into()))
     }
 
-    async fn ask(mut command: tokio::process::Command) -> Result<Self, String> {
-        let output = tokio::time::timeout(
-            TIMEOUT,
-            command.stdin(Stdio::null()).kill_on_drop(true).output(),
-        )
-        .await;
-        let output = output
-            .map_err(|_| "it did not answer")?
-            .map_err(|error| error.to_string())?;
-        // A shim or a `.pth` file may print something first.
-        let answer = String::from_utf8_lossy(&output.stdout);
-        serde_json::from_str(answer.lines().last().unwrap_or("")).map_err(|_| {
-            let complaint = String::from_utf8_lossy(&output.stderr);
-            complaint
-                .lines()
-                .last()
-                .unwrap_or("it did not answer as Python does")
-                .into()
+    /// Has `program` describe itself.
+    async fn describe(program: PathBuf, search_path: &OsStr) -> Result<Self, InterpreterError> {
+        let mut command = tokio::process::Command::new(&program);
+        command
+            .args(["-I", "-c", include_str!("../python/describe.py")])
+            .env("PATH", search_path)
+            .stdin(Stdio::null())
+            .kill_on_drop(true);
+        let output = match tokio::time::timeout(TIMEOUT, command.output()).await {
+            Ok(Ok(output)) => output,
+            Ok(Err(error)) => return Err(InterpreterError::CannotStart(program, error)),
+            Err(_) => return Err(InterpreterError::TimedOut(program)),
+        };
+        // A shim or a `.pth` file may print something before the description.
+        let description = last_line(&output.stdout).unwrap_or_default();
+        serde_json::from_str(&description).map_err(|_| match last_line(&output.stderr) {
+            Some(complaint) => InterpreterError::Failed(program, complaint),
+            None => InterpreterError::NotPython(program),
         })
     }
+}
+
+/// `name` itself if it is a path, or else every file of that name on the search path.
+fn programs_named(name: &Path, search_path: &OsStr) -> Vec<PathBuf> {
+    if name.components().count() > 1 {
+        return vec![name.into()];
+    }
+    std::env::split_paths(search_path)
+        .map(|folder| folder.join(name))
+        .filter(|path| path.is_file())
+        .collect()
+}
+
+fn last_line(output: &[u8]) -> Option<String> {
+    let text = String::from_utf8_lossy(output);
+    text.lines().last().map(String::from)
 }

@@ -1,6 +1,7 @@
-//! One run on Linux: hands the code to the runner in a confined child, and reads its report.
+//! The sandbox on Linux: hands code to the Python runner in a confined child, and reads its report.
 //!
-//! Whatever the code does is a failed report. Only a child that never reached the code is an error.
+//! However the code misbehaves, the result is a report of failure. It is an error only if the child
+//! never reached the code.
 
 mod confine;
 mod interpreter;
@@ -18,13 +19,16 @@ use std::time::Duration;
 
 use tokio_util::sync::CancellationToken;
 
-use super::reply::Code;
-use super::{Report, Settings};
+use super::error::SandboxError;
+use super::extract::Code;
+use super::report::TestReport;
+use super::settings::Settings;
 use confine::Confinement;
 use interpreter::Interpreter;
-use watch::Ending;
+use watch::{Exit, Watcher};
 
-/// Installs the four modules of the runner from the first fields of standard input, then starts the last.
+/// Installs the four modules of the runner from the first fields of standard input, then starts
+/// the last.
 const BOOTSTRAP: &str = include_str!("../python/bootstrap.py");
 const MODULES: [&str; 4] = [
     include_str!("../python/ledger.py"),
@@ -32,9 +36,11 @@ const MODULES: [&str; 4] = [
     include_str!("../python/frameworks.py"),
     include_str!("../python/runner.py"),
 ];
-/// The runner stops itself on time, to say where the code was. This is how long the kill waits for that.
+/// The runner stops itself at the time limit, so that it can say where the code was. The child is
+/// killed this much later.
 const GRACE: Duration = Duration::from_millis(250);
 
+/// All that is needed to start confined children.
 pub struct Jail {
     interpreter: Interpreter,
     landlock_abi: i64,
@@ -42,7 +48,7 @@ pub struct Jail {
 }
 
 impl Jail {
-    pub async fn prepare(settings: &Settings) -> Result<Self, String> {
+    pub async fn prepare(settings: &Settings) -> Result<Self, SandboxError> {
         let landlock_abi = confine::landlock_abi()?;
         Ok(Self {
             interpreter: Interpreter::find(settings).await?,
@@ -65,94 +71,109 @@ impl Jail {
         tests: &str,
         timeout: Duration,
         abandoned: &CancellationToken,
-    ) -> Result<Report, String> {
+    ) -> Result<TestReport, SandboxError> {
         if tests.contains('\0') || code.blocks.iter().any(|block| block.contains('\0')) {
-            return Ok(Report::failure(
+            return Ok(TestReport::failure(
                 "SyntaxError: Python source cannot hold a NUL character.",
             ));
         }
         // Marks the runner's own lines, so that nothing the code prints passes for a report.
         let token = uuid::Uuid::new_v4().to_string();
-        let (seconds, solution) = (timeout.as_secs_f64().to_string(), code.solution.to_string());
-        let packages = self.interpreter.packages.join("\n");
-        let mut fields = MODULES.to_vec();
-        fields.extend([&token, &seconds, &packages, tests, &solution]);
-        fields.extend(code.blocks.iter().map(String::as_str));
-
-        let ending = self.execute(&fields.join("\0"), timeout.saturating_add(GRACE), abandoned);
-        let Ending {
-            output,
-            status,
-            breach,
-        } = ending.map_err(|error| format!("the sandbox could not start Python: {error}"))?;
-        let Some((_, after_start)) = output.split_once(&format!("{token} started\n")) else {
-            let cause = breach.unwrap_or_else(|| format!("{} ({status})", output.trim()));
-            return Err(format!(
-                "Python stopped before it reached the code: {cause}"
-            ));
-        };
-        Ok(
-            match (breach, read_report(after_start, &token), status.signal()) {
-                (Some(breach), _, _) => Report::failure(format!("The code was stopped: {breach}.")),
-                (None, Some(report), _) => report,
-                (None, None, Some(libc::SIGSEGV | libc::SIGABRT | libc::SIGBUS)) => {
-                    Report::failure(
-                        "Python crashed, perhaps from very deep recursion or a lack of memory.",
-                    )
-                }
-                (None, None, _) => {
-                    Report::failure("The code ended the process before the tests had finished.")
-                }
-            },
-        )
+        let input = self.runner_input(code, tests, timeout, &token);
+        let exit = self
+            .start_and_watch(&input, timeout.saturating_add(GRACE), abandoned)
+            .map_err(|error| SandboxError::CannotStart(error.into()))?;
+        interpret(exit, &token)
     }
 
-    fn execute(
+    /// The child's standard input: fields separated by NUL, in the order that the runner expects.
+    fn runner_input(&self, code: &Code, tests: &str, timeout: Duration, token: &str) -> String {
+        let seconds = timeout.as_secs_f64().to_string();
+        let packages = self.interpreter.packages.join("\n");
+        let solution = code.solution.to_string();
+        let mut fields = MODULES.to_vec();
+        fields.extend([token, &seconds, &packages, tests, &solution]);
+        fields.extend(code.blocks.iter().map(String::as_str));
+        fields.join("\0")
+    }
+
+    fn start_and_watch(
         &self,
-        job: &str,
+        input: &str,
         timeout: Duration,
         abandoned: &CancellationToken,
-    ) -> io::Result<Ending> {
+    ) -> io::Result<Exit> {
         let private = Permissions::from_mode(0o700);
         let scratch = tempfile::Builder::new()
             .prefix("thinktwice-")
             .permissions(private)
             .tempdir()?;
-        let mut input = tempfile::tempfile()?;
-        input.write_all(job.as_bytes())?;
-        input.rewind()?;
+        let mut stdin = tempfile::tempfile()?;
+        stdin.write_all(input.as_bytes())?;
+        stdin.rewind()?;
         let (output, childs_end) = UnixStream::pair()?;
         let childs_end = OwnedFd::from(childs_end);
 
         let mut command = Command::new(&self.interpreter.executable);
         command
             .current_dir(&scratch)
-            .stdin(input)
+            .stdin(stdin)
             .stdout(childs_end.try_clone()?)
             .stderr(childs_end);
-        // No `site`, which is slow and runs `.pth` files; no bytecode files; UTF-8 whatever the locale.
+        // `-S` skips `site`, which is slow and runs `.pth` files. `-B` writes no bytecode files.
+        // `-X utf8` overrides the locale.
         let arguments = ["-S", "-B", "-X", "utf8", "-c", BOOTSTRAP];
-        Confinement::new(
+        let confinement = Confinement::new(
             &self.interpreter,
             &arguments,
             scratch.path(),
             self.memory_bytes,
-        )?
-        .apply_to(&mut command);
+        )?;
+        confinement.apply_to(&mut command);
         let child = command.spawn()?;
         // The command holds the child's end open, which would hide the end of the output.
         drop(command);
-        watch::until_gone(child, output, scratch.path(), timeout, abandoned)
+        let watcher = Watcher {
+            scratch: scratch.path(),
+            timeout,
+            abandoned,
+        };
+        watcher.wait(child, output)
     }
 }
 
+fn interpret(exit: Exit, token: &str) -> Result<TestReport, SandboxError> {
+    let Some((_, after_start)) = exit.output.split_once(&format!("{token} started\n")) else {
+        let cause = match exit.violation {
+            Some(violation) => violation.to_string(),
+            None => format!("{} ({})", exit.output.trim(), exit.status),
+        };
+        return Err(SandboxError::StoppedEarly { cause });
+    };
+    if let Some(violation) = exit.violation {
+        let feedback = format!("The code was stopped: {violation}.");
+        return Ok(TestReport::failure(feedback));
+    }
+    if let Some(report) = parse_report(after_start, token) {
+        return Ok(report);
+    }
+    let feedback = match exit.status.signal() {
+        Some(libc::SIGSEGV | libc::SIGABRT | libc::SIGBUS) => {
+            "Python crashed, perhaps from very deep recursion or a lack of memory."
+        }
+        _ => "The code ended the process before the tests had finished.",
+    };
+    Ok(TestReport::failure(feedback))
+}
+
 /// Reads `TOKEN passed|failed SCORE`, and the feedback on the lines after it.
-fn read_report(output: &str, token: &str) -> Option<Report> {
-    let (verdict, feedback) = output.split_once(token)?.1.split_once('\n')?;
-    let (word, score) = verdict.trim().split_once(' ')?;
+fn parse_report(output: &str, token: &str) -> Option<TestReport> {
+    let (_, report) = output.split_once(token)?;
+    let (first_line, feedback) = report.split_once('\n')?;
+    let (verdict, score) = first_line.trim().split_once(' ')?;
     let score = score.parse().ok().filter(|score: &f64| score.is_finite())?;
-    let passed = word == "passed";
-    Some(Report {
+    let passed = verdict == "passed";
+    Some(TestReport {
         passed,
         score: if passed { 1.0 } else { score.clamp(0.0, 0.99) },
         feedback: feedback.into(),

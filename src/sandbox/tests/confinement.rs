@@ -2,7 +2,7 @@
 
 use std::os::unix::fs::MetadataExt;
 use std::os::unix::net::{UnixDatagram, UnixListener};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
 use super::*;
@@ -29,20 +29,23 @@ async fn eventually<T>(mut attempt: impl FnMut() -> Option<T>) -> T {
 /// Code that leaves its process id in a file of this name, then sleeps.
 fn sleeper(mark: &str) -> String {
     format!(
-        "import os, time\nwith open('{mark}', 'w') as f: f.write(str(os.getpid()))\ntime.sleep(600)"
+        "import os, time\nwith open('{mark}', 'w') as f: f.write(str(os.getpid()))\n\
+         time.sleep(600)"
     )
 }
 
-/// The scratch folder and the process id of a `sleeper`.
-fn find_sleeper(temporary: &Path, mark: &str) -> Option<(PathBuf, u32)> {
+struct Sleeper {
+    scratch: PathBuf,
+    process: u32,
+}
+
+/// Looks in `temporary` for the scratch folder of a running `sleeper`.
+fn find_sleeper(temporary: &Path, mark: &str) -> Option<Sleeper> {
     temporary.read_dir().unwrap().flatten().find_map(|folder| {
-        Some((
-            folder.path(),
-            std::fs::read_to_string(folder.path().join(mark))
-                .ok()?
-                .parse()
-                .ok()?,
-        ))
+        let scratch = folder.path();
+        let process = std::fs::read_to_string(scratch.join(mark)).ok()?;
+        let process = process.parse().ok()?;
+        Some(Sleeper { scratch, process })
     })
 }
 
@@ -54,7 +57,8 @@ fn is_running(process: u32) -> bool {
 #[tokio::test]
 async fn ordinary_python_works() {
     let reply = "
-import asyncio, dataclasses, datetime, decimal, hashlib, json, logging, os, pickle, random, tempfile, uuid
+import asyncio, dataclasses, datetime, decimal, hashlib, json, logging
+import os, pickle, random, tempfile, uuid
 from concurrent.futures import ThreadPoolExecutor
 
 @dataclasses.dataclass
@@ -121,10 +125,8 @@ async fn no_socket_reaches_a_listener() {
     );
     let tcp = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
     let udp = std::net::UdpSocket::bind("127.0.0.1:0").unwrap();
-    let (tcp_port, udp_port) = (
-        tcp.local_addr().unwrap().port(),
-        udp.local_addr().unwrap().port(),
-    );
+    let tcp_port = tcp.local_addr().unwrap().port();
+    let udp_port = udp.local_addr().unwrap().port();
     for code in [
         format!("socket.socket().connect(('127.0.0.1', {tcp_port}))"),
         format!("socket.socket(type=socket.SOCK_DGRAM).sendto(b'x', ('127.0.0.1', {udp_port}))"),
@@ -150,7 +152,8 @@ async fn other_processes_can_be_neither_touched_nor_started() {
         "os.setpriority(os.PRIO_PROCESS, P, 19)",
         "import resource; resource.prlimit(P, resource.RLIMIT_CORE, (0, 0))",
         "import fcntl; fcntl.fcntl(os.pipe()[0], fcntl.F_SETOWN, P)",
-        "import ctypes; c = ctypes.CDLL(None, use_errno=True); c.ptrace(16, P, 0, 0); raise OSError(ctypes.get_errno(), '')",
+        "import ctypes; c = ctypes.CDLL(None, use_errno=True); \
+         c.ptrace(16, P, 0, 0); raise OSError(ctypes.get_errno(), '')",
         "os.fork()",
         "import subprocess; subprocess.run([sys.executable, '-V'])",
         "os.execv(sys.executable, ['python', '-V'])",
@@ -163,7 +166,8 @@ async fn other_processes_can_be_neither_touched_nor_started() {
 #[tokio::test]
 async fn memory_threads_and_disk_are_bounded() {
     let threads = "import threading, time\nthreading.stack_size(1 << 18)\n\
-                   for _ in range(200): threading.Thread(target=time.sleep, args=[600]).start()\ntime.sleep(600)";
+                   for _ in range(200): threading.Thread(target=time.sleep, args=[600]).start()\n\
+                   time.sleep(600)";
     for (code, feedback) in [
         ("x = bytes(2 << 30)", "MemoryError"),
         (
@@ -232,7 +236,7 @@ async fn time_is_bounded_even_for_code_that_ignores_the_alarm() {
 }
 
 #[tokio::test]
-async fn a_run_holds_its_turn_until_it_is_dropped_and_then_leaves_nothing() {
+async fn a_child_holds_its_slot_until_it_is_dropped_and_then_leaves_nothing() {
     let sandbox = Sandbox::new(Settings {
         concurrency: 1,
         ..settings()
@@ -240,7 +244,7 @@ async fn a_run_holds_its_turn_until_it_is_dropped_and_then_leaves_nothing() {
     let mark = uuid::Uuid::new_v4().to_string();
     let code = sleeper(&mark);
     let mut first = Box::pin(sandbox.run_tests(&code, "assert True"));
-    let (folder, process) = tokio::select! {
+    let Sleeper { scratch, process } = tokio::select! {
         report = &mut first => panic!("{report:?}"),
         found = eventually(|| find_sleeper(&std::env::temp_dir(), &mark)) => found,
     };
@@ -253,7 +257,7 @@ async fn a_run_holds_its_turn_until_it_is_dropped_and_then_leaves_nothing() {
     drop(first);
     eventually(|| (!is_running(process)).then_some(())).await;
     assert!(second.await.unwrap().passed);
-    assert!(!folder.exists());
+    assert!(!scratch.exists());
 }
 
 /// The test runs a second copy of itself, which plays the server.
@@ -271,7 +275,7 @@ async fn the_child_dies_with_the_server() {
         .stdout(Stdio::null())
         .spawn()
         .unwrap();
-    let (_, process) = eventually(|| find_sleeper(temporary.path(), "mark")).await;
+    let Sleeper { process, .. } = eventually(|| find_sleeper(temporary.path(), "mark")).await;
     assert!(is_running(process));
     server.kill().unwrap();
     server.wait().unwrap();

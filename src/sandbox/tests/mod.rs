@@ -1,4 +1,6 @@
-//! The sandbox from outside, with a real Python. The confinement is tried only on what a test has itself created.
+//! The sandbox from outside, with a real Python.
+//!
+//! The confinement is tried only on what a test has itself created.
 
 mod confinement;
 mod verdicts;
@@ -16,7 +18,7 @@ fn settings() -> Settings {
     }
 }
 
-async fn run(reply: &str, tests: &str) -> Report {
+async fn run(reply: &str, tests: &str) -> TestReport {
     static SANDBOX: LazyLock<Sandbox> = LazyLock::new(|| Sandbox::new(settings()));
     SANDBOX.run_tests(reply, tests).await.unwrap()
 }
@@ -29,7 +31,7 @@ async fn assert_passes(reply: &str, tests: &str) {
     );
 }
 
-async fn assert_fails(reply: &str, tests: &str, feedback: &str) -> Report {
+async fn assert_fails(reply: &str, tests: &str, feedback: &str) -> TestReport {
     let report = run(reply, tests).await;
     assert!(
         !report.passed && report.score < 1.0 && report.feedback.contains(feedback),
@@ -65,6 +67,7 @@ async fn without_python_tests_are_refused_with_the_cure() {
                 .run_tests("x = 1", "assert x")
                 .await
                 .unwrap_err()
+                .to_string()
                 .contains("THINKTWICE_PYTHON")
         );
     }
@@ -81,6 +84,7 @@ async fn a_limit_too_low_for_python_is_refused_and_blames_no_reply() {
             .run_tests("x = 1", "assert x")
             .await
             .unwrap_err()
+            .to_string()
             .contains("memory_mib")
     );
 }

@@ -184,7 +184,8 @@ async fn tests_can_be_parsed_without_being_run() {
         "    assert False",
         "```python\nwhile True: pass\n```",
     ] {
-        assert_eq!(sandbox.check_tests(tests).await.unwrap(), Ok(()), "{tests}");
+        let checked = sandbox.check_tests(tests).await;
+        assert!(checked.is_ok(), "{tests}: {checked:?}");
     }
     for (tests, cause) in [
         ("x = 1\nassert x ==", "line 2"),
@@ -192,15 +193,11 @@ async fn tests_can_be_parsed_without_being_run() {
         ("`", "line 1"),
         ("\0", "NUL"),
     ] {
-        assert!(
-            sandbox
-                .check_tests(tests)
-                .await
-                .unwrap()
-                .unwrap_err()
-                .contains(cause),
-            "{tests}"
-        );
+        let checked = sandbox.check_tests(tests).await;
+        let Err(CheckTestsError::Invalid(reason)) = checked else {
+            panic!("{tests}: {checked:?}");
+        };
+        assert!(reason.contains(cause), "{tests}");
     }
 }
 
@@ -259,7 +256,8 @@ async fn an_expected_value_built_by_the_reply_is_not_shown() {
 
 #[tokio::test]
 async fn nothing_passes_because_nothing_ran() {
-    let skipped = "import unittest\nclass T(unittest.TestCase):\n    def test_it(self):\n        self.skipTest('')";
+    let skipped = "import unittest\nclass T(unittest.TestCase):\n    def test_it(self):\n        \
+                   self.skipTest('')";
     for tests in [
         "",
         "# later",
