@@ -1,7 +1,7 @@
-//! Lessons in PostgreSQL with pgvector, for replicas. Nothing is kept in the process but connections.
+//! Lessons in PostgreSQL with pgvector, for replicas. The process keeps nothing but connections.
 //!
-//! A small namespace is scanned exactly and a large one through an HNSW index. The index never shortens an answer:
-//! when it finds too few lessons of the namespace, the scan takes over.
+//! A small namespace is scanned exactly, and a large one is searched through an HNSW index. When
+//! the index finds too few lessons of the namespace, the exact scan takes over.
 
 use std::time::Duration;
 
@@ -12,13 +12,16 @@ use sqlx::{
     query_scalar,
 };
 
-use super::{Embedder, FORMAT, Lesson, Recalled, StoreError, known_format};
+use super::embedding::EmbedderInfo;
+use super::error::{DatabaseError, Incompatibility, Outage};
+use super::format::{FORMAT, known_format};
+use super::lesson::{NewLesson, Recalled};
 
 const MIGRATIONS: [&str; FORMAT] = [include_str!("migrations/postgres_1.sql")];
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(3);
 /// An advisory lock's key. Any number does, if every version uses the same.
 const MIGRATION_LOCK: i64 = i64::from_be_bytes(*b"thinktwi");
-/// The most that HNSW takes, at half precision.
+/// The most dimensions that an HNSW index takes, at half precision.
 const MAX_INDEXED_DIMENSION: usize = 4000;
 /// Up to this many lessons, an exact scan takes about as long as the index.
 pub const MAX_SCANNED_LESSONS: i64 = 5000;
@@ -28,13 +31,14 @@ pub struct Postgres {
 }
 
 impl Postgres {
-    pub async fn open(options: &PgConnectOptions) -> Result<Self, StoreError> {
-        // Not through the pool, which retries a refused connection and then reports only a timeout.
+    pub async fn open(options: &PgConnectOptions) -> Result<Self, DatabaseError> {
+        // The first connection bypasses the pool, which would retry a refused connection and then
+        // report only a timeout.
         let connecting = tokio::time::timeout(CONNECT_TIMEOUT, PgConnection::connect_with(options));
-        let mut connection = connecting.await.map_err(|_| sqlx::Error::PoolTimedOut)??;
+        let mut connection = connecting.await.map_err(|_| Outage::NoConnection)??;
         migrate(&mut connection).await?;
         connection.close().await?;
-        // The pool tests a connection before it lends it, so it outlives a restart of the database.
+        // The pool tests a connection before it lends it, so it survives a database restart.
         Ok(Self {
             pool: PgPoolOptions::new()
                 .acquire_timeout(CONNECT_TIMEOUT)
@@ -48,28 +52,27 @@ impl Postgres {
             .await
     }
 
-    pub async fn embedder(&self) -> Result<Option<Embedder>> {
+    pub async fn embedder(&self) -> Result<Option<EmbedderInfo>> {
         let row = query_as("SELECT name, dimension FROM thinktwice_embedder")
             .fetch_optional(&self.pool)
             .await?;
-        Ok(row.map(|(name, dimension)| Embedder { name, dimension }))
+        Ok(row.map(|(name, dimension)| EmbedderInfo { name, dimension }))
     }
 
-    /// Records the embedder and makes its index, unless another came first. Returns the one that did.
-    pub async fn adopt(&self, embedder: &Embedder) -> Result<Embedder> {
-        let Embedder { name, dimension } = embedder;
+    /// Records the embedder and makes its index, unless another came first. Returns the embedder
+    /// that the database then holds.
+    pub async fn adopt(&self, embedder: &EmbedderInfo) -> Result<EmbedderInfo> {
+        let EmbedderInfo { name, dimension } = embedder;
         let mut transaction = self.pool.begin().await?;
-        let insert = query(
-            "INSERT INTO thinktwice_embedder (name, dimension) VALUES ($1, $2) ON CONFLICT DO NOTHING",
-        );
-        let first = insert
+        let sql = "INSERT INTO thinktwice_embedder (name, dimension) VALUES ($1, $2) \
+                   ON CONFLICT DO NOTHING";
+        let inserted = query(sql)
             .bind(name)
             .bind(dimension)
             .execute(&mut *transaction)
-            .await?
-            .rows_affected()
-            == 1;
-        if first && *dimension <= MAX_INDEXED_DIMENSION as i64 {
+            .await?;
+        let came_first = inserted.rows_affected() == 1;
+        if came_first && *dimension <= MAX_INDEXED_DIMENSION as i64 {
             let index = format!(
                 "CREATE INDEX thinktwice_lessons_by_embedding ON thinktwice_lessons
                  USING hnsw ((embedding::halfvec({dimension})) halfvec_ip_ops)"
@@ -94,7 +97,8 @@ impl Postgres {
         let select = query_scalar(
             "SELECT EXISTS (SELECT FROM thinktwice_lessons WHERE namespace = $1 OFFSET $2)",
         );
-        // Planned afresh: a plan that suits a large namespace reads the whole table to find a small one.
+        // The query is planned afresh each time. A cached plan that suits a large namespace would
+        // read the whole table to find a small one.
         select
             .bind(namespace.as_bytes())
             .bind(count)
@@ -103,72 +107,77 @@ impl Postgres {
             .await
     }
 
-    pub async fn insert(&self, lesson: &Lesson<'_>) -> Result<()> {
+    pub async fn insert(&self, lesson: &NewLesson<'_>) -> Result<()> {
         query(
-            "INSERT INTO thinktwice_lessons (id, namespace, lesson, embedding) VALUES ($1, $2, $3, $4)
+            "INSERT INTO thinktwice_lessons (id, namespace, lesson, embedding) \
+             VALUES ($1, $2, $3, $4)
              ON CONFLICT DO NOTHING",
         )
         .bind(lesson.id)
         .bind(lesson.namespace.as_bytes())
         .bind(lesson.text.as_bytes())
-        .bind(Vector::from(lesson.unit.to_vec()))
+        .bind(Vector::from(lesson.unit_vector.to_vec()))
         .execute(&self.pool)
-        .await
-        .map(drop)
+        .await?;
+        Ok(())
     }
 
     pub async fn delete(&self, namespace: &str, id: &str) -> Result<bool> {
-        let delete = query("DELETE FROM thinktwice_lessons WHERE namespace = $1 AND id = $2");
-        Ok(delete
+        let deleted = query("DELETE FROM thinktwice_lessons WHERE namespace = $1 AND id = $2")
             .bind(namespace.as_bytes())
             .bind(id)
             .execute(&self.pool)
-            .await?
-            .rows_affected()
-            > 0)
+            .await?;
+        Ok(deleted.rows_affected() > 0)
     }
 
-    /// In no particular order.
+    /// The `k` nearest lessons, in no particular order.
     pub async fn nearest(
         &self,
         namespace: &str,
-        unit: Vec<f32>,
+        unit_vector: Vec<f32>,
         k: usize,
     ) -> Result<Vec<Recalled>> {
-        let dimension = unit.len();
+        let dimension = unit_vector.len();
         let search = Search {
             namespace,
-            unit: Vector::from(unit),
+            unit_vector: Vector::from(unit_vector),
             k,
         };
         if dimension <= MAX_INDEXED_DIMENSION
             && self.holds_more_than(MAX_SCANNED_LESSONS, namespace).await?
         {
-            // The index covers all namespaces, and an iterative scan goes on until enough rows pass the filter.
-            // With sorting off, stale statistics cannot talk the planner out of the index.
-            let begin = "BEGIN; SET LOCAL hnsw.iterative_scan = relaxed_order; SET LOCAL hnsw.ef_search = 200;
-                         SET LOCAL enable_sort = off";
-            let mut transaction = self.pool.begin_with(begin).await?;
-            let indexed = format!("embedding::halfvec({dimension}) <#> $2::halfvec({dimension})");
-            let lessons = search.ordered_by(&indexed, &mut transaction).await?;
-            transaction.commit().await?;
+            let lessons = self.search_index(&search, dimension).await?;
             if lessons.len() == k {
                 return Ok(lessons);
             }
         }
-        search
-            .ordered_by("embedding <#> $2", &mut *self.pool.acquire().await?)
-            .await
+        let mut connection = self.pool.acquire().await?;
+        search.ordered_by("embedding <#> $2", &mut connection).await
+    }
+
+    async fn search_index(&self, search: &Search<'_>, dimension: usize) -> Result<Vec<Recalled>> {
+        // The index covers all namespaces, so an iterative scan is needed: it goes on until enough
+        // rows pass the filter. With sorting off, the planner uses the index even when its
+        // statistics are stale.
+        let begin = "BEGIN; SET LOCAL hnsw.iterative_scan = relaxed_order; \
+                     SET LOCAL hnsw.ef_search = 200; SET LOCAL enable_sort = off";
+        let mut transaction = self.pool.begin_with(begin).await?;
+        let distance = format!("embedding::halfvec({dimension}) <#> $2::halfvec({dimension})");
+        let lessons = search.ordered_by(&distance, &mut transaction).await?;
+        transaction.commit().await?;
+        Ok(lessons)
     }
 }
 
 struct Search<'a> {
     namespace: &'a str,
-    unit: Vector,
+    unit_vector: Vector,
     k: usize,
 }
 
 impl Search<'_> {
+    /// `distance` is an SQL expression, in which `$2` is the query's vector.
     async fn ordered_by(
         &self,
         distance: &str,
@@ -181,7 +190,7 @@ impl Search<'_> {
         );
         let rows: Vec<(String, Vec<u8>, f64)> = query_as(AssertSqlSafe(select))
             .bind(self.namespace.as_bytes())
-            .bind(&self.unit)
+            .bind(&self.unit_vector)
             .bind(i64::try_from(self.k).unwrap_or(i64::MAX))
             .persistent(false)
             .fetch_all(connection)
@@ -195,7 +204,7 @@ impl Search<'_> {
     }
 }
 
-async fn migrate(connection: &mut PgConnection) -> Result<(), StoreError> {
+async fn migrate(connection: &mut PgConnection) -> Result<(), DatabaseError> {
     let mut transaction = connection
         .begin_with("BEGIN ISOLATION LEVEL READ COMMITTED")
         .await?;
@@ -203,52 +212,55 @@ async fn migrate(connection: &mut PgConnection) -> Result<(), StoreError> {
         .bind(MIGRATION_LOCK)
         .execute(&mut *transaction)
         .await?;
-    // Read from the catalogue itself, which shows what the last holder of the lock created. Its cache may not.
-    let exists = query_scalar(
-        "SELECT EXISTS (SELECT FROM pg_class WHERE relname = 'thinktwice_format' AND pg_table_is_visible(oid))",
-    );
-    let applied = if exists.fetch_one(&mut *transaction).await? {
-        known_format(
-            query_scalar("SELECT version FROM thinktwice_format")
-                .fetch_one(&mut *transaction)
-                .await?,
-        )?
-    } else {
-        0
-    };
+    let applied = known_format(stored_format(&mut transaction).await?)?;
     for &migration in &MIGRATIONS[applied..] {
         transaction
             .execute(migration)
             .await
-            .map_err(explain_migration)?;
+            .map_err(migration_error)?;
         transaction
             .execute("UPDATE thinktwice_format SET version = version + 1")
             .await?;
     }
-    let recent = query_scalar(
-        "SELECT EXISTS (SELECT FROM pg_extension
-                        WHERE extname = 'vector' AND string_to_array(extversion, '.')::int[] >= '{0,8}')",
-    );
-    let recent: bool = recent.fetch_one(&mut *transaction).await?;
-    if !recent {
-        return Err(StoreError::Refused(
-            "needs pgvector 0.8 or later: install it, then run ALTER EXTENSION vector UPDATE"
-                .into(),
-        ));
+    if !has_recent_pgvector(&mut transaction).await? {
+        return Err(Incompatibility::OldPgvector.into());
     }
     Ok(transaction.commit().await?)
 }
 
-fn explain_migration(error: sqlx::Error) -> StoreError {
-    match error.as_database_error() {
-        // Insufficient privilege, and the two codes that versions give for a missing extension.
-        Some(cause) if matches!(cause.code().as_deref(), Some("42501" | "0A000" | "58P01")) => {
-            StoreError::Refused(format!(
-                "cannot be set up ({}): install pgvector, run CREATE EXTENSION vector as a superuser, and let this \
-                 role create tables",
-                cause.message()
-            ))
-        }
-        _ => error.into(),
+/// The database's format, which is 0 before the first migration.
+async fn stored_format(connection: &mut PgConnection) -> Result<i32> {
+    // This reads the catalogue itself, which shows what the last holder of the lock created. The
+    // connection's cache of the catalogue may not.
+    let sql = "SELECT EXISTS (SELECT FROM pg_class \
+               WHERE relname = 'thinktwice_format' AND pg_table_is_visible(oid))";
+    let table_exists: bool = query_scalar(sql).fetch_one(&mut *connection).await?;
+    if !table_exists {
+        return Ok(0);
     }
+    query_scalar("SELECT version FROM thinktwice_format")
+        .fetch_one(connection)
+        .await
+}
+
+/// Iterative index scans came with pgvector 0.8.
+async fn has_recent_pgvector(connection: &mut PgConnection) -> Result<bool> {
+    let sql = "SELECT EXISTS (SELECT FROM pg_extension WHERE extname = 'vector' \
+               AND string_to_array(extversion, '.')::int[] >= '{0,8}')";
+    query_scalar(sql).fetch_one(connection).await
+}
+
+fn migration_error(error: sqlx::Error) -> DatabaseError {
+    const INSUFFICIENT_PRIVILEGE: &str = "42501";
+    // A missing extension gives one of these two, depending on the version of PostgreSQL.
+    const FEATURE_NOT_SUPPORTED: &str = "0A000";
+    const UNDEFINED_FILE: &str = "58P01";
+    if let Some(cause) = error.as_database_error()
+        && let Some(INSUFFICIENT_PRIVILEGE | FEATURE_NOT_SUPPORTED | UNDEFINED_FILE) =
+            cause.code().as_deref()
+    {
+        let cause = cause.message().to_owned();
+        return Incompatibility::CannotSetUp { cause }.into();
+    }
+    error.into()
 }

@@ -1,7 +1,8 @@
 //! Lessons in a SQLite file, which several processes may share.
 //!
-//! A write is synced before it is acknowledged. Recall scans a copy of the vectors in memory, but the file decides:
-//! each recall first reads the lessons that are new, and returns only those that still exist.
+//! A write is synced before it is acknowledged. Recall scans a cache of the vectors in memory, but
+//! the file decides: each recall first reads the lessons that are new, and returns only those that
+//! still exist.
 
 use std::collections::HashMap;
 use std::path::Path;
@@ -13,24 +14,27 @@ use sqlx::sqlite::{SqliteConnectOptions, SqlitePoolOptions, SqliteSynchronous};
 use sqlx::{AssertSqlSafe, Executor, Result, Row, SqlitePool, query, query_as, query_scalar};
 use tokio::sync::Mutex;
 
+use super::embedding::EmbedderInfo;
+use super::error::{DatabaseError, Outage};
+use super::format::{FORMAT, known_format};
+use super::lesson::{NewLesson, Recalled};
 use super::vectors::{self, Vectors};
-use super::{Embedder, FORMAT, Lesson, Recalled, StoreError, known_format};
 
 const MIGRATIONS: [&str; FORMAT] = [include_str!("migrations/sqlite_1.sql")];
 const SQLITE_BUSY: &str = "5";
 
 pub struct Sqlite {
     pool: SqlitePool,
+    /// The cached vectors of each namespace that has been recalled from.
     namespaces: Mutex<HashMap<String, Arc<Mutex<Vectors>>>>,
 }
 
 impl Sqlite {
-    pub async fn open(path: &Path) -> Result<Self, StoreError> {
+    pub async fn open(path: &Path) -> Result<Self, DatabaseError> {
         if let Some(folder) = path.parent() {
-            let created = tokio::fs::create_dir_all(folder).await;
-            created.map_err(|error| {
-                StoreError::Unavailable(format!("cannot create its folder: {error}"))
-            })?;
+            tokio::fs::create_dir_all(folder)
+                .await
+                .map_err(Outage::NoFolder)?;
         }
         let options = SqliteConnectOptions::new()
             .filename(path)
@@ -53,7 +57,8 @@ impl Sqlite {
         Ok(database)
     }
 
-    /// Lets readers work beside a writer. SQLite does not wait for the lock that this switch needs.
+    /// Lets readers work beside a writer. SQLite does not wait for the lock that this switch needs,
+    /// so the waiting is done here.
     async fn use_write_ahead_log(&self) -> Result<()> {
         loop {
             match self.pool.execute("PRAGMA journal_mode = WAL").await {
@@ -62,19 +67,19 @@ impl Sqlite {
                 {
                     tokio::time::sleep(Duration::from_millis(10)).await;
                 }
-                outcome => return outcome.map(drop),
+                Err(error) => return Err(error),
+                Ok(_) => return Ok(()),
             }
         }
     }
 
-    async fn migrate(&self) -> Result<(), StoreError> {
+    async fn migrate(&self) -> Result<(), DatabaseError> {
         let mut transaction = self.pool.begin_with("BEGIN IMMEDIATE").await?;
-        // Read again under the lock: another process may have come first.
-        let applied = known_format(
-            query_scalar("PRAGMA user_version")
-                .fetch_one(&mut *transaction)
-                .await?,
-        )?;
+        // The format is read again under the lock, because another process may have come first.
+        let found = query_scalar("PRAGMA user_version")
+            .fetch_one(&mut *transaction)
+            .await?;
+        let applied = known_format(found)?;
         for &migration in &MIGRATIONS[applied..] {
             transaction.execute(migration).await?;
         }
@@ -90,17 +95,16 @@ impl Sqlite {
             .await
     }
 
-    pub async fn embedder(&self) -> Result<Option<Embedder>> {
+    pub async fn embedder(&self) -> Result<Option<EmbedderInfo>> {
         let row = query_as("SELECT name, dimension FROM embedder")
             .fetch_optional(&self.pool)
             .await?;
-        Ok(row.map(|(name, dimension)| Embedder { name, dimension }))
+        Ok(row.map(|(name, dimension)| EmbedderInfo { name, dimension }))
     }
 
     /// Records the embedder unless another came first, and returns the one that did.
-    pub async fn adopt(&self, embedder: &Embedder) -> Result<Embedder> {
-        let insert = query("INSERT INTO embedder VALUES (1, ?, ?) ON CONFLICT DO NOTHING");
-        insert
+    pub async fn adopt(&self, embedder: &EmbedderInfo) -> Result<EmbedderInfo> {
+        query("INSERT INTO embedder VALUES (1, ?, ?) ON CONFLICT DO NOTHING")
             .bind(&embedder.name)
             .bind(embedder.dimension)
             .execute(&self.pool)
@@ -115,37 +119,39 @@ impl Sqlite {
     }
 
     pub async fn is_empty(&self, namespace: &str) -> Result<bool> {
-        let select = query_scalar("SELECT NOT EXISTS (SELECT 1 FROM lessons WHERE namespace = ?)");
-        select.bind(namespace).fetch_one(&self.pool).await
+        query_scalar("SELECT NOT EXISTS (SELECT 1 FROM lessons WHERE namespace = ?)")
+            .bind(namespace)
+            .fetch_one(&self.pool)
+            .await
     }
 
-    pub async fn insert(&self, lesson: &Lesson<'_>) -> Result<()> {
-        query("INSERT INTO lessons (id, namespace, lesson, embedding) VALUES (?, ?, ?, ?) ON CONFLICT DO NOTHING")
+    pub async fn insert(&self, lesson: &NewLesson<'_>) -> Result<()> {
+        let sql = "INSERT INTO lessons (id, namespace, lesson, embedding) VALUES (?, ?, ?, ?) \
+                   ON CONFLICT DO NOTHING";
+        query(sql)
             .bind(lesson.id)
             .bind(lesson.namespace)
             .bind(lesson.text)
-            .bind(vectors::encode(lesson.unit))
+            .bind(vectors::encode(lesson.unit_vector))
             .execute(&self.pool)
-            .await
-            .map(drop)
+            .await?;
+        Ok(())
     }
 
     pub async fn delete(&self, namespace: &str, id: &str) -> Result<bool> {
-        let delete =
-            query_scalar("DELETE FROM lessons WHERE namespace = ? AND id = ? RETURNING serial");
-        // The commit comes after the last row, so read them all.
-        let Some(serial) = delete
-            .bind(namespace)
-            .bind(id)
-            .fetch_all(&self.pool)
-            .await?
-            .pop()
-        else {
+        // SQLite commits only after the last row has been read, so all rows are fetched.
+        let deleted: Vec<i64> =
+            query_scalar("DELETE FROM lessons WHERE namespace = ? AND id = ? RETURNING serial")
+                .bind(namespace)
+                .bind(id)
+                .fetch_all(&self.pool)
+                .await?;
+        let Some(&serial) = deleted.last() else {
             return Ok(false);
         };
-        let copy = self.namespaces.lock().await.get(namespace).cloned();
-        if let Some(copy) = copy {
-            copy.lock().await.remove(serial);
+        let cache = self.namespaces.lock().await.get(namespace).cloned();
+        if let Some(cache) = cache {
+            cache.lock().await.remove(serial);
         }
         Ok(true)
     }
@@ -153,24 +159,18 @@ impl Sqlite {
     pub async fn nearest(
         &self,
         namespace: &str,
-        unit: Vec<f32>,
+        unit_vector: Vec<f32>,
         k: usize,
     ) -> Result<Vec<Recalled>> {
         if self.is_empty(namespace).await? {
             self.namespaces.lock().await.remove(namespace);
             return Ok(Vec::new());
         }
-        let copy = self
-            .namespaces
-            .lock()
-            .await
-            .entry(namespace.into())
-            .or_default()
-            .clone();
-        let mut copy = copy.lock_owned().await;
-        self.catch_up(namespace, &mut copy, unit.len()).await?;
-        let scan = tokio::task::spawn_blocking(move || (copy.rank(&unit), copy));
-        let (mut ranking, mut copy) = scan.await.map_err(std::io::Error::other)?;
+        let mut cache = self.cache_for(namespace).await.lock_owned().await;
+        self.catch_up(namespace, &mut cache, unit_vector.len())
+            .await?;
+        let scan = tokio::task::spawn_blocking(move || (cache.rank(&unit_vector), cache));
+        let (mut ranking, mut cache) = scan.await.map_err(std::io::Error::other)?;
 
         let mut lessons = Vec::new();
         while lessons.len() < k
@@ -183,26 +183,38 @@ impl Sqlite {
                     lesson,
                     score: next.score(),
                 }),
-                None => copy.remove(next.serial),
+                // Another process has deleted this lesson.
+                None => cache.remove(next.serial),
             }
         }
         Ok(lessons)
     }
 
-    /// Copies in order, so a recall that is cancelled halfway leaves a copy that the next one completes.
-    async fn catch_up(&self, namespace: &str, copy: &mut Vectors, dimension: usize) -> Result<()> {
+    async fn cache_for(&self, namespace: &str) -> Arc<Mutex<Vectors>> {
+        let mut namespaces = self.namespaces.lock().await;
+        namespaces.entry(namespace.into()).or_default().clone()
+    }
+
+    /// Adds the lessons that are newer than the cache. They are read in order, so if a recall is
+    /// cancelled halfway, the next one carries on from there.
+    async fn catch_up(&self, namespace: &str, cache: &mut Vectors, dimension: usize) -> Result<()> {
         let select = query(
-            "SELECT serial, embedding FROM lessons WHERE namespace = ? AND serial > ? ORDER BY serial",
+            "SELECT serial, embedding FROM lessons WHERE namespace = ? AND serial > ? \
+             ORDER BY serial",
         );
-        let mut rows = select.bind(namespace).bind(copy.newest()).fetch(&self.pool);
+        let mut rows = select
+            .bind(namespace)
+            .bind(cache.newest())
+            .fetch(&self.pool);
         while let Some(row) = rows.try_next().await? {
-            let (serial, encoded): (i64, &[u8]) = (row.try_get(0)?, row.try_get(1)?);
+            let serial: i64 = row.try_get(0)?;
+            let encoded: &[u8] = row.try_get(1)?;
             if encoded.len() != dimension * size_of::<f32>() {
                 return Err(sqlx::Error::Decode(
                     format!("the vector of lesson number {serial} is damaged").into(),
                 ));
             }
-            copy.push(serial, encoded);
+            cache.push(serial, encoded);
         }
         Ok(())
     }

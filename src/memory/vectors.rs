@@ -1,12 +1,14 @@
 //! One namespace's vectors, side by side in memory, for an exact scan.
 //!
-//! A copy of what SQLite holds, never the truth: it may lack new lessons and keep forgotten ones.
+//! This is only a cache of what SQLite holds. It may lack new lessons and keep forgotten ones.
 
 use std::collections::BinaryHeap;
 
 #[derive(Default)]
 pub struct Vectors {
+    /// The serial number that SQLite gave to the lesson of each row.
     serials: Vec<i64>,
+    /// The rows, one after another.
     values: Vec<f32>,
     newest: i64,
 }
@@ -14,6 +16,7 @@ pub struct Vectors {
 /// Ordered by score, and by serial number among equals.
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
 pub struct Match {
+    /// The score is kept as a whole number, because a heap needs a total order.
     billionths: i64,
     pub serial: i64,
 }
@@ -31,17 +34,14 @@ impl Vectors {
     }
 
     pub fn push(&mut self, serial: i64, encoded: &[u8]) {
-        self.values.extend(
-            encoded
-                .as_chunks()
-                .0
-                .iter()
-                .map(|&bytes| f32::from_le_bytes(bytes)),
-        );
+        let (values, _) = encoded.as_chunks();
+        self.values
+            .extend(values.iter().map(|&bytes| f32::from_le_bytes(bytes)));
         self.serials.push(serial);
         self.newest = serial;
     }
 
+    /// Moves the last row into the place of the removed one.
     pub fn remove(&mut self, serial: i64) {
         let Some(row) = self.serials.iter().position(|&held| held == serial) else {
             return;
@@ -64,6 +64,7 @@ impl Vectors {
     }
 }
 
+/// The form in which SQLite stores a vector, and in which [`Vectors::push`] takes it.
 pub fn encode(vector: &[f32]) -> Vec<u8> {
     vector
         .iter()
@@ -71,10 +72,12 @@ pub fn encode(vector: &[f32]) -> Vec<u8> {
         .collect()
 }
 
-/// Separate sums let the compiler use vector instructions; it may not reorder a single one.
+/// Keeps several sums so that the compiler can use vector instructions. It could not with one sum,
+/// because it may not reorder floating-point additions.
 fn dot(a: &[f32], b: &[f32]) -> f32 {
     const LANES: usize = 16;
-    let ((a, a_rest), (b, b_rest)) = (a.as_chunks::<LANES>(), b.as_chunks::<LANES>());
+    let (a, a_rest) = a.as_chunks::<LANES>();
+    let (b, b_rest) = b.as_chunks::<LANES>();
     let mut sums = [0.0; LANES];
     for (a, b) in a.iter().zip(b) {
         for lane in 0..LANES {

@@ -32,6 +32,14 @@ async fn recalled(store: &Store, namespace: &str, vector: &[f32], k: usize) -> V
         .collect()
 }
 
+/// The message of an error that says the database is unavailable.
+fn outage<T: std::fmt::Debug>(outcome: Result<T, StoreError>) -> String {
+    match outcome {
+        Err(error @ StoreError::Unavailable { .. }) => error.to_string(),
+        other => panic!("not unavailable: {other:?}"),
+    }
+}
+
 async fn run_sql(location: &Location, sql: &str) {
     let sql = AssertSqlSafe(sql);
     match location {
@@ -42,7 +50,7 @@ async fn run_sql(location: &Location, sql: &str) {
             options.connect().await.unwrap().execute(sql).await.unwrap();
         }
         Location::Postgres(options) => {
-            drop(options.connect().await.unwrap().execute(sql).await.unwrap())
+            options.connect().await.unwrap().execute(sql).await.unwrap();
         }
     }
 }
@@ -132,7 +140,12 @@ fn a_location_never_shows_its_password() {
         "mysql://ada:hunter2@db",
         "sqlite://",
     ] {
-        assert!(!Location::parse(url).unwrap_err().contains("hunter2"));
+        assert!(
+            !Location::parse(url)
+                .unwrap_err()
+                .to_string()
+                .contains("hunter2")
+        );
     }
     assert_eq!(
         Location::parse("sqlite:///a b/c.db").unwrap().to_string(),
@@ -186,9 +199,7 @@ async fn a_store_that_failed_to_open_tries_again() {
     let obstacle = folder.path().join("data");
     std::fs::write(&obstacle, "").unwrap();
     let store = Store::new(Location::sqlite(obstacle.join("thinktwice/lessons.db")));
-    assert!(
-        matches!(store.is_empty("a").await, Err(StoreError::Unavailable(cause)) if cause.contains("folder"))
-    );
+    assert!(outage(store.is_empty("a").await).contains("folder"));
     std::fs::remove_file(obstacle).unwrap();
     assert!(store.is_empty("a").await.unwrap());
 }
@@ -249,13 +260,9 @@ async fn a_server_that_never_answers_is_unavailable() {
         "postgres://ada:hunter2@{}/lessons",
         listener.local_addr().unwrap()
     );
-    let error = Store::new(Location::parse(&url).unwrap())
-        .is_empty("a")
-        .await
-        .unwrap_err();
-    assert!(
-        matches!(error, StoreError::Unavailable(cause) if cause.contains("in time") && !cause.contains("hunter2"))
-    );
+    let store = Store::new(Location::parse(&url).unwrap());
+    let message = outage(store.is_empty("a").await);
+    assert!(message.contains("in time") && !message.contains("hunter2"));
 }
 
 #[tokio::test]
@@ -269,7 +276,7 @@ async fn a_restart_of_postgres_is_survived() {
     server("stop");
     let while_down = store.is_empty("a").await;
     server("start");
-    assert!(matches!(while_down, Err(StoreError::Unavailable(_))));
+    assert!(matches!(while_down, Err(StoreError::Unavailable { .. })));
     assert_eq!(recalled(&store, "a", &[1.0], 3).await, ["kept"]);
 }
 

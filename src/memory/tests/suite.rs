@@ -4,10 +4,11 @@ use futures_util::future::join_all;
 
 use super::{Embedded, Location, Store, StoreError, recalled, run_sql, toy};
 
+/// The message of an error that trying again would not cure.
 fn refusal<T: std::fmt::Debug>(outcome: Result<T, StoreError>) -> String {
     match outcome {
-        Err(StoreError::Refused(reason)) => reason,
-        other => panic!("not refused: {other:?}"),
+        Ok(_) | Err(StoreError::Unavailable { .. }) => panic!("not refused: {outcome:?}"),
+        Err(error) => error.to_string(),
     }
 }
 

@@ -1,0 +1,34 @@
+//! A lesson as it goes into a database, and as it comes out.
+
+use serde::Serialize;
+use sha2::{Digest, Sha256};
+use utoipa::ToSchema;
+
+pub struct NewLesson<'a> {
+    pub id: &'a str,
+    pub namespace: &'a str,
+    pub text: &'a str,
+    pub unit_vector: &'a [f32],
+}
+
+/// A stored lesson and how close it is to the query.
+#[derive(Clone, Debug, Serialize, ToSchema)]
+pub struct Recalled {
+    /// The lesson's id, which `memory/forget` takes.
+    pub id: String,
+    /// The lesson, exactly as it was added.
+    pub lesson: String,
+    /// Cosine similarity to the query, from -1 to 1. Higher is closer.
+    pub score: f64,
+}
+
+/// The id is a hash of the content, so that replicas agree on it and a repeated lesson is stored
+/// once. This function is part of the stored format, and must not change.
+pub fn lesson_id(namespace: &str, lesson: &str) -> String {
+    let digest = Sha256::digest(format!("{}:{namespace}{lesson}", namespace.len()));
+    digest
+        .iter()
+        .take(16)
+        .map(|byte| format!("{byte:02x}"))
+        .collect()
+}
