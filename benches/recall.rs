@@ -1,9 +1,10 @@
-//! Times recall among 10,000 and 100,000 synthetic lessons, and compares its answers with the exact ones.
+//! Times recall among 10,000 and 100,000 synthetic lessons, and compares its answers with the exact
+//! ones.
 //!
-//! `cargo bench --bench recall` measures SQLite. Give it the URL of a PostgreSQL server to measure that too: it makes
-//! and drops a database of its own there.
+//! `cargo bench --bench recall` measures SQLite. Give it the URL of a PostgreSQL server to measure
+//! that too: it makes and drops a database of its own there.
 
-// The module's tests, and the part of it that is not timed, come along unused.
+// The crate's modules are private, so this one is compiled in again. Much of it is not used here.
 #[allow(unused)]
 #[path = "../src/memory/mod.rs"]
 mod memory;
@@ -71,15 +72,14 @@ fn synthetic(count: usize) -> Vec<Vec<f32>> {
     let topics: Vec<Vec<f32>> = (0..TOPICS)
         .map(|_| (0..DIMENSION).map(|_| random.f32() - 0.5).collect())
         .collect();
-    let near_a_topic = |_| {
-        let vector: Vec<f32> = topics[random.usize(..TOPICS)]
-            .iter()
-            .map(|x| x + random.f32() - 0.5)
-            .collect();
+    let mut vectors = Vec::new();
+    for _ in 0..count {
+        let topic = &topics[random.usize(..TOPICS)];
+        let vector: Vec<f32> = topic.iter().map(|x| x + random.f32() - 0.5).collect();
         let length = dot(&vector, &vector).sqrt();
-        vector.iter().map(|x| x / length).collect()
-    };
-    (0..count).map(near_a_topic).collect()
+        vectors.push(vector.iter().map(|x| x / length).collect());
+    }
+    vectors
 }
 
 fn dot(a: &[f32], b: &[f32]) -> f32 {
@@ -137,7 +137,8 @@ async fn measure(
     Ok(())
 }
 
-/// Writes the rows in one transaction and indexes them afterwards, which is far quicker than adding each.
+/// Writes the rows in one transaction and indexes them afterwards, which is far quicker than adding
+/// them one by one.
 async fn load(location: &Location, lessons: &[Vec<f32>]) -> Result<()> {
     let text =
         "A lesson is a sentence or two about what went wrong and what to do instead. ".repeat(2);

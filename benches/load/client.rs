@@ -10,8 +10,9 @@ use crate::Result;
 use crate::mock::{Mock, Model, SAMPLES};
 use crate::server::Server;
 
-pub const QUESTION: &str = "A baker fills 5 trays with 12 muffins each, and sells 18 of the muffins before noon. \
-                            How many are left? Think step by step, and end with the answer. ";
+pub const QUESTION: &str = "A baker fills 5 trays with 12 muffins each, and sells 18 of the \
+                            muffins before noon. How many are left? Think step by step, and end \
+                            with the answer. ";
 pub const BEST_OF_N: &str = "/invoke/bon/best_of_n";
 const OPENAI_TEXT: &str = "/choices/0/message/content";
 /// With 8 samples each, as many as fit the default limit of 256 calls in flight.
@@ -81,7 +82,7 @@ impl Request {
         check_text(&reply, self.text_at)
     }
 
-    /// Has `callers` send it `times` each, one after another, and gives the seconds that they took.
+    /// Has `callers` send it `times` each, one after another. Returns the seconds that they took.
     pub async fn repeat(&self, mock: &Mock, callers: usize, times: usize) -> Result<f64> {
         let (calls_before, start) = (mock.calls(), Instant::now());
         let caller = async |_| {
@@ -91,17 +92,16 @@ impl Request {
             Result::Ok(())
         };
         try_join_all((0..callers).map(caller)).await?;
-        let (seen, due) = (
-            mock.calls() - calls_before,
-            self.calls * (callers * times) as u64,
-        );
+        let seen = mock.calls() - calls_before;
+        let due = self.calls * (callers * times) as u64;
         if seen != due {
             return Err(format!("the mock saw {seen} calls, not {due}").into());
         }
         Ok(start.elapsed().as_secs_f64())
     }
 
-    /// The server's CPU milliseconds per request, over about `requests` of them, once its connections are open.
+    /// The server's CPU milliseconds per request, over about `requests` of them, once its
+    /// connections are open.
     pub async fn cpu_ms(
         &self,
         mock: &Mock,
@@ -128,10 +128,10 @@ pub fn check_text(reply: &Value, text_at: &str) -> Result<()> {
         .pointer(text_at)
         .and_then(Value::as_str)
         .unwrap_or_default();
-    match SAMPLES.iter().any(|sample| text.ends_with(sample)) {
-        true => Ok(()),
-        false => Err(format!("not a success: {reply}").into()),
+    if !SAMPLES.iter().any(|sample| text.ends_with(sample)) {
+        return Err(format!("not a success: {reply}").into());
     }
+    Ok(())
 }
 
 /// Reads a run's events, which must end in `done`.

@@ -1,6 +1,8 @@
-//! Measures the server from outside, against a mock provider on loopback. Linux only: the figures come from `/proc`.
+//! Measures the server from outside, against a mock provider on loopback. It needs Linux, because
+//! the figures come from `/proc`.
 //!
-//! A reply that is not a real success ends the run with an error. `docs/performance.md` has the method and results.
+//! A reply that is not a real success ends the run with an error. `docs/performance.md` has the
+//! method and results.
 
 mod client;
 mod mock;

@@ -1,4 +1,6 @@
-//! An OpenAI-compatible provider on loopback. The model that a request names chooses how it behaves.
+//! An OpenAI-compatible provider on loopback.
+//!
+//! The model that a request names chooses how it behaves.
 
 use std::io;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
@@ -37,15 +39,8 @@ pub enum Model {
 
 /// Worked answers of about 400 characters, no two alike. Six reach 42 and two do not.
 pub static SAMPLES: LazyLock<[String; 8]> = LazyLock::new(|| {
-    [(6, 42), (7, 42), (8, 40), (9, 42), (10, 42), (11, 48), (12, 42), (13, 42)].map(|(hour, left)| {
-        format!(
-            "Let's work through this step by step.\n\n1. At {hour} o'clock the baker has 5 trays with 12 muffins on \
-             each, which makes 5 * 12 = 60 muffins.\n2. She then sells {sold} of them before noon, so we take these \
-             away from the total: 60 - {sold} = {left}.\n3. Nothing else is baked or sold that day, so no other change \
-             is needed. As a check, {left} + {sold} = 60, which is what she started with.\n\nThe answer is {left}.",
-            sold = 60 - left
-        )
-    })
+    let answers = [42, 42, 40, 42, 42, 48, 42, 42];
+    std::array::from_fn(|index| worked_answer(6 + index, answers[index]))
 });
 static REPLIES: LazyLock<[Bytes; 8]> =
     LazyLock::new(|| SAMPLES.each_ref().map(|text| completion(text)));
@@ -94,6 +89,20 @@ impl Mock {
     }
 }
 
+fn worked_answer(hour: usize, left: usize) -> String {
+    let sold = 60 - left;
+    format!(
+        "Let's work through this step by step.\n\n\
+         1. At {hour} o'clock the baker has 5 trays with 12 muffins on each, which makes \
+         5 * 12 = 60 muffins.\n\
+         2. She then sells {sold} of them before noon, so we take these away from the total: \
+         60 - {sold} = {left}.\n\
+         3. Nothing else is baked or sold that day, so no other change is needed. As a check, \
+         {left} + {sold} = 60, which is what she started with.\n\n\
+         The answer is {left}."
+    )
+}
+
 async fn think(model: Model) {
     match model {
         Model::Slow => sleep(Duration::from_millis(200)).await,
@@ -125,7 +134,7 @@ async fn fault() -> Response {
     }
 }
 
-/// Muses for [`STREAM_SECONDS`] at the given pace, if any, and then gives the sample word by word.
+/// Streams filler for [`STREAM_SECONDS`] at the given pace, if any, then the sample word by word.
 fn streamed(sample: usize, words_a_second: usize) -> Response {
     let event = |choice: Value| format!("data: {}\n\n", json!({"choices": [choice]}));
     let word = |text: &str| event(json!({"index": 0, "delta": {"content": text}}));
@@ -134,7 +143,7 @@ fn streamed(sample: usize, words_a_second: usize) -> Response {
     } else {
         STREAM_SECONDS
     };
-    let musing = stream::repeat(word("hmm ").repeat(words_a_second))
+    let filler = stream::repeat(word("hmm ").repeat(words_a_second))
         .take(seconds)
         .then(async |words| {
             sleep(Duration::from_secs(1)).await;
@@ -143,7 +152,7 @@ fn streamed(sample: usize, words_a_second: usize) -> Response {
     let mut ending: String = SAMPLES[sample].split_inclusive(' ').map(word).collect();
     ending += &event(json!({"index": 0, "delta": {}, "finish_reason": "stop"}));
     ending += "data: [DONE]\n\n";
-    let body = Body::from_stream(musing.chain(stream::iter([ending])).map(Ok::<_, io::Error>));
+    let body = Body::from_stream(filler.chain(stream::iter([ending])).map(Ok::<_, io::Error>));
     ([(CONTENT_TYPE, "text/event-stream")], body).into_response()
 }
 
@@ -154,7 +163,9 @@ fn json_reply(body: impl Into<Body>) -> Response {
 fn completion(text: &str) -> Bytes {
     let reply = json!({
         "id": "chatcmpl-0", "object": "chat.completion", "created": 0, "model": "mock",
-        "choices": [{"index": 0, "message": {"role": "assistant", "content": text}, "finish_reason": "stop"}],
+        "choices": [{
+            "index": 0, "message": {"role": "assistant", "content": text}, "finish_reason": "stop",
+        }],
         "usage": {"prompt_tokens": 40, "completion_tokens": 120, "total_tokens": 160},
     });
     reply.to_string().into()

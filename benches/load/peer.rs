@@ -1,4 +1,6 @@
-//! Best-of-8 beside TensorZero. The two take turns, in fresh processes, so that both meet the same machine.
+//! Best-of-8 beside TensorZero.
+//!
+//! The two take turns, in fresh processes, so that both meet the same machine.
 
 use crate::client::{QUESTION, Request, USUAL_CALLERS};
 use crate::mock::{Mock, Model};
@@ -22,6 +24,12 @@ enum Side {
     TensorZero,
 }
 
+/// Each side's figures, in the order of [`FIGURES`].
+struct Round {
+    ours: [f64; 5],
+    theirs: [f64; 5],
+}
+
 pub async fn run(mock: &Mock) -> Result<()> {
     let one_call = Request::direct(mock, Model::Slow)?
         .repeat(mock, 1, 5)
@@ -30,31 +38,24 @@ pub async fn run(mock: &Mock) -> Result<()> {
     let mut rounds = Vec::new();
     for _ in 0..ROUNDS {
         let ours = measure(mock, Side::Thinktwice, one_call).await?;
-        rounds.push((ours, measure(mock, Side::TensorZero, one_call).await?));
+        let theirs = measure(mock, Side::TensorZero, one_call).await?;
+        rounds.push(Round { ours, theirs });
     }
     println!(
         "| Median of {ROUNDS} rounds | thinktwice | TensorZero | Ratio | Range of the ratio |"
     );
     println!("| --- | --- | --- | --- | --- |");
     for (index, name) in FIGURES.iter().enumerate() {
-        let pairs = || {
-            rounds
-                .iter()
-                .map(|(ours, theirs)| (ours[index], theirs[index]))
-        };
-        let ratios = || pairs().map(|(ours, theirs)| ours / theirs);
-        let (ours, theirs) = (
-            median(pairs().map(|pair| pair.0)),
-            median(pairs().map(|pair| pair.1)),
-        );
-        let (least, most) = (
-            ratios().fold(f64::MAX, f64::min),
-            ratios().fold(0.0, f64::max),
-        );
-        println!(
-            "| {name} | {ours:.2} | {theirs:.2} | {:.2} | {least:.2} to {most:.2} |",
-            median(ratios())
-        );
+        let ours = median(rounds.iter().map(|round| round.ours[index]));
+        let theirs = median(rounds.iter().map(|round| round.theirs[index]));
+        let ratios: Vec<f64> = rounds
+            .iter()
+            .map(|round| round.ours[index] / round.theirs[index])
+            .collect();
+        let least = ratios.iter().copied().fold(f64::MAX, f64::min);
+        let most = ratios.iter().copied().fold(0.0, f64::max);
+        let ratio = median(ratios);
+        println!("| {name} | {ours:.2} | {theirs:.2} | {ratio:.2} | {least:.2} to {most:.2} |");
     }
     Ok(())
 }
@@ -91,7 +92,8 @@ async fn start(
     Ok((server, request))
 }
 
-/// Gives the peak memory. Only TensorZero's log tells of a failed sample or judge, so an error there spoils the round.
+/// Returns the peak memory. TensorZero tells of a failed sample or judge only in its log, so an
+/// error there fails the round.
 fn finish(server: Server) -> Result<f64> {
     match server
         .log()?

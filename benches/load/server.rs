@@ -1,4 +1,5 @@
-//! A server under test, in a process and a folder of its own, and what the kernel has counted for that process.
+//! A server under test, in a process and a folder of its own, and what the kernel has counted for
+//! that process.
 
 use std::fs::{self, File};
 use std::process::{Child, Command, Stdio};
@@ -17,7 +18,8 @@ const TENSORZERO_PYTHON: &str =
 const TENSORZERO_GATEWAY: &str = "
 import time, tensorzero
 gateway = tensorzero._start_http_gateway(
-    config_file='tensorzero.toml', clickhouse_url=None, postgres_url=None, valkey_url=None, async_setup=False)
+    config_file='tensorzero.toml', clickhouse_url=None, postgres_url=None, valkey_url=None,
+    async_setup=False)
 print('listening on', gateway.base_url, flush=True)
 time.sleep(600)";
 

@@ -56,7 +56,8 @@ pub async fn run(mock: &Mock) -> Result<()> {
 
 /// Of ten callers, six wait for the reply, one reads events, two hang up and one sends bad input.
 async fn visit(http: &reqwest::Client, server: &Server, number: u64) -> Result<()> {
-    // No two prompts are alike, so that anything kept per prompt would show. The deadline ends calls that hang.
+    // No two prompts are alike, so that anything kept per prompt would show. The deadline ends
+    // calls that hang.
     let prompt = format!("{number}. {QUESTION}");
     let body =
         json!({"model": Model::Faulty, "n": 8, "prompt": prompt, "budget": {"timeout_ms": 3000}});

@@ -1,4 +1,6 @@
-//! Memory with 2,000 event streams open. One in ten is never read, and those get 50 times the events of the others.
+//! Memory with 2,000 event streams open.
+//!
+//! One in ten is never read, and those get 50 times the events of the others.
 
 use std::time::Duration;
 
@@ -64,7 +66,8 @@ async fn open_unread(server: &Server) -> Result<TcpStream> {
     Ok(stream)
 }
 
-/// With loopback's 64 KiB segments the kernel would buffer megabytes, and the server would never feel the stall.
+/// With loopback's 64 KiB segments the kernel would buffer megabytes, and the server would never
+/// notice that the caller has stopped reading.
 #[cfg(target_os = "linux")]
 fn use_ethernet_segments(socket: &TcpSocket) -> std::io::Result<()> {
     let (socket, bytes): (_, libc::c_int) = (std::os::fd::AsRawFd::as_raw_fd(socket), 1460);
