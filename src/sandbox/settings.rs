@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 #[derive(Clone, Debug)]
+#[cfg_attr(not(target_os = "linux"), allow(dead_code))]
 pub struct Settings {
     /// The interpreter. `None` takes the first `python3` on `search_path` that works.
     pub python: Option<PathBuf>,
