@@ -4,7 +4,9 @@ use futures_util::future::BoxFuture;
 use serde_json::{Value, json};
 
 use super::backend::{Bill, Remedy};
-use super::local::{self, ChatModel, EmbeddingModel, Generation, Hub, LocalError, State};
+use super::local::{
+    self, ChatModel, EmbeddingModel, Generation, Hub, LocalError, State, TextMessage,
+};
 use super::{Backend, Call, Completion, Fault, HubSettings, Readiness};
 use crate::run::{Ctx, Error, ErrorKind, Result, Spend};
 
@@ -152,7 +154,7 @@ fn generation(call: &Call) -> Result<Generation> {
         } else {
             &message.role
         };
-        messages.push((role.to_owned(), message.text().into_owned()));
+        messages.push(TextMessage::new(role, message.text()));
     }
     let watcher = call.is_watched().then(|| call.clone());
     Ok(Generation {

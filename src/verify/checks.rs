@@ -10,7 +10,7 @@ use super::{Spec, Verdict, Verifiers, Webhook, examine, off_thread};
 use crate::answer::{self, Answer, Arithmetic, Expected, Kind, Reader};
 use crate::llm::Sampling;
 use crate::run::{Ctx, Error, ErrorKind, Result, excerpt};
-use crate::sandbox::Sandbox;
+use crate::sandbox::{CheckTestsError, Sandbox};
 
 #[derive(Clone, Default)]
 pub struct Checks(Vec<Check>);
@@ -110,11 +110,13 @@ impl Verifiers {
                     ErrorKind::Unavailable.because(format!("tests cannot run here: {cause}"))
                 };
                 let sandbox = self.sandbox.as_ref().map_err(|cause| refused(cause))?;
-                let parsed = cx
-                    .within_deadline(sandbox.check_tests(code))
-                    .await?
-                    .map_err(|cause| refused(&cause))?;
-                parsed.map_err(in_field("code"))?;
+                match cx.within_deadline(sandbox.check_tests(code)).await? {
+                    Ok(()) => {}
+                    Err(CheckTestsError::Invalid(cause)) => return Err(in_field("code")(cause)),
+                    Err(CheckTestsError::Sandbox(error)) => {
+                        return Err(refused(&error.to_string()));
+                    }
+                }
                 Check::Tests(sandbox.clone(), code.as_str().into())
             }
             Spec::Webhook { name } => match self.webhooks.get(name) {
@@ -188,7 +190,8 @@ impl Check {
                 let report = cx
                     .within_deadline(Box::pin(sandbox.run_tests(visible, &tests)))
                     .await?;
-                let report = report.map_err(|cause| ErrorKind::Unavailable.because(cause))?;
+                let report =
+                    report.map_err(|cause| ErrorKind::Unavailable.because(cause.to_string()))?;
                 return Ok(Verdict {
                     passed: report.passed,
                     score: report.score,
