@@ -1,9 +1,10 @@
-//! Recognises dates, in English and French, so that a date is one answer and never one of its numbers.
+//! Recognises dates, in English and French, so that a date is one answer and is never taken for one
+//! of its numbers.
 
 use std::sync::LazyLock;
 
-use super::literal::split_digits;
-use super::phrase::bare;
+use super::literal::{is_all_digits, split_digits};
+use super::markup::strip_markup;
 use super::sentence::is_any;
 
 const MONTHS: [&str; 12] = [
@@ -23,102 +24,155 @@ const MONTHS: [&str; 12] = [
 /// The most words that are looked at: "the 8th of May 1945", and one to see that nothing follows.
 const MAX_WORDS: usize = 7;
 
-/// The date that opens `words`: how many of them it takes, and a key that is the same however it is written.
-pub fn opening(words: &[&str]) -> Option<(usize, String)> {
-    let word = |index: usize| words.get(index).map_or("", |word| bare(word));
-    // A word that runs on from the one before it, with no punctuation between them.
-    let next = |index: usize| {
-        if words[index - 1].ends_with(char::is_alphanumeric) {
-            word(index)
-        } else {
-            ""
-        }
-    };
-    let first = word(0);
-    let (day, month, length) = if first.starts_with(|c: char| c.is_ascii_digit()) {
-        let Some(day) = day(first) else {
-            return Some((1, numeric(first)?));
-        };
-        let at = if next(1) == "of" { 2 } else { 1 };
-        let month = month(next(at))?;
-        // "5 may be left", "5 Mars bars".
-        if matches!(word(at), "may" | "march" | "Mars")
-            && next(at + 1).starts_with(char::is_alphabetic)
-        {
-            return None;
-        }
-        (day, month, at + 1)
-    } else {
-        let month = month(first)?;
-        if is_year(next(1)) {
-            return Some((2, key(0, month, word(1))));
-        }
-        let day =
-            day(next(1)).filter(|_| first.starts_with(char::is_uppercase) || words.len() <= 3)?;
-        // "He gives April 5 apples".
-        if next(2).len() > 3 && next(2).ends_with('s') {
-            return None;
-        }
-        (day, month, 2)
-    };
-    let year = Some(word(length)).filter(|year| is_year(year));
-    Some((
-        length + usize::from(year.is_some()),
-        key(day, month, year.unwrap_or("")),
-    ))
+pub struct Date {
+    pub word_count: usize,
+    /// The same text for the same date, however it is written.
+    key: String,
 }
 
-/// The key of a text that is a date and nothing else.
-pub fn whole(text: &str) -> Option<String> {
+/// The date that opens `words`.
+pub fn leading(words: &[&str]) -> Option<Date> {
+    let first = word_at(words, 0);
+    if !first.starts_with(|c: char| c.is_ascii_digit()) {
+        return month_first(words);
+    }
+    if let Some(day) = day(first) {
+        return day_first(words, day);
+    }
+    // `2024-03-05` is its own key. So is `5/3/2024`, since either number may be the month.
+    is_numeric_date(first).then(|| Date {
+        word_count: 1,
+        key: first.to_owned(),
+    })
+}
+
+/// The key by which a date is compared, if the text is a date and nothing else.
+pub fn key(text: &str) -> Option<String> {
     let words = first_words(text);
-    let words = &words[usize::from(is_any(words.first()?, &["le", "the", "on"]))..];
-    opening(words)
-        .filter(|(length, _)| *length == words.len())
-        .map(|(_, key)| key)
+    let words = match &words[..] {
+        [first, rest @ ..] if is_any(first, &["le", "the", "on"]) => rest,
+        words => words,
+    };
+    let date = leading(words)?;
+    (date.word_count == words.len()).then_some(date.key)
 }
 
-pub fn opens(text: &str) -> bool {
-    opening(&first_words(text)).is_some()
+pub fn starts_with_date(text: &str) -> bool {
+    leading(&first_words(text)).is_some()
 }
 
 fn first_words(text: &str) -> Vec<&str> {
     text.split_whitespace().take(MAX_WORDS).collect()
 }
 
-fn key(day: u8, month: usize, year: &str) -> String {
+/// Reads "8 May" or "8th of May", with any year.
+fn day_first(words: &[&str], day: u8) -> Option<Date> {
+    let at = if joined_word_at(words, 1) == "of" {
+        2
+    } else {
+        1
+    };
+    let name = joined_word_at(words, at);
+    let month = month(name)?;
+    // "5 may be left" and "5 Mars bars" are not dates.
+    if matches!(name, "may" | "march" | "Mars")
+        && joined_word_at(words, at + 1).starts_with(char::is_alphabetic)
+    {
+        return None;
+    }
+    Some(with_any_year(words, at + 1, month, day))
+}
+
+/// Reads "May 1945", or "May 8" with any year.
+fn month_first(words: &[&str]) -> Option<Date> {
+    let name = word_at(words, 0);
+    let month = month(name)?;
+    let number = joined_word_at(words, 1);
+    if is_year(number) {
+        return Some(Date {
+            word_count: 2,
+            key: format_key(number, month, 0),
+        });
+    }
+    let day = day(number)?;
+    // Within a sentence, a month in lower case is more likely an ordinary word.
+    if !name.starts_with(char::is_uppercase) && words.len() > 3 {
+        return None;
+    }
+    // A plural after the number makes it a count: "He gives April 5 apples".
+    let next = joined_word_at(words, 2);
+    if next.len() > 3 && next.ends_with('s') {
+        return None;
+    }
+    Some(with_any_year(words, 2, month, day))
+}
+
+/// The date whose day and month take `word_count` words, with the year that follows, if one does.
+fn with_any_year(words: &[&str], mut word_count: usize, month: usize, day: u8) -> Date {
+    let mut year = "";
+    if is_year(word_at(words, word_count)) {
+        year = word_at(words, word_count);
+        word_count += 1;
+    }
+    let key = format_key(year, month, day);
+    Date { word_count, key }
+}
+
+fn format_key(year: &str, month: usize, day: u8) -> String {
     format!("{year}-{month:02}-{day:02}")
 }
 
-fn day(word: &str) -> Option<u8> {
-    let (digits, ordinal) = split_digits(word);
-    digits.parse().ok().filter(|day| {
-        (1..=31).contains(day) && matches!(ordinal, "" | "st" | "nd" | "rd" | "th" | "er")
-    })
+/// The word at `index` without its markup, or "" if there is none.
+fn word_at<'a>(words: &[&'a str], index: usize) -> &'a str {
+    words.get(index).map_or("", |word| strip_markup(word))
 }
 
+/// The word at `index`, or "" if punctuation separates it from the one before.
+fn joined_word_at<'a>(words: &[&'a str], index: usize) -> &'a str {
+    if words[index - 1].ends_with(char::is_alphanumeric) {
+        word_at(words, index)
+    } else {
+        ""
+    }
+}
+
+fn day(word: &str) -> Option<u8> {
+    let (digits, ending) = split_digits(word);
+    let day = digits.parse().ok()?;
+    let is_day = (1..=31).contains(&day) && matches!(ending, "" | "st" | "nd" | "rd" | "th" | "er");
+    is_day.then_some(day)
+}
+
+/// The number of a month, from 1 to 12.
 fn month(word: &str) -> Option<usize> {
-    static NAMES: LazyLock<Vec<(&str, usize)>> = LazyLock::new(|| {
-        MONTHS
-            .iter()
-            .zip(1..)
-            .flat_map(|(names, month)| names.split(' ').map(move |name| (name, month)))
-            .collect()
+    static NUMBERS: LazyLock<Vec<(&str, usize)>> = LazyLock::new(|| {
+        let mut numbers = Vec::new();
+        for (index, names) in MONTHS.iter().enumerate() {
+            for name in names.split(' ') {
+                numbers.push((name, index + 1));
+            }
+        }
+        numbers
     });
-    NAMES
+    let (_, number) = NUMBERS
         .iter()
-        .find(|(name, _)| name.eq_ignore_ascii_case(word))
-        .map(|(_, month)| *month)
+        .find(|(name, _)| name.eq_ignore_ascii_case(word))?;
+    Some(*number)
 }
 
 fn is_year(word: &str) -> bool {
-    word.len() == 4 && split_digits(word).1.is_empty()
+    word.len() == 4 && is_all_digits(word)
 }
 
-/// `2024-03-05` is its own key. `5/3/2024` is kept as written, since either number may be the month.
-fn numeric(word: &str) -> Option<String> {
+/// Whether a word is like `2024-03-05`, `5/3/2024` or `5/3/24`.
+fn is_numeric_date(word: &str) -> bool {
     let mut parts = word.split(if word.contains('/') { '/' } else { '-' });
-    let (first, middle, last) = (parts.next()?, parts.next()?, parts.next()?);
-    let year_ends = is_year(last) || last.len() == 2 && split_digits(last).1.is_empty();
-    let has_ends = is_year(first) && day(last).is_some() || day(first).is_some() && year_ends;
-    (has_ends && day(middle).is_some() && parts.next().is_none()).then(|| word.to_owned())
+    let (Some(first), Some(middle), Some(last), None) =
+        (parts.next(), parts.next(), parts.next(), parts.next())
+    else {
+        return false;
+    };
+    let is_year_first = is_year(first) && day(last).is_some();
+    let is_year_last = day(first).is_some() && matches!(last.len(), 2 | 4) && is_all_digits(last);
+    day(middle).is_some() && (is_year_first || is_year_last)
 }

@@ -1,59 +1,56 @@
-//! The named functions that a formula may call. Outside its real domain a trigonometric function has no value.
+//! The mathematical functions that a formula may call by name.
 
 use std::f64::consts::E;
 
-use super::scalar::{Complex, Scalar};
+use super::complex::Complex;
+use super::scalar::Scalar;
 
 pub const FUNCTIONS: [&str; 17] = [
     "arcsin", "arccos", "arctan", "sinh", "cosh", "tanh", "sin", "cos", "tan", "cot", "sec", "csc",
     "exp", "log", "ln", "sqrt", "abs",
 ];
 
-/// Whether a word is mathematics and not prose.
+/// Whether a word names a function or pi, and so is mathematics and not prose.
 pub fn is_function(word: &str) -> bool {
     word == "pi" || FUNCTIONS.contains(&word)
 }
 
 /// `base` is that of a logarithm, which is ten unless given.
 pub fn apply(name: &str, x: &Scalar, base: Option<Scalar>) -> Option<Scalar> {
-    let real = |function: fn(f64) -> f64| {
-        x.map(|Complex(x, imaginary)| {
-            let y = if imaginary == 0.0 {
-                function(x)
-            } else {
-                f64::NAN
-            };
-            // sin(pi) is zero, not 1e-16.
-            Complex(
-                if y.abs() < 1e-15 * x.abs() && x.abs() < 100.0 {
-                    0.0
-                } else {
-                    y
-                },
-                0.0,
-            )
-        })
-    };
     match name {
-        "sqrt" => x.pow(&Scalar::integer(1).over(&Scalar::integer(2))?),
+        "sqrt" => x.pow(&Scalar::integer(2).reciprocal()?),
         "abs" => x.map(Complex::abs),
         "exp" => Scalar::constant(E, 0.0).pow(x),
         "ln" => x.map(Complex::ln),
-        "log" => x
-            .map(Complex::ln)?
-            .over(&base.unwrap_or(Scalar::integer(10)).map(Complex::ln)?),
-        "sin" => real(f64::sin),
-        "cos" => real(f64::cos),
-        "tan" => real(f64::sin)?.over(&real(f64::cos)?),
-        "cot" => real(f64::cos)?.over(&real(f64::sin)?),
-        "sec" => Scalar::integer(1).over(&real(f64::cos)?),
-        "csc" => Scalar::integer(1).over(&real(f64::sin)?),
-        "sinh" => real(f64::sinh),
-        "cosh" => real(f64::cosh),
-        "tanh" => real(f64::tanh),
-        "arcsin" => real(f64::asin),
-        "arccos" => real(f64::acos),
-        "arctan" => real(f64::atan),
+        "log" => {
+            let base = base.unwrap_or(Scalar::integer(10));
+            x.map(Complex::ln)?.divided_by(&base.map(Complex::ln)?)
+        }
+        "sin" => apply_real(f64::sin, x),
+        "cos" => apply_real(f64::cos, x),
+        "tan" => apply_real(f64::sin, x)?.divided_by(&apply_real(f64::cos, x)?),
+        "cot" => apply_real(f64::cos, x)?.divided_by(&apply_real(f64::sin, x)?),
+        "sec" => apply_real(f64::cos, x)?.reciprocal(),
+        "csc" => apply_real(f64::sin, x)?.reciprocal(),
+        "sinh" => apply_real(f64::sinh, x),
+        "cosh" => apply_real(f64::cosh, x),
+        "tanh" => apply_real(f64::tanh, x),
+        "arcsin" => apply_real(f64::asin, x),
+        "arccos" => apply_real(f64::acos, x),
+        "arctan" => apply_real(f64::atan, x),
         _ => None,
     }
+}
+
+/// Applies a function that has no value outside its real domain.
+fn apply_real(function: fn(f64) -> f64, argument: &Scalar) -> Option<Scalar> {
+    argument.map(|point| {
+        if point.im != 0.0 {
+            return Complex::real(f64::NAN);
+        }
+        let (x, y) = (point.re, function(point.re));
+        // sin(pi) is zero, not 1e-16.
+        let is_rounding_error = y.abs() < 1e-15 * x.abs() && x.abs() < 100.0;
+        Complex::real(if is_rounding_error { 0.0 } else { y })
+    })
 }

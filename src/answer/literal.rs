@@ -1,12 +1,13 @@
-//! Numbers as people write them, in English and French, and as this module shows them. Both ways are exact.
+//! Numbers as people write them, in English and French, and as this module shows them. Reading and
+//! showing are both exact.
 
 use num_bigint::BigInt;
 use num_rational::BigRational;
 use num_traits::{One, Signed, Zero};
 
-use super::notation::braced;
+use super::notation::split_argument;
 
-/// Arithmetic on longer numbers is slow; they are compared digit by digit.
+/// Arithmetic on longer numbers is slow, so they are compared digit by digit.
 pub const MAX_DIGITS: usize = 1200;
 const MAX_SHOWN_PLACES: u64 = 40;
 const GROUP_SEPARATORS: [&str; 7] = [",", " ", "\u{a0}", "\u{202f}", "\u{2009}", "'", "’"];
@@ -14,9 +15,9 @@ const GROUP_SEPARATORS: [&str; 7] = [",", " ", "\u{a0}", "\u{202f}", "\u{2009}",
 /// What a comma between digits may mean.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Comma {
-    /// `1,250` is a thousand and more, and `3,5` is three and a half.
+    /// `1,250` is 1250, and `3,5` is three and a half.
     GroupOrDecimal,
-    /// `1,250` is one number and `3,5` is two.
+    /// `1,250` is one number, and `3,5` is two.
     Group,
     /// Inside brackets, `1,250` is two numbers.
     Separator,
@@ -32,71 +33,89 @@ pub struct Literal {
 impl Literal {
     /// The number that opens `text`, and what follows it.
     pub fn scan(text: &str, comma: Comma) -> Option<(Self, &str)> {
-        let (lead, mut rest) = split_digits(text);
-        let mut digits = lead.to_owned();
-        let mut separator = None;
-        if (1..=3).contains(&lead.len()) && !lead.starts_with('0') {
-            separator = group_separator(rest, comma);
-            while let Some((group, after)) = separator.and_then(|separator| group(rest, separator))
-            {
-                digits.push_str(group);
+        let (first_group, mut rest) = split_digits(text);
+        let mut digits = first_group.to_owned();
+
+        let may_be_grouped = (1..=3).contains(&first_group.len()) && !first_group.starts_with('0');
+        let separator = if may_be_grouped {
+            group_separator(rest, comma)
+        } else {
+            None
+        };
+        while let Some(separator) = separator
+            && let Some((group, after)) = split_group(rest, separator)
+        {
+            digits.push_str(group);
+            rest = after;
+        }
+
+        let comma_is_decimal =
+            comma == Comma::GroupOrDecimal && !first_group.is_empty() && separator != Some(",");
+        let mut places = 0;
+        if rest.starts_with('.') || (comma_is_decimal && rest.starts_with(',')) {
+            let (decimals, after) = split_digits(&rest[1..]);
+            if !decimals.is_empty() {
+                digits.push_str(decimals);
+                places = decimals.len();
                 rest = after;
             }
         }
-        let decimal_comma =
-            comma == Comma::GroupOrDecimal && !lead.is_empty() && separator != Some(",");
-        let after_mark = rest
-            .strip_prefix('.')
-            .or_else(|| rest.strip_prefix(',').filter(|_| decimal_comma));
-        let mut places = 0;
-        if let Some((decimals, after)) = after_mark
-            .map(split_digits)
-            .filter(|(decimals, _)| !decimals.is_empty())
-        {
-            digits.push_str(decimals);
-            (places, rest) = (decimals.len(), after);
+        if digits.is_empty() {
+            return None;
         }
-        (!digits.is_empty()).then_some((Self { digits, places }, rest))
+        Some((Self { digits, places }, rest))
     }
 
+    /// Returns `None` for a number that is too long for arithmetic.
     pub fn value(&self) -> Option<BigRational> {
         let digits: BigInt = match self.digits.parse::<u64>() {
             Ok(small) => small.into(),
-            Err(_) => (self.digits.len() <= MAX_DIGITS).then(|| self.digits.parse().ok())??,
+            Err(_) if self.digits.len() <= MAX_DIGITS => self.digits.parse().ok()?,
+            Err(_) => return None,
         };
-        Some(if self.places == 0 {
-            digits.into()
-        } else {
-            BigRational::new(digits, power_of_ten(self.places))
-        })
+        if self.places == 0 {
+            return Some(digits.into());
+        }
+        Some(BigRational::new(digits, power_of_ten(self.places)))
     }
 }
 
+/// The digits that open `text`, and what follows them.
 pub fn split_digits(text: &str) -> (&str, &str) {
     text.split_at(text.bytes().take_while(u8::is_ascii_digit).count())
+}
+
+pub fn is_all_digits(text: &str) -> bool {
+    text.bytes().all(|byte| byte.is_ascii_digit())
 }
 
 pub fn power_of_ten(exponent: usize) -> BigInt {
     num_traits::pow(BigInt::from(10), exponent)
 }
 
-fn group<'a>(text: &'a str, separator: &str) -> Option<(&'a str, &'a str)> {
-    Some(split_digits(text.strip_prefix(separator)?)).filter(|(digits, _)| digits.len() == 3)
+/// The three digits after the `separator` that opens `text`, and what follows them.
+fn split_group<'a>(text: &'a str, separator: &str) -> Option<(&'a str, &'a str)> {
+    let (digits, rest) = split_digits(text.strip_prefix(separator)?);
+    (digits.len() == 3).then_some((digits, rest))
 }
 
+/// The thousands separator that opens `text`, which follows a number's first digits.
 fn group_separator(text: &str, comma: Comma) -> Option<&'static str> {
-    if let Some((_, after)) = group(text, ".") {
-        // 1.250 is a decimal, but 1.250,50 and 1.250.000 are not.
-        let decimals_follow = after
-            .strip_prefix(',')
-            .is_some_and(|after| !split_digits(after).0.is_empty());
-        return (group(after, ".").is_some() || decimals_follow && comma == Comma::GroupOrDecimal)
-            .then_some(".");
+    if let Some((_, after)) = split_group(text, ".") {
+        // The point is a decimal mark in 1.250, but not in 1.250.000 or 1.250,50.
+        let group_follows = split_group(after, ".").is_some();
+        let decimals_follow =
+            comma == Comma::GroupOrDecimal && matches!(after.as_bytes(), [b',', b'0'..=b'9', ..]);
+        return (group_follows || decimals_follow).then_some(".");
     }
     let separator = GROUP_SEPARATORS
         .into_iter()
-        .find(|separator| group(text, separator).is_some())?;
-    (separator != "," || comma != Comma::Separator || text.starts_with(",0")).then_some(separator)
+        .find(|separator| split_group(text, separator).is_some())?;
+    // Even inside brackets 1,000 is one number, since no item starts with a zero.
+    if separator == "," && comma == Comma::Separator && !text.starts_with(",0") {
+        return None;
+    }
+    Some(separator)
 }
 
 /// A decimal where one is exact and short, else a fraction in lowest terms.
@@ -104,83 +123,98 @@ pub fn show(number: &BigRational) -> String {
     if number.is_integer() {
         return number.numer().to_string();
     }
-    let twos = number.denom().trailing_zeros().unwrap_or(0);
-    let (mut rest, mut fives) = (number.denom() >> twos, 0);
-    while fives <= MAX_SHOWN_PLACES && (&rest % 5_u32).is_zero() {
-        (rest, fives) = (rest / 5_u32, fives + 1);
-    }
-    if !rest.is_one() || twos.max(fives) > MAX_SHOWN_PLACES {
+    let Some(places) = decimal_places(number.denom()) else {
         return number.to_string();
-    }
-    let places = twos.max(fives) as usize;
+    };
     let digits = (number.numer().abs() * power_of_ten(places) / number.denom()).to_string();
     let digits = format!("{digits:0>width$}", width = places + 1);
     let (whole, decimals) = digits.split_at(digits.len() - places);
-    format!(
-        "{}{whole}.{decimals}",
-        if number.is_negative() { "-" } else { "" }
-    )
+    let sign = if number.is_negative() { "-" } else { "" };
+    format!("{sign}{whole}.{decimals}")
 }
 
-/// A whole number up to twenty, or a multiple of ten, spelt out in English or French.
+/// How many places a fraction's decimal takes, unless that is too many. It ends only if the
+/// denominator is a product of twos and fives.
+fn decimal_places(denominator: &BigInt) -> Option<usize> {
+    let twos = denominator.trailing_zeros().unwrap_or(0);
+    let mut rest = denominator >> twos;
+    let mut fives = 0;
+    while fives <= MAX_SHOWN_PLACES && (&rest % 5_u32).is_zero() {
+        rest /= 5_u32;
+        fives += 1;
+    }
+    let places = twos.max(fives);
+    (rest.is_one() && places <= MAX_SHOWN_PLACES).then_some(places as usize)
+}
+
+/// A whole number below a hundred, spelt out in English or French as one word or two with a hyphen.
 pub fn spelt(word: &str) -> Option<usize> {
-    const SMALL: [&str; 2] = [
-        "zero one two three four five six seven eight nine ten eleven twelve thirteen fourteen fifteen sixteen \
-         seventeen eighteen nineteen",
-        "zéro un deux trois quatre cinq six sept huit neuf dix onze douze treize quatorze quinze seize dix-sept \
-         dix-huit dix-neuf",
-    ];
-    const TENS: [&str; 2] = [
-        "twenty thirty forty fifty sixty seventy eighty ninety",
-        "vingt trente quarante cinquante soixante soixante-dix quatre-vingts quatre-vingt-dix",
-    ];
-    let position = |lists: [&str; 2], word: &str| {
-        lists.iter().find_map(|list| {
-            list.split(' ')
-                .position(|name| name.eq_ignore_ascii_case(word))
-        })
-    };
-    let tens = |word| position(TENS, word).map(|index| 20 + 10 * index);
-    position(SMALL, word).or_else(|| tens(word)).or_else(|| {
-        let (first, second) = word.split_once('-')?;
-        Some(tens(first)? + position(SMALL, second).filter(|ones| (1..10).contains(ones))?)
-    })
-}
-
-/// The `3` of `0.\overline{3}` or `0.1\overline{3}`.
-pub fn repeating_digits(text: &str, places: usize) -> Option<(&str, &str)> {
-    let text = if places == 0 {
-        text.strip_prefix('.')?
-    } else {
-        text
+    if let Some(number) = spelt_below_twenty(word).or_else(|| spelt_tens(word)) {
+        return Some(number);
     }
-    .strip_prefix("\\overline")?
-    .trim_start();
-    let (period, rest) = braced(text).or_else(|| text.split_at_checked(1))?;
-    (split_digits(period).0 == period).then_some((period, rest))
+    let (tens, ones) = word.split_once('-')?;
+    let (tens, ones) = (spelt_tens(tens)?, spelt_below_twenty(ones)?);
+    (1..10).contains(&ones).then_some(tens + ones)
 }
 
-/// The `-3` of `1.5e-3`.
+fn spelt_below_twenty(word: &str) -> Option<usize> {
+    const ENGLISH: &str = "zero one two three four five six seven eight nine ten eleven twelve \
+        thirteen fourteen fifteen sixteen seventeen eighteen nineteen";
+    const FRENCH: &str = "zéro un deux trois quatre cinq six sept huit neuf dix onze douze \
+        treize quatorze quinze seize dix-sept dix-huit dix-neuf";
+    position(ENGLISH, word).or_else(|| position(FRENCH, word))
+}
+
+fn spelt_tens(word: &str) -> Option<usize> {
+    const ENGLISH: &str = "twenty thirty forty fifty sixty seventy eighty ninety";
+    const FRENCH: &str =
+        "vingt trente quarante cinquante soixante soixante-dix quatre-vingts quatre-vingt-dix";
+    let index = position(ENGLISH, word).or_else(|| position(FRENCH, word))?;
+    Some(20 + 10 * index)
+}
+
+fn position(names: &str, word: &str) -> Option<usize> {
+    names
+        .split(' ')
+        .position(|name| name.eq_ignore_ascii_case(word))
+}
+
+/// The `3` of `0.\overline{3}` or `0.1\overline{3}`, and what follows it. `text` is what comes
+/// after a literal that has so many `places`.
+pub fn repeating_digits(mut text: &str, places: usize) -> Option<(&str, &str)> {
+    if places == 0 {
+        text = text.strip_prefix('.')?;
+    }
+    let (period, rest) = split_argument(text.strip_prefix("\\overline")?.trim_start())?;
+    is_all_digits(period).then_some((period, rest))
+}
+
+/// The `-3` of `1.5e-3`, and what follows it.
 pub fn scientific_exponent(text: &str) -> Option<(i32, &str)> {
-    let text = text.strip_prefix(['e', 'E'])?;
-    let rest = split_digits(text.strip_prefix(['+', '-']).unwrap_or(text)).1;
-    Some((text[..text.len() - rest.len()].parse().ok()?, rest))
+    let signed = text.strip_prefix(['e', 'E'])?;
+    let (_, rest) = split_digits(signed.strip_prefix(['+', '-']).unwrap_or(signed));
+    let exponent = signed[..signed.len() - rest.len()].parse().ok()?;
+    Some((exponent, rest))
 }
 
-/// The fraction of a mixed number: `1 4/5`, `1\frac{4}{5}` or `1\frac45`.
-pub fn proper_fraction(text: &str) -> Option<([u32; 2], &str)> {
-    fn argument(text: &str) -> Option<(&str, &str)> {
-        braced(text.trim_start()).or_else(|| text.trim_start().split_at_checked(1))
+pub struct Fraction {
+    pub numerator: u32,
+    pub denominator: u32,
+}
+
+/// The fraction of a mixed number (`1 4/5`, `1\frac{4}{5}` or `1\frac45`), and what follows it.
+pub fn proper_fraction(text: &str) -> Option<(Fraction, &str)> {
+    let (numerator, after_numerator, denominator, rest);
+    if let Some(arguments) = text.trim_start().strip_prefix("\\frac") {
+        (numerator, after_numerator) = split_argument(arguments.trim_start())?;
+        (denominator, rest) = split_argument(after_numerator.trim_start())?;
+    } else {
+        (numerator, after_numerator) = split_digits(text.strip_prefix(' ')?);
+        (denominator, rest) = split_digits(after_numerator.strip_prefix('/')?);
     }
-    let (above, (below, rest)) = match text.trim_start().strip_prefix("\\frac") {
-        Some(arguments) => {
-            argument(arguments).and_then(|(above, rest)| Some((above, argument(rest)?)))?
-        }
-        None => {
-            let (above, rest) = split_digits(text.strip_prefix(' ')?);
-            (above, split_digits(rest.strip_prefix('/')?))
-        }
+    let fraction = Fraction {
+        numerator: numerator.trim().parse().ok()?,
+        denominator: denominator.trim().parse().ok()?,
     };
-    let (above, below) = (above.trim().parse().ok()?, below.trim().parse().ok()?);
-    (above < below).then_some(([above, below], rest))
+    (fraction.numerator < fraction.denominator).then_some((fraction, rest))
 }

@@ -1,267 +1,248 @@
-//! Finds the quantities that a sentence mentions, and the role of each, from a few English and French cue words.
+//! Finds the quantities that a sentence mentions, and the role of each.
 
 use std::ops::Range;
 
+use super::date;
 use super::function::is_function;
+use super::literal::split_digits;
+use super::markup::strip_markup;
+use super::role::{Role, role_after};
 use super::sentence::is_any;
-use super::{date, literal, phrase};
 
 pub const OPERATORS: [char; 16] = [
     '+', '-', '−', '–', '*', '×', '·', '/', '÷', '^', '=', '≈', '<', '>', '≤', '≥',
 ];
 
-/// How a sentence presents a quantity, from the weakest claim to be its point to the strongest.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Role {
-    /// In brackets, or in a subordinate clause: "if he works 7 days".
-    Aside,
-    /// After a preposition: "in 3 days".
-    Circumstance,
-    Plain,
-    /// After "is" or the like.
-    Predicate,
-    /// The result of the last calculation before the sentence.
-    Computed,
-    /// After an equals sign.
-    Result,
-    Bold,
+/// Consecutive words that form one number, calculation or date.
+pub struct Mention {
+    /// The indices of the words.
+    pub span: Range<usize>,
+    pub role: Role,
 }
 
-fn is_operator(word: &str) -> bool {
-    matches!(word, "x" | "\\times" | "\\cdot" | "\\div" | "\\approx")
-        || word.len() <= 3 && word != "**" && word.chars().all(|c| OPERATORS.contains(&c))
-}
-
-pub fn has_value(word: &str) -> bool {
-    word.contains(|c: char| c.is_numeric() || matches!(c, 'π' | '∞'))
-        || word
-            .split('\\')
-            .skip(1)
-            .any(|command| command.starts_with("pi") || command.starts_with("infty"))
-}
-
-/// "3rd", "#4", "7-day" and "CO2" hold digits but state no quantity.
-fn is_label(word: &str) -> bool {
-    let word = word.trim_matches(|c: char| !c.is_alphanumeric() && !matches!(c, '#' | '\\' | '$'));
-    let tail = literal::split_digits(word).1;
-    let named =
-        word.bytes().take_while(u8::is_ascii_alphabetic).count() > 1 && !word.contains(['=', '(']);
-    named
-        || word.starts_with('#')
-        || tail.len() < word.len() && matches!(tail, "st" | "nd" | "rd" | "th" | "er" | "ème")
-        || tail
-            .strip_prefix('-')
-            .is_some_and(|noun| noun.len() > 2 && noun.chars().all(char::is_alphabetic))
-}
-
-/// Each run of words that forms one quantity, with its role.
-pub fn mentions(words: &[&str]) -> Vec<(Range<usize>, Role)> {
-    let mut mentions = Vec::new();
-    let mut context = Context::default();
+/// The mentions among the words of a sentence, in order.
+pub fn mentions(words: &[&str]) -> Vec<Mention> {
+    let mut scanner = Scanner {
+        words,
+        context: Context::default(),
+        mentions: Vec::new(),
+    };
     let mut at = 0;
-    while let Some(word) = words.get(at) {
-        let start = at;
-        let may_be_date = words[start..]
-            .iter()
-            .take(2)
-            .any(|word| word.contains(|c: char| c.is_ascii_digit()));
-        if let Some((length, _)) = may_be_date
-            .then(|| date::opening(&words[start..]))
-            .flatten()
-        {
-            at += length;
-            let article = usize::from(matches!(words[..start], [.., "le" | "the"]));
-            let role = match role_after(&words[..start - article]) {
-                _ if context.bold || word.starts_with("**") => Role::Bold,
-                _ if context.brackets > 0 || context.subordinate => Role::Aside,
-                Role::Predicate => Role::Predicate,
-                _ => Role::Circumstance,
-            };
-            words[start..at].iter().for_each(|word| context.pass(word));
-            mentions.push((start..at, role));
-            continue;
+    while at < words.len() {
+        at = scanner.scan(at);
+    }
+    scanner.mentions
+}
+
+struct Scanner<'a> {
+    words: &'a [&'a str],
+    context: Context,
+    mentions: Vec<Mention>,
+}
+
+impl Scanner<'_> {
+    /// Scans the date, quantity or other word at `start`, and returns the index after it.
+    fn scan(&mut self, start: usize) -> usize {
+        let onwards = &self.words[start..];
+        if let Some(length) = date_length(onwards) {
+            self.add_date(start..start + length);
+            return start + length;
         }
-        at += 1;
-        if word.len() > 1 && word.bytes().all(|byte| byte.is_ascii_alphabetic()) {
-            context.subordinate |= opens_clause(&words[start..], start == 0, !mentions.is_empty());
-            continue;
+        if is_plain_word(onwards[0]) {
+            self.context.in_subordinate_clause |= self.opens_subordinate_clause(start);
+            return start + 1;
         }
-        let opens = has_value(word) && !is_label(word)
-            || matches!(*word, "=" | "≈")
-            || word.len() == 1
-                && words
-                    .get(at)
-                    .is_some_and(|next| is_operator(next) && *next != "x");
-        while opens && at < words.len() && joins(&words[start..at], words[at]) {
-            at += 1;
+        if !opens_quantity(onwards) {
+            self.context.advance(&onwards[..1]);
+            return start + 1;
         }
-        let run = &words[start..at];
-        let outer = context;
-        run.iter().for_each(|word| context.pass(word));
-        let is_step = words[..start]
-            .last()
-            .is_some_and(|word| is_any(word.trim_matches('*'), &["step", "Étape", "étape"]));
-        if !opens || is_step || !run.iter().any(|word| has_value(word)) {
-            continue;
+        let mut length = 1;
+        while length < onwards.len() && continues_quantity(&onwards[..length], onwards[length]) {
+            length += 1;
         }
-        let in_brackets = word.starts_with('(')
-            && (context.brackets > 0 || phrase::bare(words[at - 1]).ends_with(')'));
-        let calculates = run.iter().any(|word| word.contains(['=', '≈']));
-        let role = if outer.bold || word.starts_with("**") || words[at - 1].starts_with("**") {
+        self.add_quantity(start..start + length);
+        start + length
+    }
+
+    fn add_date(&mut self, span: Range<usize>) {
+        let before = match &self.words[..span.start] {
+            [before_article @ .., "le" | "the"] => before_article,
+            before => before,
+        };
+        let role = if self.context.in_bold || self.words[span.start].starts_with("**") {
             Role::Bold
-        } else if outer.brackets > 0
-            || outer.subordinate && !calculates
-            || in_brackets && !mentions.is_empty()
-        {
+        } else if self.context.open_brackets > 0 || self.context.in_subordinate_clause {
             Role::Aside
-        } else if calculates {
+        } else if role_after(before) == Role::Predicate {
+            Role::Predicate
+        } else {
+            Role::Circumstance
+        };
+        self.context.advance(&self.words[span.clone()]);
+        self.mentions.push(Mention { span, role });
+    }
+
+    fn add_quantity(&mut self, span: Range<usize>) {
+        let (before, words) = (&self.words[..span.start], &self.words[span.clone()]);
+        let at_start = self.context;
+        self.context.advance(words);
+        if ends_with_step(before) || !words.iter().any(|word| has_value(word)) {
+            return;
+        }
+        let (first, last) = (words[0], words[words.len() - 1]);
+        let is_calculation = words.iter().any(|word| word.contains(['=', '≈']));
+        let opens_bracketed_remark = first.starts_with('(')
+            && !self.mentions.is_empty()
+            && (self.context.open_brackets > 0 || strip_markup(last).ends_with(')'));
+        let is_aside = at_start.open_brackets > 0
+            || (at_start.in_subordinate_clause && !is_calculation)
+            || opens_bracketed_remark;
+        let role = if at_start.in_bold || first.starts_with("**") || last.starts_with("**") {
+            Role::Bold
+        } else if is_aside {
+            Role::Aside
+        } else if is_calculation {
             Role::Result
         } else {
-            role_after(&words[..start])
+            role_after(before)
         };
-        mentions.push((start..at, role));
+        self.mentions.push(Mention { span, role });
     }
-    mentions
+
+    /// Whether the word at `start` opens a clause of condition, cause or purpose.
+    fn opens_subordinate_clause(&self, start: usize) -> bool {
+        const ANYWHERE: [&str; 7] = [
+            "if", "since", "because", "assuming", "si", "puisque", "lorsque",
+        ];
+        const AS_FIRST_WORD: [&str; 9] = [
+            "if", "since", "because", "when", "after", "given", "si", "puisque", "comme",
+        ];
+        let follows_quantity = !self.mentions.is_empty();
+        match self.words[start..] {
+            [word, ..] if ANYWHERE.contains(&word) => true,
+            ["after" | "when", ..] => follows_quantity,
+            // "Add 3 to get 8" leads to its result.
+            ["to", "get" | "give" | "obtain" | "find" | "be", ..] => false,
+            ["to", next, ..] => follows_quantity && !has_value(next),
+            _ => start == 0 && is_any(self.words[start], &AS_FIRST_WORD),
+        }
+    }
 }
 
 /// What surrounds a word.
 #[derive(Clone, Copy, Default)]
 struct Context {
-    brackets: usize,
-    bold: bool,
-    subordinate: bool,
+    open_brackets: usize,
+    in_bold: bool,
+    in_subordinate_clause: bool,
 }
 
 impl Context {
-    fn pass(&mut self, word: &str) {
-        self.bold ^= word
-            .as_bytes()
-            .windows(2)
-            .filter(|pair| pair == b"**")
-            .count()
-            == 1;
-        for byte in word.bytes() {
-            self.brackets = (self.brackets + usize::from(byte == b'('))
-                .saturating_sub(usize::from(byte == b')'));
+    fn advance(&mut self, words: &[&str]) {
+        for word in words {
+            let bold_marks = word.as_bytes().windows(2).filter(|pair| pair == b"**");
+            if bold_marks.count() == 1 {
+                self.in_bold = !self.in_bold;
+            }
+            for byte in word.bytes() {
+                match byte {
+                    b'(' => self.open_brackets += 1,
+                    b')' => self.open_brackets = self.open_brackets.saturating_sub(1),
+                    _ => {}
+                }
+            }
+            if word.ends_with([',', ':', ';']) {
+                self.in_subordinate_clause = false;
+            }
         }
-        self.subordinate &= !word.ends_with([',', ':', ';']);
     }
 }
 
-/// Whether the first word opens a clause of condition, cause or purpose.
-fn opens_clause(words: &[&str], opens_sentence: bool, after_quantity: bool) -> bool {
-    match words {
-        [
-            "if" | "since" | "because" | "assuming" | "si" | "puisque" | "lorsque",
-            ..,
-        ] => true,
-        ["after" | "when", ..] => after_quantity,
-        ["to", verb, ..] => {
-            after_quantity
-                && !matches!(*verb, "get" | "give" | "obtain" | "find" | "be")
-                && !has_value(verb)
-        }
-        [first, ..] => {
-            opens_sentence
-                && is_any(
-                    first,
-                    &[
-                        "if", "since", "because", "when", "after", "given", "si", "puisque",
-                        "comme",
-                    ],
-                )
-        }
-        [] => false,
+/// How many words the date that opens `words` takes.
+fn date_length(words: &[&str]) -> Option<usize> {
+    // Every date has a digit in its first two words, and that is much quicker to look for.
+    let mut first_two = words.iter().take(2);
+    if !first_two.any(|word| word.contains(|c: char| c.is_ascii_digit())) {
+        return None;
+    }
+    Some(date::leading(words)?.word_count)
+}
+
+fn is_plain_word(word: &str) -> bool {
+    word.len() > 1 && word.bytes().all(|byte| byte.is_ascii_alphabetic())
+}
+
+/// The number in "Step 2" is no quantity.
+fn ends_with_step(words: &[&str]) -> bool {
+    words
+        .last()
+        .is_some_and(|word| is_any(word.trim_matches('*'), &["step", "Étape", "étape"]))
+}
+
+/// Whether the words open with a number, an equals sign, or a variable and an operator.
+fn opens_quantity(words: &[&str]) -> bool {
+    match *words {
+        ["=" | "≈", ..] => true,
+        [first, ..] if has_value(first) && !is_label(first) => true,
+        [first, next, ..] => first.len() == 1 && is_operator(next) && next != "x",
+        _ => false,
     }
 }
 
-fn joins(run: &[&str], next: &str) -> bool {
-    let last = run[run.len() - 1];
-    let count = |brackets: [char; 2]| {
-        run.iter()
-            .map(|word| word.matches(brackets).count())
-            .sum::<usize>()
-    };
-    let is_term = has_value(next)
-        || next.starts_with('\\')
-        || phrase::bare(next).chars().count() == 1 && next != "a" && next != "à";
+/// Whether `next` belongs to the quantity whose words so far are `words`.
+fn continues_quantity(words: &[&str], next: &str) -> bool {
+    let last = words[words.len() - 1];
     if last.ends_with([',', ';']) {
-        return is_term && count(['(', '[']) > count([')', ']']);
+        return is_term(next) && count_chars(words, ['(', '[']) > count_chars(words, [')', ']']);
     }
-    let after_operator = is_operator(last) || last.ends_with(['=', '+', '/', '^']);
-    let digits_meet = last.ends_with(|c: char| c.is_ascii_digit())
-        && next.starts_with(|c: char| c.is_ascii_digit());
-    let continues_number =
-        digits_meet && (literal::split_digits(next).0.len() == 3 || next.contains('/'));
-    after_operator && is_term
+    let needs_term = is_operator(last) || last.ends_with(['=', '+', '/', '^']);
+    // A space may group thousands, as in "1 250", or lead to a fraction, as in "2 1/2".
+    let continues_number = last.ends_with(|c: char| c.is_ascii_digit())
+        && next.starts_with(|c: char| c.is_ascii_digit())
+        && (split_digits(next).0.len() == 3 || next.contains('/'));
+    (needs_term && is_term(next))
         || is_operator(next)
         || continues_number
         || next.starts_with('\\')
-        || is_function(phrase::bare(next))
+        || is_function(strip_markup(next))
 }
 
-pub fn role_after(before: &[&str]) -> Role {
-    const HEDGES: [&str; 11] = [
-        "approximately",
-        "about",
-        "roughly",
-        "around",
-        "exactly",
-        "only",
-        "just",
-        "environ",
-        "exactement",
-        "actually",
-        "negative",
-    ];
-    const COPULAS: [&str; 15] = [
-        "it's", "that's", "c'est", "is", "are", "was", "were", "be", "equals", "est", "sont",
-        "sera", "vaut", "reste", "soit",
-    ];
-    const PREPOSITIONS: [&str; 26] = [
-        "after", "before", "in", "for", "of", "per", "on", "than", "by", "with", "from", "over",
-        "to", "at", "all", "the", "each", "every", "first", "après", "avant", "en", "pour", "dans",
-        "sur", "les",
-    ];
-    let mut words = before.iter().rev().filter(|word| !is_any(word, &HEDGES));
-    let (last, earlier) = (
-        words.next().map_or("", |word| word),
-        words.next().map_or("", |word| word),
-    );
-    let yields = is_any(
-        last,
-        &[
-            "get", "gives", "totals", "leaves", "leaving", "obtient", "donne", "fait",
-        ],
-    ) || is_any(earlier, &["gives", "results", "resulting"])
-        && is_any(last, &["us", "in"])
-        || last == "with"
-            && before
-                .iter()
-                .rev()
-                .take(4)
-                .any(|word| matches!(*word, "leaving" | "leaves" | "left"));
-    let completes = is_any(last, &["of", "de", "to", "à"])
-        && is_any(
-            earlier,
-            &[
-                "total",
-                "average",
-                "comes",
-                "amounts",
-                "simplifies",
-                "equal",
-                "égal",
-                "égale",
-                "est",
-                "sera",
-            ],
-        );
-    if is_any(last, &COPULAS) || last.ends_with(':') || completes || yields {
-        Role::Predicate
-    } else if is_any(last, &PREPOSITIONS) {
-        Role::Circumstance
-    } else {
-        Role::Plain
+fn count_chars(words: &[&str], chars: [char; 2]) -> usize {
+    words.iter().map(|word| word.matches(chars).count()).sum()
+}
+
+/// Whether a word is a number, a LaTeX command or a variable.
+fn is_term(word: &str) -> bool {
+    let is_variable = strip_markup(word).chars().count() == 1 && !matches!(word, "a" | "à");
+    is_variable || has_value(word) || word.starts_with('\\')
+}
+
+fn is_operator(word: &str) -> bool {
+    match word {
+        "x" | "\\times" | "\\cdot" | "\\div" | "\\approx" => true,
+        "**" => false,
+        _ => word.len() <= 3 && word.chars().all(|c| OPERATORS.contains(&c)),
     }
+}
+
+/// Whether the text holds a number, pi or infinity.
+pub fn has_value(text: &str) -> bool {
+    if text.contains(|c: char| c.is_numeric() || matches!(c, 'π' | '∞')) {
+        return true;
+    }
+    let mut commands = text.split('\\').skip(1);
+    commands.any(|command| command.starts_with("pi") || command.starts_with("infty"))
+}
+
+/// "CO2", "#4", "3rd" and "7-day" hold digits but state no quantity.
+fn is_label(word: &str) -> bool {
+    let word = word.trim_matches(|c: char| !c.is_alphanumeric() && !matches!(c, '#' | '\\' | '$'));
+    let (digits, tail) = split_digits(word);
+    let leading_letters = word.bytes().take_while(u8::is_ascii_alphabetic).count();
+    let is_name = leading_letters > 1 && !word.contains(['=', '(']);
+    let is_ordinal = !digits.is_empty() && matches!(tail, "st" | "nd" | "rd" | "th" | "er" | "ème");
+    let is_compound = tail
+        .strip_prefix('-')
+        .is_some_and(|noun| noun.len() > 2 && noun.chars().all(char::is_alphabetic));
+    is_name || word.starts_with('#') || is_ordinal || is_compound
 }

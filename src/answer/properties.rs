@@ -1,4 +1,5 @@
-//! Seeded properties, over formulas built from a small grammar and over soups of the tokens that matter.
+//! Seeded properties, over formulas built from a small grammar and over random sequences of the
+//! tokens that matter.
 
 use fastrand::Rng;
 
@@ -156,10 +157,11 @@ fn expanding_keeps_a_value_and_adding_one_changes_it() {
 
 #[test]
 fn any_text_is_read_or_refused_and_what_is_read_equals_itself() {
-    let tokens: Vec<_> =
-        "The answer is |\\boxed{|\"answer\":|{|}|(|)|[|]|$|\\|\\frac|^|_|=|,|.| |\n|\"|**|é|−|²|%|1|000|x|B|or |km"
-            .split('|')
-            .collect();
+    let tokens = concat!(
+        "The answer is |\\boxed{|\"answer\":|{|}|(|)|[|]|$|\\|\\frac|^|_|=|,|.| |\n|\"|**|",
+        "é|−|²|%|1|000|x|B|or |km",
+    );
+    let tokens: Vec<_> = tokens.split('|').collect();
     let mut rng = Rng::with_seed(4);
     for _ in 0..3000 {
         let reply: String = (0..rng.usize(..12))

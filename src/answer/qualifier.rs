@@ -1,119 +1,173 @@
-//! The words that change what a number says: a sign, a bound, an operation or a direction. None is silently dropped.
+//! The words that change what a number says: a sign, a bound, an operation or a direction. None of
+//! them may be dropped silently.
 
-use super::mention::{Role, role_after};
-use super::phrase::bare;
+use super::markup::strip_markup;
+use super::role::{Role, role_after};
 use super::sentence::is_any;
 use super::unit;
 
 /// The directions that a bare number already suggests, which are therefore not shown.
-pub const RISES: [&str; 2] = ["increase", "profit"];
+pub const IMPLIED_DIRECTIONS: [&str; 2] = ["increase", "profit"];
+
+const COMPARISONS: &[&str] = &[
+    "less than",
+    "more than",
+    "greater than",
+    "fewer than",
+    "larger than",
+    "smaller than",
+    "bigger than",
+    "higher than",
+    "lower than",
+    "or equal to",
+    "exceeds",
+    "plus de",
+    "moins de",
+    "supérieur à",
+    "supérieure à",
+    "inférieur à",
+    "inférieure à",
+    "ou égal à",
+    "ou égale à",
+    "plus grand que",
+    "plus grande que",
+    "plus petit que",
+    "plus petite que",
+];
+const OPERATIONS: &[&str] = &[
+    "root of",
+    "square of",
+    "cube of",
+    "log of",
+    "logarithm of",
+    "factorial of",
+    "reciprocal of",
+    "inverse of",
+    "half of",
+    "twice",
+    "racine de",
+    "carrée de",
+    "cubique de",
+    "carré de",
+    "cube de",
+    "logarithme de",
+    "factorielle de",
+    "inverse de",
+    "moitié de",
+    "double de",
+];
+const LIMITS: &[&str] = &["at least", "at most", "au moins", "au plus"];
+/// After one of these a limit is the answer: "she needs at least 5" gives the minimum asked for.
+const REQUIREMENTS: &[&str] = &[
+    "need", "needs", "needed", "must", "should", "require", "requires", "can", "could", "take",
+    "takes", "faut", "faudra", "doit", "devra", "besoin", "peut", "pourra",
+];
 
 /// Whether the words `before` a number end with a spelt minus sign.
-pub fn negates(before: &[&str]) -> bool {
+pub fn ends_with_minus(before: &[&str]) -> bool {
     match before {
         [.., "au" | "Au" | "du", "moins"] | [] => false,
-        [.., last] => is_any(bare(last), &["negative", "minus", "moins"]),
+        [.., last] => is_any(strip_markup(last), &["negative", "minus", "moins"]),
     }
 }
 
-/// Whether a number is only a bound or an operand, as in "at least 5", "5 or more" and "the square root of 2".
-pub fn alters(before: &[&str], after: &[&str]) -> bool {
-    const CUES: [&str; 3] = [
-        "less than|more than|greater than|fewer than|larger than|smaller than|bigger than|higher than|lower than|\
-         or equal to|exceeds",
-        "plus de|moins de|supérieur à|supérieure à|inférieur à|inférieure à|ou égal à|ou égale à|plus grand que|\
-         plus grande que|plus petit que|plus petite que",
-        "root of|square of|cube of|log of|logarithm of|factorial of|reciprocal of|inverse of|half of|twice|\
-         racine de|carrée de|cubique de|carré de|cube de|logarithme de|factorielle de|inverse de|moitié de|double de",
-    ];
-    const LIMITS: &str = "at least|at most|au moins|au plus";
-    const NEEDS: [&str; 18] = [
-        "need", "needs", "needed", "must", "should", "require", "requires", "can", "could", "take",
-        "takes", "faut", "faudra", "doit", "devra", "besoin", "peut", "pourra",
-    ];
-    let last = before.last().map_or("", |word| bare(word));
-    let ends_with = |cues: &str| {
-        cues.split('|')
-            .filter(|cue| cue.as_bytes().last() == last.as_bytes().last())
-            .any(|cue| {
-                let mut words = before
-                    .iter()
-                    .rev()
-                    .map(|word| bare(word).trim_start_matches("l'"));
-                cue.rsplit(' ').all(|part| {
-                    words
-                        .next()
-                        .is_some_and(|word| word.eq_ignore_ascii_case(part))
-                })
-            })
-    };
-    // "She needs at least 5" gives the minimum that was asked for.
-    let is_limit = ends_with(LIMITS) && !before.iter().any(|word| NEEDS.contains(word));
-    // "Is over 5" is a bound, where "over 5 days" and "adds up to 5" are not.
-    let is_bound = match before {
-        [
-            rest @ ..,
-            "over" | "Over" | "under" | "Under" | "above" | "below" | "jusqu'à",
-        ]
-        | [rest @ .., "up", "to"] => rest.is_empty() || role_after(rest) == Role::Predicate,
-        _ => false,
-    };
-    let is_followed = match after {
-        [joint @ ("or" | "ou"), word, ..] | [joint @ "au", word, ..] => {
-            matches!(bare(word), "more" | "less" | "fewer" | "plus" | "moins")
-                || *joint == "au" && matches!(bare(word), "carré" | "cube")
+/// Whether the words around a number make it only a bound or an operand, as in "at least 5",
+/// "5 or more" and "the square root of 2".
+pub fn is_bound_or_operand(before: &[&str], after: &[&str]) -> bool {
+    let is_limit =
+        ends_with_any(before, LIMITS) && !before.iter().any(|word| REQUIREMENTS.contains(word));
+    is_limit
+        || ends_with_bounding_preposition(before)
+        || opens_with_bound_or_power(after)
+        || ends_with_any(before, COMPARISONS)
+        || ends_with_any(before, OPERATIONS)
+}
+
+fn ends_with_any(words: &[&str], phrases: &[&str]) -> bool {
+    // The last byte rules out most phrases cheaply.
+    let last_word = words.last().map_or("", |word| strip_markup(word));
+    phrases
+        .iter()
+        .filter(|phrase| phrase.as_bytes().last() == last_word.as_bytes().last())
+        .any(|phrase| ends_with_phrase(words, phrase))
+}
+
+fn ends_with_phrase(words: &[&str], phrase: &str) -> bool {
+    let mut words = words.iter().rev();
+    for expected in phrase.rsplit(' ') {
+        let Some(word) = words.next() else {
+            return false;
+        };
+        let word = strip_markup(word).trim_start_matches("l'");
+        if !word.eq_ignore_ascii_case(expected) {
+            return false;
         }
-        _ => false,
+    }
+    true
+}
+
+/// "Is over 5" is a bound, while "over 5 days" and "adds up to 5" are not.
+fn ends_with_bounding_preposition(before: &[&str]) -> bool {
+    const PREPOSITIONS: [&str; 7] = [
+        "over", "Over", "under", "Under", "above", "below", "jusqu'à",
+    ];
+    let earlier = match before {
+        [earlier @ .., "up", "to"] => earlier,
+        [earlier @ .., last] if PREPOSITIONS.contains(last) => earlier,
+        _ => return false,
     };
-    is_limit || is_bound || is_followed || CUES.into_iter().any(ends_with)
+    earlier.is_empty() || role_after(earlier) == Role::Predicate
+}
+
+/// Whether the words `after` a number are like "or more" or "au carré".
+fn opens_with_bound_or_power(after: &[&str]) -> bool {
+    let [joint @ ("or" | "ou" | "au"), word, ..] = after else {
+        return false;
+    };
+    match strip_markup(word) {
+        "more" | "less" | "fewer" | "plus" | "moins" => true,
+        "carré" | "cube" => *joint == "au",
+        _ => false,
+    }
 }
 
 /// The direction that follows a number and its unit: "20% decrease", "5 km to the north".
 pub fn direction_after<'a>(words: impl Iterator<Item = &'a str>) -> Option<&'static str> {
-    let is_link = |word: &str| {
-        matches!(
-            word,
-            "" | "to" | "the" | "due" | "de" | "au" | "à" | "vers" | "le"
-        )
-    };
-    let mut words = words
+    const LINKS: [&str; 9] = ["", "to", "the", "due", "de", "au", "à", "vers", "le"];
+    let word = words
         .take(6)
-        .skip_while(|word| is_link(word) || unit::describes(word));
-    direction(bare(words.next()?))
+        .find(|word| !LINKS.contains(word) && !unit::describes(word))?;
+    direction(strip_markup(word))
 }
 
 /// The direction that leads to a number: "a loss of 5", "fell by 20%", "une baisse de 20 %".
+/// "North of 5" has none, since it does not describe the 5.
 pub fn direction_before(words: &[&str]) -> Option<&'static str> {
     let [.., word, "of" | "by" | "de"] = words else {
         return None;
     };
-    direction(bare(word))
+    direction(strip_markup(word))
         .filter(|name| matches!(*name, "increase" | "decrease" | "profit" | "loss"))
 }
 
 fn direction(word: &str) -> Option<&'static str> {
-    Some(
-        match word
-            .to_lowercase()
-            .replace('’', "'")
-            .replace('-', "")
-            .trim_start_matches("d'")
-        {
-            "increase" | "increased" | "increases" | "rise" | "rose" | "hausse"
-            | "augmentation" | "augmente" | "augmenté" => "increase",
-            "decrease" | "decreased" | "decreases" | "fell" | "dropped" | "decline" | "baisse"
-            | "baissé" | "diminution" | "diminue" | "diminué" => "decrease",
-            "profit" | "gain" | "bénéfice" => "profit",
-            "loss" | "perte" => "loss",
-            "north" | "nord" => "north",
-            "south" | "sud" => "south",
-            "east" | "l'est" => "east",
-            "west" | "ouest" | "l'ouest" => "west",
-            "northeast" | "nordest" => "northeast",
-            "northwest" | "nordouest" => "northwest",
-            "southeast" | "sudest" => "southeast",
-            "southwest" | "sudouest" => "southwest",
-            _ => return None,
-        },
-    )
+    let word = word.to_lowercase().replace('’', "'").replace('-', "");
+    let name = match word.trim_start_matches("d'") {
+        "increase" | "increased" | "increases" | "rise" | "rose" | "hausse" | "augmentation"
+        | "augmente" | "augmenté" => "increase",
+        "decrease" | "decreased" | "decreases" | "fell" | "dropped" | "decline" | "baisse"
+        | "baissé" | "diminution" | "diminue" | "diminué" => "decrease",
+        "profit" | "gain" | "bénéfice" => "profit",
+        "loss" | "perte" => "loss",
+        "north" | "nord" => "north",
+        "south" | "sud" => "south",
+        "east" | "l'est" => "east",
+        "west" | "ouest" | "l'ouest" => "west",
+        "northeast" | "nordest" => "northeast",
+        "northwest" | "nordouest" => "northwest",
+        "southeast" | "sudest" => "southeast",
+        "southwest" | "sudouest" => "southwest",
+        _ => return None,
+    };
+    Some(name)
 }

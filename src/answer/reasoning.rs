@@ -1,68 +1,59 @@
-//! Separates a model's reasoning from what it says. Nothing inside a reasoning block is ever taken for an answer, and a
-//! tag inside a code fence or a string is only text.
+//! Separates a model's reasoning from what it says. Nothing inside a reasoning block is ever taken
+//! for an answer, and a tag inside a code fence or a string is only text.
 
-const TAGS: [&str; 3] = ["think>", "thinking>", "reasoning>"];
+use super::sentence::starts_with_ignoring_case;
+
+/// How the tags end that open with `<` or `</`. Their case does not count.
+const ANGLE_TAGS: [&str; 3] = ["think>", "thinking>", "reasoning>"];
+/// How the tag ends that opens with `[` or `[/`.
+const SQUARE_TAG: &str = "THINK]";
 const QUOTES: [char; 3] = ['`', '"', '\''];
 /// How far after a tag the string that holds it may end.
-const STRING_BYTES: usize = 200;
+const MAX_STRING_BYTES: usize = 200;
+
+/// The reply without its reasoning.
+///
+/// That is what follows the last closing tag, up to any tag that never closes. A closing tag needs
+/// no opening one, which a chat template may have swallowed. When nothing but reasoning follows the
+/// answer, it is what precedes that reasoning.
+pub fn visible(reply: &str) -> &str {
+    if !reply.contains('<') && !reply.contains(SQUARE_TAG) {
+        return reply.trim();
+    }
+    let mut scanner = Scanner::new(reply);
+    // Where the visible text that is being read starts. It is `None` inside reasoning.
+    let mut visible_start = Some(0);
+    let mut earlier_visible = "";
+    for tag in tags(reply) {
+        scanner.advance_to(tag.start);
+        let is_text = match visible_start {
+            Some(_) => scanner.is_text_outside_reasoning(&tag),
+            None => scanner.is_text_inside_reasoning(&tag),
+        };
+        if is_text {
+            scanner.context.has_opening_tag_as_text = !tag.is_closing;
+            continue;
+        }
+        scanner.restart_at(tag.end);
+        if tag.is_closing {
+            visible_start = Some(tag.end);
+        } else if let Some(start) = visible_start.take() {
+            let text = reply[start..tag.start].trim();
+            if !text.is_empty() {
+                earlier_visible = text;
+            }
+        }
+    }
+    match visible_start.map(|start| reply[start..].trim()) {
+        None | Some("") => earlier_visible,
+        Some(text) => text,
+    }
+}
 
 struct Tag {
     start: usize,
     end: usize,
-    closes: bool,
-}
-
-/// The reply without its reasoning: what follows the last closing tag, whose opening tag a chat template may have
-/// swallowed, up to any tag that never closes. When only reasoning follows the answer, what precedes it.
-pub fn visible(reply: &str) -> &str {
-    if !reply.contains('<') && !reply.contains("THINK]") {
-        return reply.trim();
-    }
-    let last_closing = tags(reply)
-        .filter(|tag| tag.closes)
-        .last()
-        .map_or(0, |tag| tag.start);
-    let last_fence = reply.rfind("```").unwrap_or(0);
-    let mut said = "";
-    let mut start = Some(0);
-    let mut context = Context::default();
-    for tag in tags(reply) {
-        context.advance(reply, tag.start);
-        let is_text = match start {
-            // Reasoning may leave a fence or a quote open, and must still end.
-            None => {
-                let is_shown = context.fenced && (!tag.closes || context.shows_opening);
-                (is_shown || context.in_string(&reply[tag.end..])) && tag.start < last_closing
-            }
-            Some(_) => {
-                let ends_reasoning = tag.closes
-                    && !context.shows_opening
-                    && (reply[..tag.start].ends_with('\n') || last_fence < tag.start);
-                context.in_string(&reply[tag.end..]) || context.fenced && !ends_reasoning
-            }
-        };
-        if is_text {
-            context.shows_opening = !tag.closes;
-            continue;
-        }
-        context = Context {
-            at: tag.end,
-            ..Context::default()
-        };
-        if tag.closes {
-            start = Some(tag.end);
-        } else if let Some(before) = start
-            .take()
-            .map(|start| reply[start..tag.start].trim())
-            .filter(|s| !s.is_empty())
-        {
-            said = before;
-        }
-    }
-    start
-        .map(|start| reply[start..].trim())
-        .filter(|after| !after.is_empty())
-        .unwrap_or(said)
+    is_closing: bool,
 }
 
 fn tags(reply: &str) -> impl Iterator<Item = Tag> {
@@ -70,68 +61,123 @@ fn tags(reply: &str) -> impl Iterator<Item = Tag> {
         .bytes()
         .enumerate()
         .filter(|(_, byte)| matches!(byte, b'<' | b'['))
-        .filter_map(|(start, bracket)| {
-            let rest = &reply[start + 1..];
-            let name = rest.strip_prefix('/').unwrap_or(rest);
-            let is_named = |tag: &&str| {
-                name.get(..tag.len())
-                    .is_some_and(|name| name.eq_ignore_ascii_case(tag))
-            };
-            let after = if bracket == b'[' {
-                name.strip_prefix("THINK]")?
-            } else {
-                &name[TAGS.into_iter().find(is_named)?.len()..]
-            };
-            let is_quoted = reply[..start].ends_with(QUOTES) && after.starts_with(QUOTES);
-            (!is_quoted).then_some(Tag {
-                start,
-                end: reply.len() - after.len(),
-                closes: rest.starts_with('/'),
-            })
-        })
+        .filter_map(|(start, _)| tag_at(reply, start))
 }
 
-/// The fence and the string that are open at a place in the reply.
+/// The tag that the bracket at `start` opens, unless there are quotes right around it.
+fn tag_at(reply: &str, start: usize) -> Option<Tag> {
+    let (bracket, rest) = reply[start..].split_at(1);
+    let name = rest.strip_prefix('/').unwrap_or(rest);
+    let after = if bracket == "[" {
+        name.strip_prefix(SQUARE_TAG)?
+    } else {
+        let known = ANGLE_TAGS
+            .iter()
+            .find(|known| starts_with_ignoring_case(name, known))?;
+        &name[known.len()..]
+    };
+    if reply[..start].ends_with(QUOTES) && after.starts_with(QUOTES) {
+        return None;
+    }
+    Some(Tag {
+        start,
+        end: reply.len() - after.len(),
+        is_closing: rest.starts_with('/'),
+    })
+}
+
+/// Follows the code fences and strings of a reply, to tell a real tag from one that is only text.
+struct Scanner<'a> {
+    reply: &'a str,
+    last_closing_tag: usize,
+    last_fence: usize,
+    at: usize,
+    context: Context,
+}
+
+/// What is open at a place in the reply.
 #[derive(Default)]
 struct Context {
-    at: usize,
-    fenced: bool,
+    in_fence: bool,
     quote: Option<u8>,
     /// Whether the last tag was an opening one that was only text.
-    shows_opening: bool,
+    has_opening_tag_as_text: bool,
 }
 
-impl Context {
-    fn advance(&mut self, reply: &str, end: usize) {
-        let bytes = reply.as_bytes();
-        while self.at < end {
-            let (before, rest) = bytes.split_at(self.at);
-            self.at += 1;
-            match rest {
-                [b'`', b'`', b'`', ..] => {
-                    (self.fenced, self.quote, self.at) = (!self.fenced, None, self.at + 2)
-                }
-                [b'\n', ..] => self.quote = None,
-                [byte, ..] if self.quote == Some(*byte) => self.quote = None,
-                [byte @ (b'`' | b'"' | b'\''), ..] if self.quote.is_none() => {
-                    // A mark that follows a word is an apostrophe, unless the word is the prefix of r'...'.
-                    let mut word =
-                        before.rsplit(|byte| byte.is_ascii() && !byte.is_ascii_alphanumeric());
-                    self.quote =
-                        matches!(word.next(), Some(b"" | b"r" | b"f" | b"b" | b"rf" | b"fr"))
-                            .then_some(*byte);
-                }
-                _ => {}
-            }
+impl<'a> Scanner<'a> {
+    fn new(reply: &'a str) -> Self {
+        let last_closing_tag = tags(reply).filter(|tag| tag.is_closing).last();
+        Self {
+            reply,
+            last_closing_tag: last_closing_tag.map_or(0, |tag| tag.start),
+            last_fence: reply.rfind("```").unwrap_or(0),
+            at: 0,
+            context: Context::default(),
         }
     }
 
-    fn in_string(&self, after: &str) -> bool {
-        let mut line = after
-            .bytes()
-            .take(STRING_BYTES)
-            .take_while(|byte| *byte != b'\n');
-        self.quote
-            .is_some_and(|quote| line.any(|byte| byte == quote))
+    /// No fence or string carries on past a real tag.
+    fn restart_at(&mut self, at: usize) {
+        self.at = at;
+        self.context = Context::default();
     }
+
+    fn advance_to(&mut self, end: usize) {
+        let context = &mut self.context;
+        while self.at < end {
+            let (before, rest) = self.reply.as_bytes().split_at(self.at);
+            if rest.starts_with(b"```") {
+                context.in_fence = !context.in_fence;
+                context.quote = None;
+                self.at += 3;
+                continue;
+            }
+            let byte = rest[0];
+            if byte == b'\n' || context.quote == Some(byte) {
+                context.quote = None;
+            } else if context.quote.is_none()
+                && QUOTES.contains(&char::from(byte))
+                && may_open_string(before)
+            {
+                context.quote = Some(byte);
+            }
+            self.at += 1;
+        }
+    }
+
+    fn is_text_outside_reasoning(&self, tag: &Tag) -> bool {
+        // Reasoning whose opening tag was swallowed may have left a fence open.
+        let ends_reasoning = tag.is_closing
+            && !self.context.has_opening_tag_as_text
+            && (self.reply[..tag.start].ends_with('\n') || self.last_fence < tag.start);
+        self.is_in_string(tag) || (self.context.in_fence && !ends_reasoning)
+    }
+
+    fn is_text_inside_reasoning(&self, tag: &Tag) -> bool {
+        // Reasoning may leave a fence or a quote open, and must still end.
+        if tag.start >= self.last_closing_tag {
+            return false;
+        }
+        let is_in_code =
+            self.context.in_fence && (!tag.is_closing || self.context.has_opening_tag_as_text);
+        is_in_code || self.is_in_string(tag)
+    }
+
+    /// Whether a string is open before the tag, and closes soon after it on the same line.
+    fn is_in_string(&self, tag: &Tag) -> bool {
+        let Some(quote) = self.context.quote else {
+            return false;
+        };
+        self.reply[tag.end..]
+            .bytes()
+            .take(MAX_STRING_BYTES)
+            .take_while(|byte| *byte != b'\n')
+            .any(|byte| byte == quote)
+    }
+}
+
+/// A quote that follows a word is an apostrophe, unless the word is a prefix as in `r'...'`.
+fn may_open_string(before: &[u8]) -> bool {
+    let mut words = before.rsplit(|byte| byte.is_ascii() && !byte.is_ascii_alphanumeric());
+    matches!(words.next(), Some(b"" | b"r" | b"f" | b"b" | b"rf" | b"fr"))
 }

@@ -4,28 +4,45 @@ use std::ops::Range;
 
 use super::expression::MAX_FORMULA_BYTES;
 
+/// The most words in a sentence that is read.
 pub const MAX_WORDS: usize = 400;
 /// The longest sentence, box or field that is read.
 pub const MAX_BYTES: usize = 64 << 10;
 
+/// The words that open a concluding sentence.
 pub const CONCLUSIONS: [&str; 6] = ["so", "therefore", "thus", "hence", "donc", "ainsi"];
 
-/// Whether the first words of `text` are one of `openings`.
+/// Whether the first words of `text` are one of `openings`, whatever their ASCII case.
 pub fn opens_with(text: &str, openings: &[&str]) -> bool {
     let text = text.trim_start_matches(['*', '#', ' ']);
-    let mut splits = openings
-        .iter()
-        .filter_map(|opening| Some((opening, text.split_at_checked(opening.len())?)));
-    splits.any(|(opening, (start, rest))| {
-        start.eq_ignore_ascii_case(opening) && !rest.starts_with(char::is_alphabetic)
+    openings.iter().any(|opening| {
+        starts_with_ignoring_case(text, opening)
+            && !text[opening.len()..].starts_with(char::is_alphabetic)
     })
 }
 
+pub fn starts_with_ignoring_case(text: &str, prefix: &str) -> bool {
+    text.get(..prefix.len())
+        .is_some_and(|start| start.eq_ignore_ascii_case(prefix))
+}
+
+/// Whether `word` is in `list`, whatever its ASCII case.
 pub fn is_any(word: &str, list: &[&str]) -> bool {
     list.iter().any(|known| known.eq_ignore_ascii_case(word))
 }
 
-/// Splits at spaces, keeping delimited mathematics in one piece.
+pub fn has_at_most_words(text: &str, count: usize) -> bool {
+    text.split_whitespace().nth(count).is_none()
+}
+
+/// The words of `text`, without any punctuation.
+pub fn alphanumeric_words(text: &str) -> impl DoubleEndedIterator<Item = &str> {
+    text.split(|c: char| !c.is_alphanumeric())
+        .filter(|word| !word.is_empty())
+}
+
+/// Splits at spaces, keeping delimited mathematics in one piece. Returns `None` for a sentence that
+/// is too long to be read.
 pub fn word_ranges(sentence: &str) -> Option<Vec<Range<usize>>> {
     if sentence.len() > MAX_BYTES {
         return None;
@@ -34,18 +51,18 @@ pub fn word_ranges(sentence: &str) -> Option<Vec<Range<usize>>> {
     let mut rest = sentence.trim_start();
     while !rest.is_empty() {
         let start = sentence.len() - rest.len();
-        let is_currency = rest.starts_with("$ ")
-            && sentence[..start]
-                .trim_end()
-                .ends_with(|c: char| c.is_ascii_digit());
-        let maths = if is_currency {
+        // The dollar of "5 $ each" opens no formula.
+        let is_currency =
+            rest.starts_with("$ ") && sentence[..start].trim_end().ends_with(is_digit);
+        let maths_length = if is_currency {
             0
         } else {
             delimited_length(rest).unwrap_or(0)
         };
-        let length = rest[maths..]
-            .find(char::is_whitespace)
-            .map_or(rest.len(), |at| maths + at);
+        let length = match rest[maths_length..].find(char::is_whitespace) {
+            Some(space) => maths_length + space,
+            None => rest.len(),
+        };
         ranges.push(start..start + length);
         rest = rest[length..].trim_start();
         if ranges.len() > MAX_WORDS {
@@ -55,109 +72,136 @@ pub fn word_ranges(sentence: &str) -> Option<Vec<Range<usize>>> {
     Some(ranges)
 }
 
-/// The length of the `$...$`, `\(...\)` or `\[...\]` that opens `text`. The dollars of two prices are not a pair.
+fn is_digit(c: char) -> bool {
+    c.is_ascii_digit()
+}
+
+/// The length of the `$...$`, `\(...\)` or `\[...\]` that opens `text`.
 fn delimited_length(text: &str) -> Option<usize> {
-    let opened =
-        Some(text.trim_start_matches('*')).filter(|opened| opened.starts_with(['$', '\\']))?;
-    let pairs = [("$$", "$$"), ("$", "$"), ("\\(", "\\)"), ("\\[", "\\]")];
-    let (body, close) = pairs
+    const DELIMITERS: [(&str, &str); 4] =
+        [("$$", "$$"), ("$", "$"), ("\\(", "\\)"), ("\\[", "\\]")];
+    let start = text.trim_start_matches('*');
+    if !start.starts_with(['$', '\\']) {
+        return None;
+    }
+    let (open, close) = DELIMITERS
         .into_iter()
-        .find_map(|(open, close)| Some((opened.strip_prefix(open)?, close)))?;
+        .find(|(open, _)| start.starts_with(open))?;
+    let body = &start[open.len()..];
     let (inside, _) = body[..body.floor_char_boundary(MAX_FORMULA_BYTES)].split_once(close)?;
     let after = &body[inside.len() + close.len()..];
-    let is_digit = |c: char| c.is_ascii_digit();
-    let prices = close == "$"
-        && (after.starts_with(is_digit) || inside.starts_with(is_digit) && inside.ends_with(' '));
-    (!prices).then_some(text.len() - after.len())
+    // The dollars of "$5 and $6" are not a pair.
+    let looks_like_prices =
+        after.starts_with(is_digit) || (inside.starts_with(is_digit) && inside.ends_with(' '));
+    if close == "$" && looks_like_prices {
+        return None;
+    }
+    Some(text.len() - after.len())
 }
 
 /// Whether the byte at `at` ends a sentence.
 #[inline]
 fn ends_sentence(text: &str, at: usize) -> bool {
-    let byte = text.as_bytes()[at];
-    byte == b'\n' || matches!(byte, b'.' | b'!' | b'?') && is_final_mark(text, at)
+    match text.as_bytes()[at] {
+        b'\n' => true,
+        b'.' | b'!' | b'?' => is_final_punctuation(text, at),
+        _ => false,
+    }
 }
 
-fn is_final_mark(text: &str, at: usize) -> bool {
-    let (before, mark) = (&text[..at], text.as_bytes()[at]);
-    let after = text.as_bytes()[at + 1..]
+/// Tells the end of a sentence from a decimal point, a factorial or an abbreviation.
+fn is_final_punctuation(text: &str, at: usize) -> bool {
+    let (before, bytes) = (&text[..at], text.as_bytes());
+    let next = bytes[at + 1..]
         .iter()
         .take(4)
-        .find(|byte| !matches!(byte, b'*' | b'$' | b'"'));
-    let word = &before[at
-        - before
-            .bytes()
-            .rev()
-            .take(8)
-            .take_while(u8::is_ascii_alphabetic)
-            .count()..];
-    let factorial = mark == b'!' && before.ends_with(|c: char| c.is_ascii_digit());
-    let abbreviation = matches!(
-        word,
-        "Mr" | "Mrs" | "Ms" | "Dr" | "St" | "M" | "Rs" | "approx" | "vs"
-    );
-    after.is_none_or(u8::is_ascii_whitespace) && !factorial && !(abbreviation && mark == b'.')
+        .find(|byte| !is_closing_markup(byte));
+    if next.is_some_and(|byte| !byte.is_ascii_whitespace()) {
+        return false;
+    }
+    match bytes[at] {
+        b'!' => !before.ends_with(is_digit),
+        b'.' => !ends_with_abbreviation(before),
+        _ => true,
+    }
 }
 
-/// Where the sentence whose last mark is at `at` stops, closing emphasis included.
+fn ends_with_abbreviation(text: &str) -> bool {
+    const ABBREVIATIONS: [&str; 9] = ["Mr", "Mrs", "Ms", "Dr", "St", "M", "Rs", "approx", "vs"];
+    let last_bytes = text.bytes().rev().take(8);
+    let letters = last_bytes.take_while(u8::is_ascii_alphabetic).count();
+    ABBREVIATIONS.contains(&&text[text.len() - letters..])
+}
+
+fn is_closing_markup(byte: &u8) -> bool {
+    matches!(byte, b'*' | b'$' | b'"')
+}
+
+/// The offset after the sentence whose final punctuation is at `at`, closing markup included.
 fn sentence_end(text: &str, at: usize) -> usize {
-    let closing = text[at + 1..]
-        .bytes()
-        .take_while(|byte| matches!(byte, b'*' | b'$' | b'"'))
-        .count();
-    at + 1
-        + if text.as_bytes()[at] == b'\n' {
-            0
-        } else {
-            closing
-        }
+    if text.as_bytes()[at] == b'\n' {
+        return at + 1;
+    }
+    at + 1 + text[at + 1..].bytes().take_while(is_closing_markup).count()
 }
 
 pub fn first(text: &str) -> &str {
     let start = delimited_length(text).unwrap_or(0);
-    let end = (start..text.len()).find(|at| ends_sentence(text, *at));
-    text[..end.map_or(text.len(), |at| sentence_end(text, at))].trim()
+    let end = match (start..text.len()).find(|at| ends_sentence(text, *at)) {
+        Some(at) => sentence_end(text, at),
+        None => text.len(),
+    };
+    text[..end].trim()
 }
 
-/// The sentences that say something, last first.
+/// The last sentence that has a letter or a digit.
+pub fn last(text: &str) -> Option<&str> {
+    backwards(text).next()
+}
+
+/// The sentences that have a letter or a digit, last first.
 pub fn backwards(text: &str) -> impl Iterator<Item = &str> {
     let starts = (0..text.len())
         .rev()
         .filter(|at| ends_sentence(text, *at))
         .map(|at| sentence_end(text, at))
         .chain([0]);
-    let sentences = starts.scan(text.len(), |end, start| {
-        Some(text.get(start..std::mem::replace(end, start))?.trim())
+    let mut end = text.len();
+    let sentences = starts.map_while(move |start| {
+        let sentence = text.get(start..end)?;
+        end = start;
+        Some(sentence.trim())
     });
     sentences.filter(|sentence| sentence.contains(char::is_alphanumeric))
 }
 
-/// The one passage in bold, if there is exactly one.
-pub fn emphasised(text: &str) -> Option<&str> {
-    let mut pieces = text.split("**");
-    pieces
-        .nth(1)
-        .filter(|_| pieces.next().is_some() && pieces.next().is_none())
+/// Where `sentence` starts in `text`, of which it must be a slice.
+pub fn offset_in(text: &str, sentence: &str) -> usize {
+    sentence.as_ptr().addr() - text.as_ptr().addr()
 }
 
-/// Outside LaTeX, "50!" is an exclamation and the brackets of "50 (45 + 5)" hold a remark, not a factor.
-pub fn statement(text: &str) -> &str {
-    let is_amount = |text: &str| {
-        text.ends_with(|c: char| c.is_ascii_digit()) && !text.contains(['\\', '+', '/', '='])
+/// The `50` of "50 (45 + 5)" or "50!". Outside LaTeX, those brackets hold a remark and not a
+/// factor, and "!" is an exclamation and not a factorial. Other text is unchanged.
+pub fn without_remark(text: &str) -> &str {
+    let amount = match text.split_once(" (") {
+        Some((amount, remark)) if is_one_remark(remark) => amount,
+        _ => text.strip_suffix('!').unwrap_or(text),
     };
-    let remarked = text.split_once(" (").filter(|(_, remark)| {
-        remark.trim_end_matches('.').ends_with(')') && remark.matches('(').next().is_none()
-    });
-    remarked
-        .map(|(amount, _)| amount)
-        .or(text.strip_suffix('!'))
-        .filter(|amount| is_amount(amount))
-        .unwrap_or(text)
+    if amount.ends_with(is_digit) && !amount.contains(['\\', '+', '/', '=']) {
+        amount
+    } else {
+        text
+    }
 }
 
-/// The text up to its explanation.
-pub fn clause(text: &str) -> &str {
-    let joints = [
+/// Whether the text after an opening bracket closes it at the very end, and opens no other.
+fn is_one_remark(text: &str) -> bool {
+    text.trim_end_matches('.').ends_with(')') && !text.contains('(')
+}
+
+/// The text up to "because", ", which" or the like.
+pub fn without_explanation(text: &str) -> &str {
+    const JOINTS: [&str; 6] = [
         " because ",
         ", since ",
         ", as ",
@@ -165,11 +209,8 @@ pub fn clause(text: &str) -> &str {
         " car ",
         " parce que ",
     ];
-    &text[..joints
-        .iter()
-        .filter_map(|joint| text.find(joint))
-        .min()
-        .unwrap_or(text.len())]
+    let first_joint = JOINTS.iter().filter_map(|joint| text.find(joint)).min();
+    &text[..first_joint.unwrap_or(text.len())]
 }
 
 pub fn is_refusal(text: &str) -> bool {
@@ -198,9 +239,7 @@ pub fn is_refusal(text: &str) -> bool {
         .trim_start_matches("Unfortunately, ")
         .trim_start_matches("Malheureusement, ");
     let opening = text[..text.floor_char_boundary(16)].replace('’', "'");
-    OPENINGS.iter().any(|known| {
-        opening
-            .get(..known.len())
-            .is_some_and(|start| start.eq_ignore_ascii_case(known))
-    })
+    OPENINGS
+        .iter()
+        .any(|known| starts_with_ignoring_case(&opening, known))
 }

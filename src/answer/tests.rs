@@ -378,19 +378,30 @@ fn json_is_found_only_when_it_is_valid() {
         "See [1]:\n```json\n{\"a\": [1]}\n```",
         "As in [2] and {this}, {\"a\": [1]} fits.",
     ] {
-        assert_eq!(json_in(reply), Ok(json!({"a": [1]})), "{reply}");
+        assert_eq!(json_in(reply).unwrap(), json!({"a": [1]}), "{reply}");
     }
     assert_eq!(
-        json_in("```json\n{\"a\": \"```\"}\n```"),
-        Ok(json!({"a": "```"}))
+        json_in("```json\n{\"a\": \"```\"}\n```").unwrap(),
+        json!({"a": "```"})
     );
     assert!(
         json_in("Here: {\"a\": {\"b\": 1},}")
             .unwrap_err()
+            .to_string()
             .contains("trailing comma")
     );
-    assert!(json_in("{\"a\": [1], \"b\"").unwrap_err().contains("EOF"));
-    assert!(json_in("None today.").unwrap_err().contains("no JSON"));
+    assert!(
+        json_in("{\"a\": [1], \"b\"")
+            .unwrap_err()
+            .to_string()
+            .contains("EOF")
+    );
+    assert!(
+        json_in("None today.")
+            .unwrap_err()
+            .to_string()
+            .contains("no JSON")
+    );
 }
 
 #[test]
@@ -424,6 +435,7 @@ fn a_pattern_gives_its_last_match_and_nothing_else() {
         assert!(
             Reader::new(Kind::Auto, Some(pattern))
                 .unwrap_err()
+                .to_string()
                 .contains(fault),
             "{pattern}"
         );
@@ -436,6 +448,7 @@ fn an_unreadable_expected_answer_is_refused_without_being_quoted() {
         assert!(
             !Expected::new("Lisbon", kind)
                 .unwrap_err()
+                .to_string()
                 .contains("Lisbon")
         );
     }
@@ -465,7 +478,7 @@ fn arithmetic_is_exact_and_uses_each_number_once() {
         ("Answer: 8 ^ (3 / 3) + 8", "only use"),
         ("It is impossible.", "no arithmetic expression"),
     ] {
-        let feedback = game.check(reply).unwrap_err();
+        let feedback = game.check(reply).unwrap_err().to_string();
         assert!(
             feedback.contains(fault) && !feedback.contains("24"),
             "{feedback}"

@@ -3,6 +3,8 @@
 use super::function::is_function;
 
 pub const CURRENCIES: [char; 5] = ['$', '€', '£', '¥', '₹'];
+/// No suffix is longer, so a word can be put in lower case without allocating.
+const MAX_SUFFIX_BYTES: usize = 16;
 
 /// What follows a quantity.
 #[derive(Clone, Copy, PartialEq)]
@@ -31,75 +33,91 @@ impl Unit {
             .split([' ', '°'])
             .filter(|word| !word.is_empty())
             .take(4);
+        let mut unit = Self { name, power: 1 };
         match name {
-            "degree" => {
-                let scale = words.find_map(|word| match word {
-                    "C" | "Celsius" | "celsius" => Some("°C"),
-                    "F" | "Fahrenheit" | "fahrenheit" => Some("°F"),
-                    _ => None,
-                });
-                Self {
-                    name: scale.unwrap_or(name),
-                    power: 1,
-                }
-            }
+            "degree" => unit.name = words.find_map(temperature_scale).unwrap_or(name),
             "mm" | "cm" | "m" | "km" | "in" | "ft" | "yd" | "mi" => {
-                let power =
-                    words.find_map(|word| match (word.trim_end_matches('}'), suffix(word)) {
-                        (_, Some(Suffix::Power(power))) => Some(power),
-                        (word, _) if word == "squared" || word.ends_with('2') => Some(2),
-                        (word, _) => (word == "cubed" || word.ends_with('3')).then_some(3),
-                    });
-                Self {
-                    name,
-                    power: power.unwrap_or(1),
-                }
+                unit.power = words.find_map(power_of_length).unwrap_or(1);
             }
-            _ => Self { name, power: 1 },
+            _ => {}
         }
+        unit
     }
 
     /// Plain degrees may be on either scale.
     pub fn agrees(self, other: Self) -> bool {
-        self == other
-            || matches!(
-                (self.name, other.name),
-                ("degree", "°C" | "°F") | ("°C" | "°F", "degree")
-            )
+        match (self.name, other.name) {
+            ("degree", "°C" | "°F") | ("°C" | "°F", "degree") => true,
+            _ => self == other,
+        }
+    }
+}
+
+fn temperature_scale(word: &str) -> Option<&'static str> {
+    match word {
+        "C" | "Celsius" | "celsius" => Some("°C"),
+        "F" | "Fahrenheit" | "fahrenheit" => Some("°F"),
+        _ => None,
+    }
+}
+
+/// The power that a word such as "square", "cubed" or `m^{2}` gives.
+fn power_of_length(word: &str) -> Option<u8> {
+    if let Some(Suffix::Power(power)) = suffix(word) {
+        return Some(power);
+    }
+    let word = word.trim_end_matches('}');
+    if word == "squared" || word.ends_with('2') {
+        Some(2)
+    } else if word == "cubed" || word.ends_with('3') {
+        Some(3)
+    } else {
+        None
     }
 }
 
 /// Whether a word of prose belongs to the quantity before it.
 pub fn describes(word: &str) -> bool {
-    suffix(word.split(['^', '²', '³']).next().unwrap_or(word)).is_some()
+    let without_power = word.split(['^', '²', '³']).next().unwrap_or(word);
+    suffix(without_power).is_some()
 }
 
+/// What a word means after a number.
 pub fn suffix(word: &str) -> Option<Suffix> {
-    let mut buffer = [0; 16];
+    // In a short symbol the case counts, and a final "s" is no plural.
+    if word.len() <= 3 {
+        return look_up(word);
+    }
+    let mut buffer = [0; MAX_SUFFIX_BYTES];
     let lower = buffer.get_mut(..word.len())?;
     lower.copy_from_slice(word.as_bytes());
     lower.make_ascii_lowercase();
     let lower = std::str::from_utf8(lower).ok()?;
-    let singular = if word.len() > 3 {
-        lower.strip_suffix('s').unwrap_or(lower)
-    } else {
-        word
-    };
-    Some(Suffix::Unit(match singular {
-        "%" | "percent" | "pourcent" => return Some(Suffix::Percent),
-        "square" | "sq" | "carré" => return Some(Suffix::Power(2)),
-        "cubic" | "cube" => return Some(Suffix::Power(3)),
-        "dozen" | "douzaine" => return Some(Suffix::Scale(12)),
-        "k€" | "m€" | "md€" | "k$" | "M$" => return Some(Suffix::Modifier),
-        "hundred" => return Some(Suffix::Scale(100)),
-        "thousand" | "mille" => return Some(Suffix::Scale(1_000)),
-        "million" => return Some(Suffix::Scale(1_000_000)),
-        "billion" | "milliard" => return Some(Suffix::Scale(1_000_000_000)),
-        "trillion" => return Some(Suffix::Scale(1_000_000_000_000)),
-        "half" | "demi" | "demie" | "third" | "tier" | "squared" | "cubed" | "factorial"
-        | "plu" | "minu" => {
-            return Some(Suffix::Modifier);
-        }
+    look_up(lower.strip_suffix('s').unwrap_or(lower))
+}
+
+/// A long word arrives without any final "s", so the tables have "plu" for "plus", "moi" for "mois"
+/// and so on.
+fn look_up(stem: &str) -> Option<Suffix> {
+    Some(match stem {
+        "%" | "percent" | "pourcent" => Suffix::Percent,
+        "square" | "sq" | "carré" => Suffix::Power(2),
+        "cubic" | "cube" => Suffix::Power(3),
+        "dozen" | "douzaine" => Suffix::Scale(12),
+        "hundred" => Suffix::Scale(100),
+        "thousand" | "mille" => Suffix::Scale(1_000),
+        "million" => Suffix::Scale(1_000_000),
+        "billion" | "milliard" => Suffix::Scale(1_000_000_000),
+        "trillion" => Suffix::Scale(1_000_000_000_000),
+        "k€" | "m€" | "md€" | "k$" | "M$" => Suffix::Modifier,
+        "half" | "demi" | "demie" | "third" | "tier" => Suffix::Modifier,
+        "squared" | "cubed" | "factorial" | "plu" | "minu" => Suffix::Modifier,
+        _ => Suffix::Unit(unit_name(stem)?),
+    })
+}
+
+fn unit_name(stem: &str) -> Option<&'static str> {
+    Some(match stem {
         "mm" | "millimeter" | "millimetre" | "millimètre" => "mm",
         "cm" | "centimeter" | "centimetre" | "centimètre" => "cm",
         "m" | "meter" | "metre" | "mètre" => "m",
@@ -132,54 +150,76 @@ pub fn suffix(word: &str) -> Option<Suffix> {
         "¥" | "yen" => "yen",
         "₹" | "Rs" | "rupee" => "rupee",
         _ => return None,
-    }))
+    })
 }
 
-/// Splits plain notation such as `2.5 million km^2` into the quantity and the words that describe it.
-pub fn split(text: &str) -> (&str, impl Iterator<Item = Suffix>) {
-    let is_sign = |c| matches!(c, '%' | '°' | '¢') || CURRENCIES.contains(&c);
-    let (mut cut, mut end) = (text.len(), text.len());
-    // Walks back over words; the quantity ends before the earliest one that cannot be mathematics.
-    loop {
-        let before = text[..end].trim_end_matches([' ', '/', '-', '.', '\'', '’']);
-        let before = ["^2", "^3", "^{2}", "^{3}"]
-            .iter()
-            .find_map(|power| before.strip_suffix(power))
-            .unwrap_or(before);
-        let stem = before
-            .strip_suffix(is_sign)
-            .unwrap_or_else(|| before.trim_end_matches(char::is_alphabetic));
-        let word = &before[stem.len()..];
-        if word.is_empty() || stem.trim().is_empty() || stem.ends_with('\\') || is_function(word) {
-            break;
+/// Splits plain notation such as `2.5 million km^2` into the amount and the words after it.
+///
+/// It walks back over the final words. The amount ends before the earliest of them that cannot be
+/// mathematics.
+pub fn split(text: &str) -> (&str, &str) {
+    const OPERATORS: [char; 8] = ['+', '-', '*', '/', '=', ',', '^', '√'];
+    let mut amount_end = text.len();
+    let mut rest = text;
+    while let Some((before, word)) = split_last_word(rest) {
+        let letters = word.chars().count();
+        let is_spaced = before.ends_with(' ');
+        // A single letter that touches a number is a variable, as in 5m.
+        let is_suffix =
+            suffix(word).is_some() && (is_spaced || letters > 1 || word.starts_with(is_unit_sign));
+        let is_rate = before.ends_with('/') && (letters > 3 || (letters > 1 && is_suffix));
+        let is_noun = is_spaced && letters > 2;
+        if is_rate {
+            // The slash of 10/day goes with the unit.
+            amount_end = before.len() - 1;
+        } else if (is_suffix || is_noun) && !before.trim_end().ends_with(OPERATORS) {
+            amount_end = before.len();
         }
-        if word == "°" && stem.split(|c: char| !c.is_alphabetic()).any(is_function) {
-            break; // the angle of cos 60°
-        }
-        let (spaced, letters) = (stem.ends_with(' '), word.chars().count());
-        let known = suffix(word).is_some() && (spaced || letters > 1 || word.starts_with(is_sign));
-        let follows_operator = stem
-            .trim_end()
-            .ends_with(['+', '-', '*', '/', '=', ',', '^', '√']);
-        if stem.ends_with('/') && (letters > 3 || letters > 1 && known) {
-            cut = stem.len() - 1; // a rate, as in 10/day
-        } else if (known || spaced && letters > 2) && !follows_operator {
-            cut = stem.len();
-        }
-        end = stem.len();
+        rest = before;
     }
-    let words = text[cut..]
+    (text[..amount_end].trim(), &text[amount_end..])
+}
+
+/// Splits off the word or unit sign that ends `text`, ignoring its power. Returns `None` if there
+/// is none, if nothing precedes it, or if it is certainly mathematics.
+fn split_last_word(text: &str) -> Option<(&str, &str)> {
+    let text = text.trim_end_matches([' ', '/', '-', '.', '\'', '’']);
+    let text = ["^2", "^3", "^{2}", "^{3}"]
+        .iter()
+        .find_map(|power| text.strip_suffix(power))
+        .unwrap_or(text);
+    let before = match text.strip_suffix(is_unit_sign) {
+        Some(before) => before,
+        None => text.trim_end_matches(char::is_alphabetic),
+    };
+    let word = &text[before.len()..];
+    if word.is_empty() || before.trim().is_empty() || before.ends_with('\\') || is_function(word) {
+        return None;
+    }
+    // The degree sign of cos 60° is part of the formula.
+    if word == "°" && before.split(|c: char| !c.is_alphabetic()).any(is_function) {
+        return None;
+    }
+    Some((before, word))
+}
+
+fn is_unit_sign(c: char) -> bool {
+    matches!(c, '%' | '°' | '¢') || CURRENCIES.contains(&c)
+}
+
+/// The suffixes among the words after an amount. Only the nearest words describe it: the "hour" of
+/// "5 dollars per hour" does not, although the "half" of "2 hours and a half" does.
+pub fn suffixes(text: &str) -> impl Iterator<Item = Suffix> {
+    let words = text
         .split([' ', '/', '^', '.', '-'])
         .filter(|word| !word.is_empty());
-    // Only the first two words describe the quantity, unless a later one changes it: "5 dollars per hour".
-    let suffixes = words.enumerate().filter_map(|(index, word)| {
-        suffix(word).filter(|suffix| match suffix {
-            Suffix::Percent => index == 0,
-            Suffix::Modifier => {
-                index == 0 || index < 4 && matches!(word, "half" | "demi" | "demie")
-            }
-            Suffix::Scale(_) | Suffix::Power(_) | Suffix::Unit(_) => index < 2,
-        })
-    });
-    (text[..cut].trim(), suffixes)
+    words.enumerate().filter_map(|(index, word)| {
+        let suffix = suffix(word)?;
+        let reach = match suffix {
+            Suffix::Modifier if matches!(word, "half" | "demi" | "demie") => 4,
+            Suffix::Scale(_) | Suffix::Power(_) | Suffix::Unit(_) => 2,
+            Suffix::Percent | Suffix::Modifier => 1,
+        };
+        (index < reach).then_some(suffix)
+    })
 }

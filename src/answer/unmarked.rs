@@ -1,84 +1,55 @@
 //! Reads a reply that never announces its answer: either it is nothing but one, or it ends on one.
 //! With no kind to go by, an essay, a poem or code has no answer, however many numbers it mentions.
 
+use super::choice::{self, Expecting};
+use super::conclusion::{self, is_year};
 use super::literal::Comma;
-use super::mention::Role;
-use super::prose::{self, Quantity};
-use super::sentence::{self, emphasised, is_any, is_refusal};
-use super::{Answer, Kind, choice, json, phrase, verdict};
+use super::markup::only_bold_passage;
+use super::sentence::{self, has_at_most_words, is_refusal};
+use super::{Answer, Kind, phrase, short_text, yes_no};
 
-const MAX_SENTENCES: usize = 6;
 /// The longest text that is taken for an answer in itself.
-const BARE_WORDS: usize = 4;
+const MAX_BARE_WORDS: usize = 4;
+/// The most text that may follow an opening figure in bold and still only explain it.
+const MAX_EXPLANATION_BYTES: usize = 200;
 
-pub fn answer(reply: &str, kind: Kind) -> Option<Answer> {
-    if reply.len() > sentence::MAX_BYTES
-        && sentence::backwards(reply).next()?.len() > sentence::MAX_BYTES
-    {
-        return document(reply).filter(|_| kind == Kind::Auto);
+pub fn read(reply: &str, kind: Kind) -> Option<Answer> {
+    if reply.len() > sentence::MAX_BYTES && sentence::last(reply)?.len() > sentence::MAX_BYTES {
+        // Only a JSON document is worth reading at this length.
+        return match kind {
+            Kind::Auto => phrase::read_document(reply),
+            _ => None,
+        };
     }
-    if let Some(verdict) = matches!(kind, Kind::Auto | Kind::Text)
-        .then(|| verdict::of_reply(reply))
-        .flatten()
+    if matches!(kind, Kind::Auto | Kind::Text)
+        && let Some(answer) = yes_no::read_reply(reply)
     {
-        return Some(verdict);
-    }
-    if let Some(answer) = opening_answer(reply).and_then(|opening| answer(opening, kind)) {
         return Some(answer);
     }
-    let mut sentences = sentence::backwards(reply).take(MAX_SENTENCES);
-    let one_line = !reply.contains('\n');
+    if let Some(opening) = explained_opening(reply)
+        && let Some(answer) = read(opening, kind)
+    {
+        return Some(answer);
+    }
     match kind {
-        Kind::Choice => {
-            let opening = || {
-                choice::leading(reply, one_line)
-                    .filter(|_| !reply.contains("\nB") || !reply.starts_with('A'))
-            };
-            let closing =
-                |sentence: &str| choice::alone(sentence).or_else(|| choice::named_in(sentence));
-            choice::alone(reply)
-                .or_else(|| sentences.next().and_then(closing))
-                .or_else(opening)
+        Kind::Choice => read_choice(reply),
+        Kind::Text | Kind::Json => read_text(reply),
+        Kind::Number => {
+            let answer = read_whole(reply).or_else(|| conclusion::last_quantity(reply))?;
+            phrase::narrow_to_kind(answer, kind)
         }
-        Kind::Text | Kind::Json => {
-            let last = sentences.next().filter(|last| !is_refusal(last))?;
-            let predicate = [" is ", " est "]
-                .iter()
-                .find_map(|copula| last.rsplit_once(copula))
-                .map(|(_, tail)| tail);
-            let is_sentence =
-                reply.ends_with('.') && sentence::opens_with(reply, &["the", "la", "le"]);
-            let is_bare =
-                one_line && !is_sentence && reply.split_whitespace().nth(BARE_WORDS).is_none();
-            phrase::words(
-                emphasised(last)
-                    .or(predicate.filter(|_| !is_bare))
-                    .unwrap_or(if one_line { reply } else { last }),
-            )
-        }
-        Kind::Number | Kind::Math => {
-            let mut last = || {
-                sentences
-                    .find(|sentence| sentence.contains(char::is_numeric))
-                    .and_then(|last| asserted(reply, last))
-            };
-            let words = || short_text(reply).filter(|_| kind == Kind::Math);
-            phrase::of_kind(
-                whole(reply)
-                    .or_else(|| last().map(|found| found.answer))
-                    .or_else(words)?,
-                kind,
-            )
-        }
-        Kind::Auto => whole(reply)
-            .or_else(|| document(reply))
-            .or_else(|| conclusion(reply))
-            .or_else(|| short_text(reply)),
+        Kind::Math => read_whole(reply)
+            .or_else(|| conclusion::last_quantity(reply))
+            .or_else(|| read_few_words(reply)),
+        Kind::Auto => read_whole(reply)
+            .or_else(|| phrase::read_document(reply))
+            .or_else(|| conclusion::read(reply))
+            .or_else(|| read_few_words(reply)),
     }
 }
 
 /// The first sentence, when it gives the answer and the rest only explains it.
-fn opening_answer(reply: &str) -> Option<&str> {
+fn explained_opening(reply: &str) -> Option<&str> {
     const EXPLAINING: [&str; 7] = [
         "This is because",
         "That's because",
@@ -90,158 +61,88 @@ fn opening_answer(reply: &str) -> Option<&str> {
     ];
     let first = sentence::first(reply);
     let rest = reply.strip_prefix(first)?.trim_start();
-    let explains = EXPLAINING.iter().any(|opening| {
-        rest.trim_start_matches(['*', '#', ' '])
-            .starts_with(opening)
-    });
-    let is_figure = |bold: &str| {
-        bold.trim_start_matches(['$', '-'])
-            .starts_with(char::is_numeric)
-            && !is_year(bold)
-    };
-    let only_bold = || {
-        emphasised(first).is_some_and(is_figure) && !rest.contains(['*', '=']) && rest.len() < 200
-    };
-    (!rest.is_empty() && (explains || only_bold())).then_some(first)
-}
-
-fn is_year(written: &str) -> bool {
-    matches!(
-        phrase::bare(written).as_bytes(),
-        [b'1', b'0'..=b'9', b'0'..=b'9', b'0'..=b'9'] | [b'2', b'0', b'0'..=b'9', b'0'..=b'9']
-    )
-}
-
-fn document(reply: &str) -> Option<Answer> {
-    json::document(reply).map(|value| Answer::from_json(&value))
-}
-
-fn whole(reply: &str) -> Option<Answer> {
-    is_bare(reply).then(|| phrase::recognised(sentence::statement(reply), Comma::GroupOrDecimal))?
-}
-
-/// Whether the reply is one sentence or one formula.
-fn is_bare(reply: &str) -> bool {
-    let option_with_text = reply.get(1..3) == Some(". ") && !reply.contains('\n');
-    option_with_text || sentence::first(reply).len() == reply.len()
-}
-
-fn short_text(reply: &str) -> Option<Answer> {
-    let is_short = reply.split_whitespace().nth(BARE_WORDS).is_none() && is_bare(reply);
-    let is_code = reply.contains(['(', '{', ';', '=', '<']) && !reply.contains('\\');
-    (is_short
-        && !is_code
-        && !is_refusal(reply)
-        && !reply.ends_with(['?', ':'])
-        && reply.contains(char::is_alphanumeric))
-    .then(|| phrase::words(sentence::statement(reply)))?
-}
-
-/// The number that a worked solution ends on. Prose that merely mentions numbers has none.
-fn conclusion(reply: &str) -> Option<Answer> {
-    const CONCLUDING: [&str; 14] = [
-        "so",
-        "therefore",
-        "thus",
-        "hence",
-        "total",
-        "altogether",
-        "result",
-        "donc",
-        "ainsi",
-        "alors",
-        "résultat",
-        "reste",
-        "conséquent",
-        "finalement",
-    ];
-    const COURTESIES: [&str; 7] = [
-        "hope",
-        "let",
-        "feel",
-        "questions",
-        "j'espère",
-        "n'hésitez",
-        "voilà",
-    ];
-    fn words(sentence: &str) -> impl Iterator<Item = &str> {
-        sentence.split([' ', ',', ':', '*', '!', '.'])
-    }
-    let is_code = |line: &str| {
-        line.trim_end().ends_with([';', '{'])
-            || ["def ", "return ", "import ", "print(", "SELECT "]
-                .iter()
-                .any(|word| line.trim_start().starts_with(word))
-    };
-    if reply.contains("```") || reply.lines().any(is_code) {
+    if rest.is_empty() {
         return None;
     }
-    let is_courtesy = |sentence: &&str| {
-        !sentence.contains(char::is_numeric)
-            && words(sentence).any(|word| is_any(word, &COURTESIES))
-    };
-    let mut sentences = sentence::backwards(reply)
-        .take(MAX_SENTENCES)
-        .skip_while(is_courtesy);
-    let last = sentences
-        .next()
-        .filter(|last| !last.ends_with('?') && !is_refusal(last))?;
-    let concludes = words(last).any(|word| is_any(word, &CONCLUDING));
-    let Some(Quantity {
-        answer,
-        role,
-        written,
-        alone,
-        ..
-    }) = asserted(reply, last)
-    else {
-        return choice::named_in(last).filter(|_| {
-            words(last).any(|word| is_any(word, &["option", "choice", "l'option", "choix"]))
-        });
-    };
-    let is_year = is_year(written);
-    let is_whole_reply = sentences.next().is_none() && last.split_whitespace().nth(20).is_none();
-    let is_name = is_whole_reply
-        && last.split_whitespace().nth(2).is_none()
-        && role == Role::Plain
-        && last.starts_with(char::is_alphabetic);
-    let is_calculation = |line: &str| {
-        let sides = line
-            .rsplit_once('=')
-            .map(|(left, right)| (left, right.trim_start_matches([' ', '$', '\\', '*', '-'])));
-        sides.is_some_and(|(left, right)| {
-            left.contains(char::is_numeric) && right.starts_with(char::is_numeric)
-        })
-    };
-    let calculates = || {
-        reply
-            .lines()
-            .any(|line| is_calculation(line) || line.matches('=').nth(1).is_some())
-    };
-    let stands_alone = phrase::bare(last) == phrase::bare(written);
-    let is_final = match role {
-        _ if stands_alone => true,
-        Role::Result | Role::Computed => true,
-        Role::Bold => !is_year || is_whole_reply,
-        Role::Predicate => {
-            is_whole_reply || (concludes || last.split_whitespace().nth(2).is_none()) && !is_year
-        }
-        Role::Plain => (concludes || is_whole_reply && alone && !is_name) && !is_year,
-        Role::Circumstance => is_whole_reply && alone && !is_year,
-        Role::Aside => false,
-    };
-    (is_final || calculates()).then_some(answer)
+    let next_words = rest.trim_start_matches(['*', '#', ' ']);
+    if EXPLAINING.iter().any(|cue| next_words.starts_with(cue)) {
+        return Some(first);
+    }
+    let is_brief_prose = rest.len() < MAX_EXPLANATION_BYTES && !rest.contains(['*', '=']);
+    (is_brief_prose && only_bold_passage(first).is_some_and(is_figure)).then_some(first)
 }
 
-/// The quantity in `sentence`, which is a slice of `reply`.
-fn asserted<'a>(reply: &str, sentence: &'a str) -> Option<Quantity<'a>> {
-    prose::quantity(
-        sentence,
-        reply.get(
-            ..sentence
-                .as_ptr()
-                .addr()
-                .checked_sub(reply.as_ptr().addr())?,
-        )?,
-    )
+fn is_figure(text: &str) -> bool {
+    let unsigned = text.trim_start_matches(['$', '-']);
+    unsigned.starts_with(char::is_numeric) && !is_year(text)
+}
+
+fn read_choice(reply: &str) -> Option<Answer> {
+    if let Some(answer) = choice::alone(reply) {
+        return Some(answer);
+    }
+    if let Some(last) = sentence::last(reply)
+        && let Some(answer) = choice::alone(last).or_else(|| choice::named_in(last))
+    {
+        return Some(answer);
+    }
+    // A reply that goes through the options one by one does not choose the first.
+    if reply.starts_with('A') && reply.contains("\nB") {
+        return None;
+    }
+    let expecting = if reply.contains('\n') {
+        Expecting::Anything
+    } else {
+        Expecting::Choice
+    };
+    choice::leading(reply, expecting)
+}
+
+/// Reads what the last sentence puts in bold, else what it says that something is, else all of it.
+fn read_text(reply: &str) -> Option<Answer> {
+    let last = sentence::last(reply)?;
+    if is_refusal(last) {
+        return None;
+    }
+    if let Some(bold) = only_bold_passage(last) {
+        return short_text::read(bold);
+    }
+    let is_one_line = !reply.contains('\n');
+    let is_sentence = reply.ends_with('.') && sentence::opens_with(reply, &["the", "la", "le"]);
+    let is_bare_phrase = is_one_line && !is_sentence && has_at_most_words(reply, MAX_BARE_WORDS);
+    if !is_bare_phrase
+        && let Some((_, predicate)) = last
+            .rsplit_once(" is ")
+            .or_else(|| last.rsplit_once(" est "))
+    {
+        return short_text::read(predicate);
+    }
+    short_text::read(if is_one_line { reply } else { last })
+}
+
+/// Reads a reply that is an option, a formula or a date, and nothing else.
+fn read_whole(reply: &str) -> Option<Answer> {
+    if !is_one_statement(reply) {
+        return None;
+    }
+    phrase::read_structured(sentence::without_remark(reply), Comma::GroupOrDecimal)
+}
+
+/// Reads a reply that is a few words and nothing else.
+fn read_few_words(reply: &str) -> Option<Answer> {
+    if !has_at_most_words(reply, MAX_BARE_WORDS) || !is_one_statement(reply) {
+        return None;
+    }
+    let is_code = reply.contains(['(', '{', ';', '=', '<']) && !reply.contains('\\');
+    let says_nothing = reply.ends_with(['?', ':']) || !reply.contains(char::is_alphanumeric);
+    if is_code || says_nothing || is_refusal(reply) {
+        return None;
+    }
+    short_text::read(sentence::without_remark(reply))
+}
+
+/// Whether the reply is one sentence, one formula, or an option with its text ("C. Mercury").
+fn is_one_statement(reply: &str) -> bool {
+    let is_option_with_text = reply.get(1..3) == Some(". ") && !reply.contains('\n');
+    is_option_with_text || sentence::first(reply).len() == reply.len()
 }

@@ -1,4 +1,5 @@
-//! What an answer means, and when two meanings are the same. The relation is reflexive and symmetric.
+//! What an answer means, and when two meanings are the same. That relation is reflexive and
+//! symmetric.
 
 use super::Kind;
 use super::scalar::Scalar;
@@ -9,9 +10,11 @@ pub enum Value {
     /// A decimal long enough to stand for any non-decimal value that rounds to it.
     Rounded {
         number: Scalar,
+        /// Half a unit in its last decimal place.
         half_step: f64,
     },
-    /// Equal to both `points` and `share`, since a question may ask for either.
+    /// `25%` is equal to both its `points` (25) and its `share` (0.25), since a question may ask
+    /// for either.
     Percent {
         points: Scalar,
         share: Scalar,
@@ -20,10 +23,7 @@ pub enum Value {
         negative: bool,
     },
     /// A tuple, an interval, a vector, or a matrix as its rows.
-    Sequence {
-        brackets: [char; 2],
-        items: Vec<Value>,
-    },
+    Sequence(Sequence),
     Set(Vec<Value>),
     Union(Vec<Value>),
     /// `x = 5` or `a + b = 5`, which a bare `5` also matches.
@@ -31,14 +31,10 @@ pub enum Value {
         name: Scalar,
         value: Box<Value>,
     },
-    /// `difference` compared with zero by `=`, `≠`, `<` or `≤`.
-    Relation {
-        operator: char,
-        difference: Scalar,
-    },
+    Relation(Relation),
     Choice(char),
     /// A yes or a no, with any figure that it asserts.
-    Verdict {
+    YesNo {
         yes: bool,
         figure: Option<Box<Value>>,
     },
@@ -47,11 +43,28 @@ pub enum Value {
     Json(String),
 }
 
+/// Items whose order and brackets both count.
+#[derive(Clone, Debug)]
+pub struct Sequence {
+    pub brackets: [char; 2],
+    pub items: Vec<Value>,
+}
+
+/// An equation or an inequality, as the difference of its sides compared with zero.
+#[derive(Clone, Debug)]
+pub struct Relation {
+    /// One of `=`, `≠`, `<` and `≤`.
+    pub operator: char,
+    pub difference: Scalar,
+}
+
 impl Value {
+    pub fn sequence(brackets: [char; 2], items: Vec<Value>) -> Self {
+        Self::Sequence(Sequence { brackets, items })
+    }
+
     pub fn same(&self, other: &Self) -> bool {
-        use Value::{
-            Choice, Infinity, Json, Named, Percent, Relation, Rounded, Sequence, Set, Text, Union,
-        };
+        use Value::{Choice, Infinity, Json, Named, Percent, Rounded, Set, Text, Union, YesNo};
         match (self, other) {
             (Self::Scalar(a), Self::Scalar(b))
             | (Rounded { number: a, .. }, Rounded { number: b, .. })
@@ -65,45 +78,21 @@ impl Value {
                 points.same(value) || share.same(value)
             }
             (Infinity { negative: a }, Infinity { negative: b }) => a == b,
-            (
-                Sequence {
-                    brackets: ours,
-                    items: a,
-                },
-                Sequence {
-                    brackets: theirs,
-                    items: b,
-                },
-            ) => ours == theirs && a.len() == b.len() && a.iter().zip(b).all(|(a, b)| a.same(b)),
+            (Self::Sequence(a), Self::Sequence(b)) => a.same(b),
             (Set(a), Set(b)) | (Union(a), Union(b)) => same_members(a, b),
-            (
-                Named {
-                    name: ours,
-                    value: a,
-                },
-                Named {
-                    name: theirs,
-                    value: b,
-                },
-            ) if ours.same(theirs) => a.same(b),
-            (Named { .. } | Relation { .. }, Named { .. } | Relation { .. }) => {
-                let relations = self.relation().zip(other.relation());
-                relations.is_some_and(|((ours, a), (theirs, b))| {
-                    ours == theirs && (a.same(&b) || a.proportional(&b, matches!(ours, '<' | '≤')))
-                })
+            (Named { name: x, value: a }, Named { name: y, value: b }) if x.same(y) => a.same(b),
+            (Named { .. } | Self::Relation(_), Named { .. } | Self::Relation(_)) => {
+                match (self.to_relation(), other.to_relation()) {
+                    (Some(a), Some(b)) => a.same(&b),
+                    _ => false,
+                }
             }
             (Named { value, .. }, bare) | (bare, Named { value, .. }) => value.same(bare),
             (Choice(a), Choice(b)) => a == b,
-            (
-                Self::Verdict {
-                    yes: ours,
-                    figure: a,
-                },
-                Self::Verdict {
-                    yes: theirs,
-                    figure: b,
-                },
-            ) => ours == theirs && a.as_ref().zip(b.as_ref()).is_none_or(|(a, b)| a.same(b)),
+            (YesNo { yes: x, figure: a }, YesNo { yes: y, figure: b }) => match (a, b) {
+                (Some(a), Some(b)) => x == y && a.same(b),
+                _ => x == y,
+            },
             (Text(a), Text(b)) | (Json(a), Json(b)) => a == b,
             _ => false,
         }
@@ -123,55 +112,85 @@ impl Value {
             Self::Scalar(scalar) if scalar.real().is_some() => Kind::Number,
             Self::Rounded { .. } | Self::Percent { .. } => Kind::Number,
             Self::Choice(_) => Kind::Choice,
-            Self::Text(_) | Self::Verdict { .. } => Kind::Text,
+            Self::Text(_) | Self::YesNo { .. } => Kind::Text,
             Self::Json(_) => Kind::Json,
             _ => Kind::Math,
         }
     }
 
-    fn relation(&self) -> Option<(char, Scalar)> {
+    fn to_relation(&self) -> Option<Relation> {
         match self {
-            Self::Relation {
-                operator,
-                difference,
-            } => Some((*operator, difference.clone())),
-            Self::Named { name, value } => Some(('=', name.minus(value.scalar()?)?)),
+            Self::Relation(relation) => Some(relation.clone()),
+            Self::Named { name, value } => Some(Relation {
+                operator: '=',
+                difference: name.minus(value.scalar()?)?,
+            }),
             _ => None,
         }
     }
 }
 
+impl Sequence {
+    fn same(&self, other: &Self) -> bool {
+        self.brackets == other.brackets
+            && self.items.len() == other.items.len()
+            && self.items.iter().zip(&other.items).all(|(a, b)| a.same(b))
+    }
+}
+
+impl Relation {
+    fn same(&self, other: &Self) -> bool {
+        if self.operator != other.operator {
+            return false;
+        }
+        let (ours, theirs) = (&self.difference, &other.difference);
+        if ours.same(theirs) {
+            return true;
+        }
+        match self.operator {
+            '<' | '≤' => ours.is_positive_multiple_of(theirs),
+            _ => ours.is_multiple_of(theirs),
+        }
+    }
+}
+
+/// An integer never rounds to a long decimal: 4.9999999 is not 5.
 fn rounds_to(value: &Scalar, rounded: &Scalar, half_step: f64) -> bool {
-    let whole = value.exact().is_some_and(|number| number.is_integer());
-    !whole
-        && value
-            .real()
-            .zip(rounded.real())
-            .is_some_and(|(a, b)| (a - b).abs() + a.abs() * 1e-15 < half_step)
+    if value.exact().is_some_and(|number| number.is_integer()) {
+        return false;
+    }
+    let (Some(value), Some(rounded)) = (value.real(), rounded.real()) else {
+        return false;
+    };
+    let float_error = value.abs() * 1e-15;
+    (value - rounded).abs() + float_error < half_step
 }
 
 /// Compares each pair once, so that nested sets cost no more than the product of their sizes.
-fn same_members(a: &[Value], b: &[Value]) -> bool {
-    if a.len() != b.len() {
+fn same_members(ours: &[Value], theirs: &[Value]) -> bool {
+    if ours.len() != theirs.len() {
         return false;
     }
-    let mut partners = vec![0_usize; b.len()];
-    let mut degrees = Vec::with_capacity(a.len());
-    for ours in a {
-        let matching = b
-            .iter()
-            .zip(&mut partners)
-            .filter(|(theirs, _)| ours.same(theirs));
-        match matching.map(|(_, count)| *count += 1).count() {
-            0 => return false,
-            degree => degrees.push(degree),
+    // For each member, how many members of the other set it equals.
+    let mut our_counts = vec![0_usize; ours.len()];
+    let mut their_counts = vec![0_usize; theirs.len()];
+    for (i, our_member) in ours.iter().enumerate() {
+        for (j, their_member) in theirs.iter().enumerate() {
+            if our_member.same(their_member) {
+                our_counts[i] += 1;
+                their_counts[j] += 1;
+            }
+        }
+        if our_counts[i] == 0 {
+            return false;
         }
     }
-    // Comparing the counts of partners tells 1, 1, 2 from 1, 2, 2.
-    degrees.sort_unstable();
-    partners.sort_unstable();
-    degrees == partners
-        && degrees
-            .chunk_by(|x, y| x == y)
-            .all(|run| run.len().is_multiple_of(run[0]))
+    // In equal sets, a value that is there n times gives n counts of n on each side. That tells
+    // 1, 1, 2 from 1, 2, 2.
+    our_counts.sort_unstable();
+    their_counts.sort_unstable();
+    our_counts == their_counts
+        && our_counts
+            .chunk_by(|a, b| a == b)
+            .all(|counts| counts.len().is_multiple_of(counts[0]))
 }
