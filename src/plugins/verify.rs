@@ -58,7 +58,8 @@ impl Function for Check {
 
     async fn call(&self, cx: &Ctx, input: Input) -> Result<Output> {
         let reader = Reader::new(input.answer_kind, input.answer_pattern.as_deref());
-        let reader = reader.map_err(|cause| Error::invalid(cause).at("answer_pattern"))?;
+        let reader =
+            reader.map_err(|cause| Error::invalid(cause.to_string()).at("answer_pattern"))?;
         let checks = self
             .0
             .compile(cx, &input.verifiers, input.answer_kind, None)

@@ -36,7 +36,8 @@ pub struct Sample {
 impl Job {
     pub async fn new(cx: &Ctx, verifiers: &Verifiers, mut task: Task) -> Result<Self> {
         let reader = Reader::new(task.answer_kind, task.answer_pattern.as_deref());
-        let reader = reader.map_err(|cause| Error::invalid(cause).at("answer_pattern"))?;
+        let reader =
+            reader.map_err(|cause| Error::invalid(cause.to_string()).at("answer_pattern"))?;
         let extra_body = task.extra_body.take().filter(|fields| !fields.is_empty());
         extra_body
             .iter()

@@ -43,7 +43,7 @@ impl Schema {
     }
 
     pub fn check(&self, reply: &str) -> Result<(), String> {
-        let json = json_in(reply)?;
+        let json = json_in(reply).map_err(|error| error.to_string())?;
         DEADLINE.set(Instant::now() + TIME_ALLOWED);
         let find_faults = || {
             self.0
