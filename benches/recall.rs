@@ -13,7 +13,7 @@ use std::error::Error;
 use std::time::Instant;
 
 use fastrand::Rng;
-use memory::{Embedded, Location, Store};
+use memory::{Embedding, Location, Store};
 use sqlx::sqlite::SqliteConnectOptions;
 use sqlx::{AssertSqlSafe, ConnectOptions, Connection, Executor, query, query_scalar};
 
@@ -86,8 +86,8 @@ fn dot(a: &[f32], b: &[f32]) -> f32 {
     a.iter().zip(b).map(|(a, b)| a * b).sum()
 }
 
-fn embedded(vector: &[f32]) -> Embedded {
-    Embedded {
+fn embedded(vector: &[f32]) -> Embedding {
+    Embedding {
         embedder: "synthetic".into(),
         vector: vector.into(),
     }

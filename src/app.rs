@@ -3,67 +3,58 @@
 use std::sync::Arc;
 
 use crate::config::Settings;
-use crate::kernel::{Door, Registry};
+use crate::kernel::{Admission, Registry};
 use crate::llm::Llm;
 use crate::memory::Store;
-use crate::plugins::{self, Lessons};
-use crate::run::{Error, Result};
+use crate::plugins::{self, Router};
+use crate::run::Result;
 use crate::sandbox::Sandbox;
-use crate::verify::Verifiers;
+use crate::services::Services;
+use crate::verify::VerifierFactory;
 
 /// Making one does no I/O: models, the store and the sandbox start on first use.
 pub struct App {
     pub registry: Registry,
-    pub door: Arc<Door>,
-    pub verifiers: Verifiers,
-    pub lessons: Lessons,
+    pub admission: Arc<Admission>,
+    pub services: Services,
+    pub router: Arc<Router>,
 }
 
 impl App {
     pub fn new(settings: &Settings) -> Result<Self> {
-        Self::with(
-            settings,
-            Llm::new(settings.llm.clone())?,
-            Registry::new(settings.ceilings),
-        )
+        Self::with(settings, Llm::new(settings.llm.clone())?)
     }
 
-    /// The built-in plugins are added to those already in `registry`, and all call `llm`.
-    pub fn with(settings: &Settings, llm: Llm, mut registry: Registry) -> Result<Self> {
-        let lessons = Lessons {
-            store: Arc::new(Store::new(settings.store.clone())),
+    /// Every plugin calls `llm`, in place of the models in the settings.
+    pub fn with(settings: &Settings, llm: Llm) -> Result<Self> {
+        let verifiers = VerifierFactory {
             llm: llm.clone(),
-        };
-        let sandbox = settings
-            .sandbox
-            .clone()
-            .map(|sandbox| Arc::new(Sandbox::new(sandbox)))
-            .map_err(|off| off.to_string());
-        let verifiers = Verifiers {
-            llm,
-            sandbox,
+            sandbox: settings.sandbox.clone().map(Sandbox::new).map(Arc::new),
             webhooks: Arc::new(settings.webhooks.clone()),
         };
-        let in_file = |error: Error| match &settings.file {
+        let store = Arc::new(Store::new(settings.store.clone()));
+        let services = Services {
+            llm,
+            verifiers,
+            store,
+        };
+
+        let mut registry = Registry::new(settings.ceilings);
+        let router = plugins::register(&mut registry, &services, settings.plugins.clone());
+        // Only a profile or a process can be at fault, and those come from the settings file.
+        let router = router.map_err(|error| match &settings.file {
             Some(file) => error.at(file.display()),
             None => error,
-        };
-        plugins::register(
-            &mut registry,
-            &verifiers,
-            &lessons,
-            settings.plugins.clone(),
-        )
-        .map_err(in_file)?;
+        })?;
         Ok(Self {
             registry,
-            door: Arc::new(Door::new(settings.max_runs, settings.budget)),
-            verifiers,
-            lessons,
+            admission: Arc::new(Admission::new(settings.max_runs, settings.budget)),
+            services,
+            router,
         })
     }
 
     pub fn llm(&self) -> &Llm {
-        &self.verifiers.llm
+        &self.services.llm
     }
 }

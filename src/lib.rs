@@ -1,7 +1,8 @@
-//! thinktwice gets better answers from any LLM by spending more calls on a question, inside a budget that the caller
-//! sets, and says what each answer cost.
+//! thinktwice gets better answers from any LLM by spending more calls on a question, inside a
+//! budget that the caller sets, and says what each answer cost.
 //!
-//! Its interfaces are HTTP, MCP and the command line. The crate's only public item is the program's entry point.
+//! Its interfaces are HTTP, MCP and the command line. The crate's only public item is the program's
+//! entry point.
 
 mod answer;
 mod app;
@@ -9,6 +10,7 @@ mod cli;
 mod config;
 mod eval;
 mod http;
+mod judge;
 mod kernel;
 mod llm;
 mod mcp;
@@ -16,6 +18,7 @@ mod memory;
 mod plugins;
 mod run;
 mod sandbox;
+mod services;
 mod strategy;
 #[cfg(test)]
 mod testing;

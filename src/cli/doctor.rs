@@ -7,7 +7,7 @@ use super::error::{CommandError, CommandResult};
 use crate::app::App;
 use crate::config::Settings;
 use crate::llm::{Chat, DefaultProvider, LOCAL, Message, Prompt, Sampling};
-use crate::run::{Budget, Ctx, Result};
+use crate::run::{Budget, Caller, Ctx, Result};
 
 const PING_TIMEOUT_MS: u64 = 60_000;
 
@@ -119,14 +119,14 @@ async fn check_memory(checklist: &mut Checklist, app: &App, settings: &Settings)
             Err(error) => checklist.fail("embedder", error),
         }
     }
-    match app.lessons.store.check(embedder.id()).await {
+    match app.services.store.check(embedder.id()).await {
         Ok(state) => checklist.pass("store", state),
         Err(error) => checklist.fail("store", error),
     }
 }
 
 async fn check_sandbox(checklist: &mut Checklist, app: &App) {
-    match &app.verifiers.sandbox {
+    match &app.services.verifiers.sandbox {
         Ok(sandbox) => match sandbox.probe().await {
             Ok(state) => checklist.pass("sandbox", state),
             Err(cause) => checklist.fail(
@@ -172,5 +172,5 @@ fn ping_context() -> Ctx {
 }
 
 fn context(budget: Budget) -> Ctx {
-    Ctx::new("doctor".into(), budget)
+    Ctx::new("doctor".into(), Caller::Operator, budget)
 }

@@ -90,7 +90,7 @@ async fn run_command(command: Command, settings: Settings) -> CommandResult {
 
 async fn serve_mcp(settings: &Settings) -> CommandResult {
     let app = App::new(settings)?;
-    let tools = mcp::Tools::new(app.registry, app.door);
+    let tools = mcp::Tools::new(app.registry, app.admission);
     mcp::serve_stdio(tools, settings.http.max_body_bytes).await?;
     Ok(())
 }

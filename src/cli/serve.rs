@@ -9,7 +9,7 @@ use crate::app::App;
 use crate::config::Settings;
 use crate::http::{self, Server};
 use crate::llm::{LOCAL, Llm};
-use crate::run::{Budget, Ctx};
+use crate::run::{Budget, Caller, Ctx};
 
 const FIRST_PAUSE: Duration = Duration::from_secs(1);
 const LONGEST_PAUSE: Duration = Duration::from_secs(30);
@@ -36,7 +36,7 @@ pub async fn run(settings: Settings) -> CommandResult {
     let server = Server {
         llm: app.llm().clone(),
         registry: app.registry,
-        door: app.door,
+        admission: app.admission,
         settings: settings.http,
         metrics,
     };
@@ -58,7 +58,7 @@ async fn warm_up(llm: Llm) {
     let Ok(model) = llm.named(name) else { return };
     let provider = model.provider_name();
     tracing::info!("the default model is `{name}`, from the provider `{provider}`");
-    let cx = Ctx::new("start-up".into(), Budget::default());
+    let cx = Ctx::new("start-up".into(), Caller::Operator, Budget::default());
     if let Err(error) = model.prepare(&cx).await {
         tracing::error!("{error}");
     }

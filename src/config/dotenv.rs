@@ -134,7 +134,8 @@ fn read_multiline_value<'a>(
             return Some(quoted);
         }
         let line = later_lines.next()?;
-        if is_ours(line.trim().trim_start_matches("export ")) {
+        let (name, _) = split_name(without_shell_keyword(line));
+        if is_ours(&name) {
             return None;
         }
         text.push('\n');

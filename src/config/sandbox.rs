@@ -4,21 +4,10 @@ use super::error::Result;
 use super::file::SettingsFile;
 use super::value::{Count, ValueError, parse_choice};
 use super::variables::Variables;
+use crate::sandbox::SandboxOff;
 use crate::{http, sandbox};
 
 const MIB: u64 = 1 << 20;
-
-/// Why the server will not run code.
-#[derive(Clone, Copy, Debug, thiserror::Error)]
-pub enum SandboxOff {
-    #[error("the operator has turned the sandbox off (THINKTWICE_SANDBOX)")]
-    ByOperator,
-    #[error(
-        "the server listens beyond loopback with no keys: set THINKTWICE_API_KEYS, or \
-         THINKTWICE_SANDBOX=on"
-    )]
-    OpenServer,
-}
 
 /// The sandbox's settings, or the reason why it is off.
 pub type SandboxChoice = Result<sandbox::Settings, SandboxOff>;

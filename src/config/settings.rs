@@ -82,10 +82,7 @@ impl Settings {
             ceilings: read_ceilings(&file.limits),
             budget: read_budget(&file)?,
             max_runs: read_max_runs(vars, &file.limits)?,
-            plugins: plugins::Settings {
-                profiles: file.profiles,
-                processes: file.processes,
-            },
+            plugins: plugins::Settings::new(file.profiles, file.processes),
             http,
             file: path,
             warnings: vars.warnings(),

@@ -132,6 +132,11 @@ fn a_mistake_names_its_file_and_key_and_never_a_secret() {
             "line 1: A has no closing quote",
         ),
         (
+            "A='it\nset thinktwice_api_keys=hunter2\nB='x'",
+            "",
+            "line 1: A has no closing quote",
+        ),
+        (
             "THINKTWICE_MAX_RUNS=0",
             "",
             "THINKTWICE_MAX_RUNS: must be from 1",

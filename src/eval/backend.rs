@@ -146,7 +146,7 @@ impl CachingBackend {
         let sample = Sample::new(&reply, started.elapsed().as_millis() as u64);
         view.log_served(call, &key, &sample, Origin::Provider);
 
-        let is_cut_off_by_budget = reply.cut_off
+        let is_cut_off_by_budget = reply.is_cut_off()
             && self
                 .upstream
                 .as_ref()
@@ -188,6 +188,8 @@ impl CachingBackend {
             .await?;
         let mut chat = call.chat.clone();
         chat.sampling.max_tokens = call.token_limit;
+        // Such a reply has been paid for, so it is cached with its bill before it is refused.
+        chat.accepts_reasoning_only = true;
         let result = model.chat(&upstream.total, chat).await;
 
         let mut failing_questions = lock(&upstream.failing_questions);

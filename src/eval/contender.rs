@@ -1,4 +1,4 @@
-//! A strategy with its arguments, as `--strategy` names it: a function of the registry and what to call it with.
+//! A strategy with its arguments, checked and ready to be compared with others.
 
 use std::sync::Arc;
 
@@ -6,289 +6,213 @@ use serde_json::{Map, Value, json};
 
 use super::options::Options;
 use super::question::Question;
+use super::spec::{SINGLE, StrategySpec};
 use crate::answer::{Kind, Reader};
-use crate::kernel::{Entry, Registry};
+use crate::app::App;
+use crate::plugins::{AUTO, Plan};
 use crate::run::{Error, Result, excerpt};
+use crate::strategy::SampleRequest;
 
-pub const SINGLE: &str = "single";
-const STRATEGIES: [(&str, &str); 6] = [
-    (SINGLE, "bon/best_of_n"),
-    ("bon", "bon/best_of_n"),
-    ("reflexion", "reflexion/reflexion"),
-    ("refine", "reflexion/refine"),
-    ("tree", "tree/search"),
-    ("auto", "router/solve"),
-];
-/// Arguments that change what the model writes, so that samples drawn without them cannot stand in.
-const SAMPLING_ARGUMENTS: [&str; 8] = [
-    "model",
-    "system",
-    "temperature",
-    "max_tokens",
-    "seed",
-    "extra_body",
-    "lessons",
-    "profile",
-];
 /// The largest vote of the default set, when its samples have to be paid for.
 const LIVE_VOTE: usize = 8;
 
 pub struct Contender {
     /// As it was typed.
     pub name: String,
-    strategy: &'static str,
-    pub function: Arc<Entry>,
-    pub arguments: Map<String, Value>,
-    /// Contenders share samples when this is the same. It is empty for those that draw as the command line says.
+    pub spec: StrategySpec,
+    /// Contenders share samples when this is the same. It is empty for those that draw as the
+    /// command line says.
     pub sampling_key: Arc<str>,
+    /// The spec as the router reads it, with any profile applied.
+    plan: Plan,
 }
 
 impl Contender {
     /// Those that the options name, or else the default set.
-    pub fn all(
-        registry: &Registry,
-        options: &Options,
-        questions: &[Question],
-        max_n: u64,
-    ) -> Result<Vec<Self>> {
-        let defaults = options
-            .strategies
-            .is_empty()
-            .then(|| default_set(options, questions, max_n as usize));
-        let checked = |spec: &String| {
-            let contender = Self::parse(registry, spec)?;
-            let mut arguments = options.sampling.arguments();
-            arguments.extend(contender.arguments.clone());
-            contender.function.arguments.check(&mut arguments.into())?;
-            contender.reader(Kind::Auto)?;
-            match options
-                .is_replay
-                .then(|| contender.obstacle_to_replay(questions))
-                .flatten()
-            {
-                Some(obstacle) => Err(Error::invalid(format!(
-                    "cannot be replayed, because {obstacle}"
-                ))),
-                None => Ok(contender),
-            }
-        };
-        let specs = defaults.as_ref().unwrap_or(&options.strategies).iter();
-        specs
-            .map(|spec| {
-                checked(spec)
-                    .map_err(|error| error.at(format_args!("strategy `{}`", excerpt(spec, 80))))
-            })
-            .collect()
+    pub fn all(app: &App, options: &Options, questions: &[Question]) -> Result<Vec<Self>> {
+        let mut specs = options.strategies.clone();
+        if specs.is_empty() {
+            specs = default_specs(options, questions, app.registry.ceilings().n as usize);
+        }
+        let mut contenders = Vec::new();
+        for spec in specs {
+            let contender = Self::checked(app, &spec, options, questions);
+            let place = format!("strategy `{}`", excerpt(&spec, 80));
+            contenders.push(contender.map_err(|error| error.at(place))?);
+        }
+        Ok(contenders)
     }
 
-    pub fn parse(registry: &Registry, spec: &str) -> Result<Self> {
-        let (name, listed) = spec.split_once(':').unwrap_or((spec, ""));
-        let known = STRATEGIES
-            .iter()
-            .find(|(known, _)| known.eq_ignore_ascii_case(name.trim()));
-        let &(strategy, function) = known.ok_or_else(|| {
-            let names = STRATEGIES.map(|(name, _)| name).join(", ");
-            Error::invalid(format!(
-                "must be one of {names}, then any arguments, as in bon:n=8,early_stop=true"
-            ))
-        })?;
-        let function = registry.find(function)?.clone();
-        let properties = &function.arguments.schema()["properties"];
-        let mut arguments = Map::new();
-        for (name, text) in pairs(listed)? {
-            match name {
-                "prompt" | "messages" | "verifiers" => {
-                    Err(format!("`{name}` comes from the question file"))
-                }
-                "namespace" => {
-                    Err("`namespace` would carry lessons from one question to the next".into())
-                }
-                "n" | "early_stop" if strategy == SINGLE => {
-                    Err(format!("`single` is one call: for `{name}`, use bon"))
-                }
-                _ if arguments.contains_key(name) => Err(format!("`{name}` is given twice")),
-                _ => Ok(()),
-            }
-            .map_err(Error::invalid)?;
-            let typed = || {
-                serde_json::from_str(&text)
-                    .or_else(|_| serde_json::from_str(&text.to_lowercase()))
-                    .ok()
-            };
-            let value = (properties[name]["type"] != "string").then(typed).flatten();
-            arguments.insert(name.into(), value.unwrap_or_else(|| json!(text)));
+    /// One call, drawn as the command line says.
+    pub fn baseline(app: &App) -> Result<Self> {
+        Self::new(app, SINGLE, Map::new(), &[])
+    }
+
+    fn checked(app: &App, text: &str, options: &Options, questions: &[Question]) -> Result<Self> {
+        let contender = Self::new(app, text, options.sampling.arguments(), questions)?;
+        contender.reader(Kind::Auto)?;
+        if options.is_replay
+            && let Some(obstacle) = contender.obstacle_to_replay(questions)
+        {
+            return Err(Error::invalid(format!(
+                "cannot be replayed, because {obstacle}"
+            )));
         }
-        // Spelt out, because a profile's default for `n` is not the function's.
-        match strategy {
-            SINGLE => drop(arguments.insert("n".into(), json!(1))),
-            "bon" => drop(
-                arguments
-                    .entry("n")
-                    .or_insert(properties["n"]["default"].clone()),
-            ),
-            _ => {}
+        Ok(contender)
+    }
+
+    /// `common` holds the command line's arguments, which the spec's own override.
+    fn new(
+        app: &App,
+        text: &str,
+        common: Map<String, Value>,
+        questions: &[Question],
+    ) -> Result<Self> {
+        let spec = StrategySpec::parse(&app.registry, text)?;
+        let mut arguments = common;
+        arguments.extend(spec.arguments.clone());
+        let mut arguments = Value::Object(arguments);
+        spec.function.arguments.check(&mut arguments)?;
+        if spec.strategy != AUTO {
+            arguments["strategy"] = spec.strategy.into();
         }
-        let sampling_key = SAMPLING_ARGUMENTS
-            .iter()
-            .filter_map(|name| Some(format!("{name}={}", arguments.get(*name)?)));
-        let sampling_key = sampling_key.collect::<Vec<_>>().join(",").into();
+        // Of a question, the router's choice depends only on whether it has verifiers.
+        if have_verifiers(questions) {
+            arguments["verifiers"] = json!([{"type": "regex", "pattern": ""}]);
+        }
         Ok(Self {
-            name: spec.trim().into(),
-            strategy,
-            function,
-            arguments,
-            sampling_key,
+            name: text.trim().into(),
+            sampling_key: sampling_key(&spec.arguments),
+            plan: app.router.plan_for(arguments)?,
+            spec,
         })
     }
 
     /// Whether this is `single` with no arguments: the baseline.
     pub fn is_plain(&self) -> bool {
-        self.is_one_call() && self.arguments.len() == 1
+        self.is_one_call() && self.spec.arguments.len() == 1
     }
 
     pub fn is_one_call(&self) -> bool {
-        self.strategy == SINGLE
+        self.spec.is_single
     }
 
     /// The models that its arguments name.
     pub fn models(&self) -> impl Iterator<Item = &str> {
-        ["model", "critic_model", "escalate_to"]
-            .into_iter()
-            .filter_map(|name| self.arguments.get(name)?.as_str())
+        self.plan.models().into_iter().map(|(_, model)| model)
     }
 
     /// Reads replies as the strategy itself does, on a question of this kind.
     pub fn reader(&self, kind: Kind) -> Result<Reader> {
-        let own = self
-            .arguments
-            .get("answer_kind")
-            .and_then(|kind| serde_json::from_value(kind.clone()).ok());
-        let reader = Reader::new(
-            own.unwrap_or(kind),
-            self.arguments.get("answer_pattern").and_then(Value::as_str),
-        );
-        reader.map_err(|cause| Error::invalid(cause).at("answer_pattern"))
+        let mut reading = self.plan.task.reading.clone();
+        if kind != Kind::Auto && !self.spec.arguments.contains_key("answer_kind") {
+            reading.answer_kind = kind;
+        }
+        reading.reader()
     }
 
-    /// A table for the settings file that makes `router/solve` do the same, on top of the `common` arguments. None
-    /// for a contender that is a profile already.
+    /// A table for the settings file that makes `router/solve` do the same, on top of the `common`
+    /// arguments. None for a contender that is a profile already.
     pub fn profile(&self, common: &Map<String, Value>) -> Option<String> {
+        if self.spec.arguments.contains_key("profile") {
+            return None;
+        }
         let mut profile = Map::new();
-        profile.insert(
-            "strategy".into(),
-            json!(if self.is_one_call() {
-                "bon"
-            } else {
-                self.strategy
-            }),
-        );
-        profile.extend(common.clone().into_iter().chain(self.arguments.clone()));
-        let line = |(name, value): (&String, &Value)| {
-            Some(format!("{name} = {}\n", toml::Value::try_from(value).ok()?))
-        };
-        let lines: String = profile.iter().filter_map(line).collect();
-        (!profile.contains_key("profile")).then(|| format!("[profiles.recommended]\n{lines}"))
+        profile.insert("strategy".into(), self.spec.strategy.into());
+        profile.extend(common.clone());
+        profile.extend(self.spec.arguments.clone());
+        let mut table = String::from("[profiles.recommended]\n");
+        for (name, value) in profile {
+            // TOML has no null, which stands for an argument that is left out.
+            if let Ok(value) = toml::Value::try_from(value) {
+                table += &format!("{name} = {value}\n");
+            }
+        }
+        Some(table)
     }
 
     fn obstacle_to_replay(&self, questions: &[Question]) -> Option<String> {
-        let argument = |name: &str| self.arguments.get(name).unwrap_or(&Value::Null);
-        let has_verifiers = questions
-            .iter()
-            .any(|question| !question.shown_verifiers.is_empty());
-        let only_samples = match argument("strategy").as_str().unwrap_or(self.strategy) {
-            SINGLE | "bon" => argument("select") != "judge" && argument("escalate_to").is_null(),
-            "auto" => !has_verifiers && argument("escalate_to").is_null(),
-            _ => false,
+        let needed = self.plan.strategy.samples_for_replay();
+        let Some(needed) = needed.filter(|_| self.plan.escalate_to.is_none()) else {
+            return Some(
+                "it needs fresh calls that depend on earlier replies: run it without --replay"
+                    .into(),
+            );
         };
+        if !self.sampling_key.is_empty() {
+            let arguments = &self.sampling_key;
+            return Some(format!(
+                "{arguments} needs fresh samples: run it without --replay"
+            ));
+        }
         let most = questions
             .iter()
             .map(|question| question.samples.len())
             .max()
             .unwrap_or(0);
-        let n = argument("n")
-            .as_u64()
-            .filter(|_| self.strategy == "bon" && argument("early_stop") != true);
-        if !only_samples {
-            Some(
-                "it needs fresh calls that depend on earlier replies: run it without --replay"
-                    .into(),
-            )
-        } else if !self.sampling_key.is_empty() {
-            Some(format!(
-                "{} needs fresh samples: run it without --replay",
-                self.sampling_key
-            ))
-        } else {
-            n.filter(|n| *n > most as u64)
-                .map(|n| format!("it needs {n} samples and no question has more than {most}: lower n, or record more"))
+        // The router may choose more samples than the user asked for, and then makes do.
+        if needed > most && self.spec.strategy != AUTO {
+            return Some(format!(
+                "it needs {needed} samples and no question has more than {most}: lower n, or \
+                 record more"
+            ));
         }
+        None
     }
 }
 
-/// Splits `a=1,b=2`. A comma that no `name=` follows belongs to the value before it.
-fn pairs(listed: &str) -> Result<Vec<(&str, String)>> {
-    let is_name = |name: &str| {
-        !name.is_empty()
-            && name
-                .bytes()
-                .all(|byte| byte.is_ascii_alphabetic() || byte == b'_')
+/// The arguments that change what the model writes, so that samples drawn without them cannot stand
+/// in. A profile may hold any of those.
+fn sampling_key(arguments: &Map<String, Value>) -> Arc<str> {
+    let mut pairs = Vec::new();
+    for (name, value) in arguments {
+        if SampleRequest::has_argument(name) || name == "profile" {
+            pairs.push(format!("{name}={value}"));
+        }
+    }
+    pairs.sort();
+    pairs.join(",").into()
+}
+
+fn have_verifiers(questions: &[Question]) -> bool {
+    questions
+        .iter()
+        .any(|question| !question.shown_verifiers.is_empty())
+}
+
+/// One call, votes of rising size, and the largest stopped early. They all share the largest one's
+/// samples.
+fn default_specs(options: &Options, questions: &[Question], max_n: usize) -> Vec<String> {
+    let available = if options.is_replay {
+        median_sample_count(questions)
+    } else {
+        LIVE_VOTE
     };
-    let mut pairs: Vec<(&str, String)> = Vec::new();
-    for piece in listed.split_terminator(',') {
-        match (
-            piece
-                .split_once('=')
-                .filter(|(name, _)| is_name(name.trim())),
-            pairs.last_mut(),
-        ) {
-            (Some((name, value)), _) => pairs.push((name.trim(), value.trim_start().into())),
-            (None, Some((_, value))) => value.extend([",", piece]),
-            (None, None) => {
-                return Err(Error::invalid(
-                    "write each argument as name=value, as in bon:n=8",
-                ));
-            }
+    let largest = available.min(max_n);
+    let mut specs = vec![SINGLE.to_owned()];
+    if largest > 1 {
+        for n in [3, 8].into_iter().filter(|n| *n < largest).chain([largest]) {
+            specs.push(format!("bon:n={n}"));
         }
+        let early_stop = format!("bon:n={largest},early_stop=true");
+        // With verifiers a pass stops the sampling, whatever the confidence.
+        if !have_verifiers(questions) {
+            specs.push(format!("{early_stop},confidence=0.8"));
+            specs.push(format!("{early_stop},confidence=0.9"));
+        }
+        specs.push(early_stop);
     }
-    Ok(pairs)
+    if have_verifiers(questions) && !options.is_replay {
+        specs.push("reflexion".into());
+    }
+    specs
 }
 
-/// One call, votes of rising size, and the largest stopped early. They all share the largest one's samples.
-fn default_set(options: &Options, questions: &[Question], max_n: usize) -> Vec<String> {
+fn median_sample_count(questions: &[Question]) -> usize {
     let mut counts: Vec<usize> = questions
         .iter()
         .map(|question| question.samples.len())
         .collect();
     counts.sort_unstable();
-    let most = if options.is_replay {
-        counts[counts.len() / 2]
-    } else {
-        LIVE_VOTE
-    }
-    .min(max_n);
-    let has_verifiers = questions
-        .iter()
-        .any(|question| !question.shown_verifiers.is_empty());
-    let mut set = vec![SINGLE.to_owned()];
-    if most > 1 {
-        set.extend(
-            [3, 8]
-                .into_iter()
-                .filter(|n| *n < most)
-                .chain([most])
-                .map(|n| format!("bon:n={n}")),
-        );
-        let thresholds = if has_verifiers {
-            &[""][..]
-        } else {
-            &[",confidence=0.8", ",confidence=0.9", ""]
-        };
-        set.extend(
-            thresholds
-                .iter()
-                .map(|threshold| format!("bon:n={most},early_stop=true{threshold}")),
-        );
-    }
-    set.extend((has_verifiers && !options.is_replay).then(|| "reflexion".into()));
-    set
+    counts[counts.len() / 2]
 }

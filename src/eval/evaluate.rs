@@ -22,7 +22,7 @@ use crate::app::App;
 use crate::config::Settings;
 use crate::kernel::Registry;
 use crate::llm::{LOCAL, Llm};
-use crate::run::{Budget, Ctx, Error, ErrorKind, Result};
+use crate::run::{Budget, Caller, Ctx, Error, ErrorKind, Result};
 
 const DEFAULT_CONCURRENCY: usize = 8;
 /// The model's name under replay. It has no price, so a cost is shown only where one was recorded.
@@ -116,7 +116,7 @@ struct Finished {
 
 impl<'a> Setup<'a> {
     async fn new(settings: &'a Settings, llm: &'a Llm, options: &'a Options) -> Result<Self> {
-        let total = Ctx::new("eval".into(), options.budget);
+        let total = Ctx::new("eval".into(), Caller::Operator, options.budget);
         let model = match options.sampling.model.as_deref() {
             Some(name) => name,
             None if options.is_replay => REPLAY_MODEL,
@@ -150,9 +150,9 @@ impl<'a> Setup<'a> {
         let backend = Arc::new(CachingBackend::new(self.upstream(questions.len())));
         let cached_llm =
             Llm::standing_in(backend.clone(), &self.model, &self.llm.settings().models)?;
-        let ceilings = self.settings.ceilings;
-        let app = App::with(self.settings, cached_llm, Registry::new(ceilings))?;
-        let contenders = Contender::all(&app.registry, self.options, questions, ceilings.n)?;
+
+        let app = App::with(self.settings, cached_llm)?;
+        let contenders = Contender::all(&app, self.options, questions)?;
         check_profiles(&app.registry, &contenders).await?;
         let sampling = self.options.sampling.clone();
         Evaluator::new(app, backend, contenders, &self.model, sampling)
@@ -213,7 +213,7 @@ impl<'a> Setup<'a> {
     ) -> Result<()> {
         let is_used = contenders
             .iter()
-            .any(|contender| !contender.arguments.contains_key("model"));
+            .any(|contender| !contender.spec.arguments.contains_key("model"));
         if self.is_model_embedded && is_used {
             progress.set_message("(loading the model)");
             self.llm.named(&self.model)?.prepare(&self.total).await?;
@@ -271,11 +271,11 @@ async fn run_on_own_task(evaluator: Arc<Evaluator>, question: Question) -> Resul
         .map_err(Error::internal)?
 }
 
-/// Fails if a contender names a profile that the router does not know.
+/// Fails if a contender names a profile that could not be run.
 async fn check_profiles(registry: &Registry, contenders: &[Contender]) -> Result<()> {
     for contender in contenders {
-        if let Some(profile) = contender.arguments.get("profile") {
-            let cx = Ctx::new("eval".into(), Budget::default());
+        if let Some(profile) = contender.spec.arguments.get("profile") {
+            let cx = Ctx::new("eval".into(), Caller::Operator, Budget::default());
             let input = json!({"prompt": "?", "profile": profile});
             registry.find("router/choose")?.call(&cx, input).await?;
         }

@@ -5,20 +5,21 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::backend::CachingBackend;
 use super::cache::{CacheView, SampleCache};
-use super::contender::{Contender, SINGLE};
+use super::contender::Contender;
 use super::options::SamplingOptions;
 use super::question::Question;
 use super::results::{QuestionResult, Trial};
+use crate::answer::Kind;
 use crate::app::App;
 use crate::kernel::{Arguments, Entry, Envelope, Failure};
-use crate::run::{Budget, Ctx, Error, Result, excerpt};
-use crate::strategy::Stop;
-use crate::verify::Spec;
+use crate::llm::Params;
+use crate::run::{Budget, Caller, Ctx, Error, Result, excerpt};
+use crate::strategy::{Outcome, Stop};
+use crate::verify::{Author, VerifierSpec};
 
 const MAX_ANSWER_CHARS: usize = 80;
 /// Keeps the questions' seeds under one `--seed` far from those under the next.
@@ -33,18 +34,6 @@ pub struct Evaluator {
     baseline: Contender,
     /// The function that runs an answer key's verifiers.
     verify_function: Arc<Entry>,
-}
-
-/// The part of a strategy's output that is graded or reported.
-#[derive(Deserialize)]
-struct StrategyOutput {
-    text: String,
-    answer: Option<String>,
-    agreement: Option<f64>,
-    stop: Stop,
-    warnings: Vec<String>,
-    #[serde(default)]
-    cut_off: bool,
 }
 
 struct Grade {
@@ -72,7 +61,7 @@ impl Evaluator {
         sampling: SamplingOptions,
     ) -> Result<Self> {
         Ok(Self {
-            baseline: Contender::parse(&app.registry, SINGLE)?,
+            baseline: Contender::baseline(&app)?,
             verify_function: app.registry.find("verify/check")?.clone(),
             app,
             backend,
@@ -90,17 +79,24 @@ impl Evaluator {
         }
         let mut arguments = json!({"text": "", "verifiers": verifiers});
         self.verify_function.arguments.check(&mut arguments)?;
-        let specs: Vec<Spec> = Arguments::typed(arguments["verifiers"].take())?;
-        let has_judge = specs.iter().any(|spec| matches!(spec, Spec::Judge { .. }));
+        let specs: Vec<VerifierSpec> = Arguments::typed(arguments["verifiers"].take())?;
+        let has_judge = specs
+            .iter()
+            .any(|spec| matches!(spec, VerifierSpec::Judge { .. }));
         if has_judge && self.backend.is_replay() {
             return Err(Error::invalid(
                 "a `judge` verifier needs fresh calls: run without --replay",
             ));
         }
-        let cx = Ctx::new("eval".into(), Budget::default());
+        let cx = Ctx::new("eval".into(), Caller::Operator, Budget::default());
+        let author = Author {
+            model: None,
+            params: &Params::default(),
+        };
         self.app
+            .services
             .verifiers
-            .compile(&cx, &specs, question.kind, None)
+            .compile(&cx, &specs, question.kind, author)
             .await?;
         Ok(())
     }
@@ -153,7 +149,9 @@ impl Evaluator {
             first_index,
         ));
         let input = self.strategy_input(contender, &state.question);
-        let result = self.invoke(&contender.function, input, view.clone()).await;
+        let result = self
+            .invoke(&contender.spec.function, input, view.clone())
+            .await;
         if view.was_denied_a_call() {
             self.backend.ensure_not_halted()?;
         }
@@ -168,7 +166,7 @@ impl Evaluator {
             }
         };
 
-        let output: StrategyOutput =
+        let output: Outcome =
             serde_json::from_str(envelope.output.get()).map_err(Error::internal)?;
         let grade = self.grade(contender, state, &output).await?;
         let ran_out = matches!(output.stop, Stop::Budget | Stop::Deadline);
@@ -192,11 +190,14 @@ impl Evaluator {
     fn strategy_input(&self, contender: &Contender, question: &Question) -> Value {
         let mut input = self.sampling.arguments();
         input.insert("prompt".into(), json!(question.text));
-        input.insert("answer_kind".into(), json!(question.kind));
+        // Left out, `auto` gives way to a profile's kind.
+        if question.kind != Kind::Auto {
+            input.insert("answer_kind".into(), json!(question.kind));
+        }
         if !question.shown_verifiers.is_empty() && !contender.is_one_call() {
             input.insert("verifiers".into(), json!(question.shown_verifiers));
         }
-        input.extend(contender.arguments.clone());
+        input.extend(contender.spec.arguments.clone());
         // With one seed for all, a question that is asked twice would get the same samples twice.
         if let Some(seed) = input.get("seed").and_then(Value::as_i64) {
             let own_seed = seed
@@ -212,25 +213,25 @@ impl Evaluator {
         &self,
         contender: &Contender,
         state: &mut QuestionState,
-        output: &StrategyOutput,
+        output: &Outcome,
     ) -> Result<Grade> {
         let mut grade = Grade {
             is_right: false,
             answer: output.answer.clone(),
             failure: None,
         };
-        if output.cut_off {
+        if output.reply.cut_off {
             return Ok(grade);
         }
         if let Some(expected) = &state.question.answer_key.expected {
             let reader = contender.reader(state.question.kind)?;
-            let (is_match, found) = expected.check(&reader, &output.text);
+            let (is_match, found) = expected.check(&reader, &output.reply.text);
             grade.answer = found.map(|answer| answer.canonical().into());
             if !is_match {
                 return Ok(grade);
             }
         }
-        match self.passes_verifiers(state, &output.text).await {
+        match self.passes_verifiers(state, &output.reply.text).await {
             Ok(passed) => grade.is_right = passed,
             Err(error) => {
                 self.backend.ensure_not_halted()?;
@@ -272,7 +273,10 @@ impl Evaluator {
         input: Value,
         view: Arc<CacheView>,
     ) -> Result<Envelope, Failure> {
-        let run = self.app.door.admit(function, input)?;
+        let run = self
+            .app
+            .admission
+            .admit(Caller::Operator, function, input)?;
         self.backend
             .serve_run(run.id().into(), view, run.finish())
             .await

@@ -1,6 +1,6 @@
 //! Finds out which strategy is worth its cost on a file of questions.
 //!
-//! Strategies run through the registry and the door, as they do for any front. They never see a
+//! Strategies run through the registry and the admission, as they do for any front. They never see a
 //! gold answer, and whatever can be refused is refused before the first call.
 //!
 //! Start at `evaluate`, which takes these steps:
@@ -25,6 +25,7 @@ mod record;
 mod report;
 mod results;
 mod sample;
+mod spec;
 mod stats;
 #[cfg(test)]
 mod tests;

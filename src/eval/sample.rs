@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use crate::llm::Completion;
+use crate::llm::{Completion, FinishReason};
 use crate::run::Spend;
 
 /// The field of a recorded row that lists the samples' texts.
@@ -43,7 +43,7 @@ impl Sample {
     pub fn new(reply: &Completion, elapsed_ms: u64) -> Self {
         let mut details = Details {
             elapsed_ms: Some(elapsed_ms),
-            cut_off: reply.cut_off.then_some(true),
+            cut_off: reply.is_cut_off().then_some(true),
             ..Details::default()
         };
         if let Some(spend) = reply.spend
@@ -64,7 +64,7 @@ impl Sample {
     pub fn into_completion(self) -> Completion {
         Completion {
             text: self.text,
-            cut_off: self.details.cut_off == Some(true),
+            finish_reason: FinishReason::from_cut_off(self.details.cut_off == Some(true)),
             spend: self.details.spend(),
             ..Completion::default()
         }

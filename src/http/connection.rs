@@ -49,7 +49,7 @@ pub async fn serve(listener: TcpListener, server: Server, mut stop: impl AsyncFn
         server.settings.client_timeout,
         server.settings.shutdown_grace,
     );
-    let door = server.door.clone();
+    let admission = server.admission.clone();
     let service =
         service(Arc::new(server)).map_request(|request: Request<Incoming>| request.map(Body::new));
     let mut http = http1::Builder::new();
@@ -84,13 +84,13 @@ pub async fn serve(listener: TcpListener, server: Server, mut stop: impl AsyncFn
     tokio::select! { () = accept => {}, () = stop() => {} }
     drop(listener);
     tracing::info!(
-        runs = door.runs_in_flight(),
+        runs = admission.runs_in_flight(),
         "shutting down once running work has finished"
     );
     tokio::select! { () = connections.shutdown() => {}, () = sleep(grace) => {}, () = stop() => {} }
-    if door.runs_in_flight() > 0 {
+    if admission.runs_in_flight() > 0 {
         tracing::warn!(
-            runs = door.runs_in_flight(),
+            runs = admission.runs_in_flight(),
             "cancelling the runs that have not finished"
         );
     }

@@ -10,7 +10,7 @@ use serde_json::{Map, Value};
 use super::invoke::events;
 use super::{Problem, State, body};
 use crate::plugins::RIDDLE;
-use crate::run::{Error, ErrorKind, excerpt};
+use crate::run::{Caller, Error, ErrorKind, excerpt};
 
 pub async fn post(server: State, uri: Uri, body: Body) -> Result<Response, Problem> {
     if uri.query().is_some_and(|query| !query.is_empty()) {
@@ -20,11 +20,11 @@ pub async fn post(server: State, uri: Uri, body: Body) -> Result<Response, Probl
         .into());
     }
     let input = body::read_object(body, &server.settings).await?;
-    events(
-        server
-            .door
-            .admit(server.registry.find(RIDDLE)?, input.into())?,
-    )
+    events(server.admission.admit(
+        Caller::Anonymous,
+        server.registry.find(RIDDLE)?,
+        input.into(),
+    )?)
     .await
 }
 
@@ -61,5 +61,10 @@ pub async fn get(
             return Err(Error::invalid(format!("{}: is given twice", excerpt(&name, 80))).into());
         }
     }
-    events(server.door.admit(function, input.into())?).await
+    events(
+        server
+            .admission
+            .admit(Caller::Anonymous, function, input.into())?,
+    )
+    .await
 }

@@ -61,7 +61,7 @@ pub async fn ready(server: State) -> Result<Json<Status>, Problem> {
 #[utoipa::path(get, path = "/metrics", operation_id = "metrics", tag = "service",
     responses((status = 200, description = "The text exposition format", body = String, content_type = "text/plain")))]
 pub async fn metrics(server: State) -> impl IntoResponse {
-    metrics::gauge!("thinktwice_runs_in_flight").set(server.door.runs_in_flight() as f64);
+    metrics::gauge!("thinktwice_runs_in_flight").set(server.admission.runs_in_flight() as f64);
     (
         [(CONTENT_TYPE, "text/plain; version=0.0.4; charset=utf-8")],
         server.metrics.render(),

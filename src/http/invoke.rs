@@ -12,7 +12,8 @@ use futures_util::{Stream, StreamExt, stream};
 use serde_json::json;
 
 use super::{Problem, State, body};
-use crate::kernel::{Progress, Run};
+use crate::kernel::{AdmittedRun, Progress};
+use crate::run::{Caller, Interest};
 
 pub async fn invoke(server: State, request: Request) -> Result<Response, Problem> {
     let (head, body) = request.into_parts();
@@ -20,7 +21,9 @@ pub async fn invoke(server: State, request: Request) -> Result<Response, Problem
     let function = server
         .registry
         .find(head.uri.path().trim_start_matches("/invoke/"))?;
-    let run = server.door.admit(function, input?.into())?;
+    let run = server
+        .admission
+        .admit(Caller::Anonymous, function, input?.into())?;
     let mut accepted = head
         .headers
         .get_all(ACCEPT)
@@ -38,14 +41,14 @@ pub async fn invoke(server: State, request: Request) -> Result<Response, Problem
 }
 
 /// `started`, progress, then exactly one of `done` and `failed`, numbered from 1.
-pub async fn events(run: Run) -> Result<Response, Problem> {
-    let progress = stream::unfold(run.stream().await?, async |mut run| {
+pub async fn events(run: AdmittedRun) -> Result<Response, Problem> {
+    let progress = stream::unfold(run.stream(Interest::Deltas).await?, async |mut run| {
         Some((run.next().await?, run))
     });
     Ok(event_stream(progress.zip(stream::iter(1u64..)).map(
         |(progress, id)| {
             let (name, data) = match progress {
-                Progress::Event(event) => (event.name, event.data),
+                Progress::Event(stamped) => (stamped.event.name(), stamped.data().to_string()),
                 Progress::End(Ok(envelope)) => {
                     ("done", serde_json::to_string(&envelope).unwrap_or_default())
                 }

@@ -12,7 +12,7 @@ use super::{Problem, Server, State, body};
 use crate::mcp::{Endpoint, Tools};
 
 pub fn route(server: &Server) -> MethodRouter<Arc<Server>> {
-    let tools = Tools::new(server.registry.clone(), server.door.clone());
+    let tools = Tools::new(server.registry.clone(), server.admission.clone());
     let endpoint = Arc::new(Endpoint::new(tools, server.settings.max_body_bytes));
     post(move |server: State, request: Request| async move {
         let (mut head, body) = request.into_parts();

@@ -40,7 +40,7 @@ pub use self::health::install_metrics;
 pub use self::openapi::document;
 use self::problem::Problem;
 pub use self::settings::{Keys, Settings};
-use crate::kernel::{Door, Registry};
+use crate::kernel::{Admission, Registry};
 use crate::llm::Llm;
 use crate::run::{Error, ErrorKind, excerpt};
 
@@ -49,7 +49,7 @@ const REQUEST_ID: HeaderName = HeaderName::from_static("x-request-id");
 /// What every handler sees.
 pub struct Server {
     pub registry: Registry,
-    pub door: Arc<Door>,
+    pub admission: Arc<Admission>,
     pub llm: Llm,
     pub settings: Settings,
     pub metrics: PrometheusHandle,
@@ -135,7 +135,7 @@ fn service(server: Arc<Server>) -> BoxCloneSyncService<Request, Response, Infall
 /// In the shape that the route's clients expect.
 fn refusal(uri: &Uri, error: Error) -> Response {
     match uri.path().starts_with("/v1/") {
-        true => openai::Refusal::from(error).into_response(),
+        true => openai::OpenAiProblem::from(error).into_response(),
         false => Problem::from(error).into_response(),
     }
 }

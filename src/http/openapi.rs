@@ -8,8 +8,9 @@ use utoipa::OpenApi;
 use super::guards::text;
 use super::{Problem, Settings, State, health, openai, plugins};
 use crate::kernel::{Entry, Registry};
-use crate::plugins::{RIDDLE, Turn};
+use crate::plugins::RIDDLE;
 use crate::run::Usage;
+use crate::run::event::Turn;
 
 const EVENTS: &str = "With `Accept: text/event-stream`: `started`, then progress (`candidate`, `delta`, `verdict`, \
     `reflection`, `critique`, `step`, `turn` and others), then exactly one of `done` (the envelope) or `failed` (the \
@@ -122,11 +123,9 @@ fn request_body(entry: &Entry) -> Value {
 }
 
 fn game_operations(game: &Entry) -> Value {
+    let arguments = game.arguments.published_schema();
     let events = json!({"description": GAME_EVENTS, "content": {"text/event-stream": {"schema": {"description": GAME_EVENTS}}}});
-    let properties = game.arguments.schema()["properties"]
-        .as_object()
-        .into_iter()
-        .flatten();
+    let properties = arguments["properties"].as_object().into_iter().flatten();
     let parameters: Vec<Value> = properties
         .map(|(name, schema)| json!({"name": name, "in": "query", "description": schema["description"], "schema": schema}))
         .collect();

@@ -1,14 +1,14 @@
 //! What a plugin's author writes.
 
-use std::sync::Arc;
-
 use serde::Serialize;
 use serde::de::DeserializeOwned;
+use serde_json::Value;
 use utoipa::ToSchema;
 
 use crate::run::{Ctx, Result};
 
-/// Doc comments on the fields of `Input` and `Output` are published, and read by people and by models.
+/// Doc comments on the fields of `Input` and `Output` are published, and read by people and by
+/// models.
 pub trait Function: Send + Sync + 'static {
     const INFO: Info;
     type Input: DeserializeOwned + ToSchema + Send;
@@ -19,6 +19,15 @@ pub trait Function: Send + Sync + 'static {
         cx: &Ctx,
         input: Self::Input,
     ) -> impl Future<Output = Result<Self::Output>> + Send;
+
+    /// Adds to the derived schemas what is known only at start-up, such as the strategies' names.
+    fn extend_schemas(&self, _schemas: &mut Schemas) {}
+}
+
+/// The JSON Schemas of a function's input and output.
+pub struct Schemas {
+    pub input: Value,
+    pub output: Value,
 }
 
 /// A named group of functions.
@@ -41,6 +50,17 @@ pub struct Info {
     pub argument_aliases: &'static [(&'static str, &'static str)],
     /// Whether a call may store or delete something.
     pub writes: bool,
+    /// Present when the function can be chosen by a strategy's name.
+    pub strategy: Option<StrategyInfo>,
+}
+
+/// What the fronts and eval know of a function that takes a task and returns an outcome.
+#[derive(Clone, Copy, Debug)]
+pub struct StrategyInfo {
+    /// Its name in `strategy`, in an eval spec and in a model's name, such as `bon`.
+    pub name: &'static str,
+    /// Whether its winner can be a tool call.
+    pub supports_tools: bool,
 }
 
 impl Info {
@@ -58,20 +78,7 @@ impl Info {
             aliases: &[],
             argument_aliases: &[],
             writes: false,
+            strategy: None,
         }
-    }
-}
-
-/// A registered function, for another to invoke with its own types.
-pub struct Handle<F> {
-    pub(super) function: Arc<F>,
-    pub(super) id: Arc<str>,
-}
-
-impl<F: Function> Handle<F> {
-    /// Runs inside the caller's budget and event stream.
-    pub async fn call(&self, cx: &Ctx, input: F::Input) -> Result<F::Output> {
-        // Boxed, so that a caller's future is not as large as every function that it might invoke.
-        Box::pin(self.function.call(&cx.child(self.id.clone()), input)).await
     }
 }

@@ -1,16 +1,22 @@
-//! A capability is a typed function, declared once. Every front is a view of the [`Registry`], and admits its runs
-//! through the one [`Door`].
+//! A capability is a typed function, declared once. Every front is a view of the [`Registry`], and
+//! starts its runs through the one [`Admission`].
 
+mod admission;
 mod arguments;
-mod door;
+mod execution;
 mod function;
+mod mark;
 mod registry;
 mod schema;
 #[cfg(test)]
 mod tests;
+mod validation;
+mod walk;
 
+pub use admission::Admission;
 pub use arguments::Arguments;
-pub use door::{Door, Envelope, Failure, Progress, Run};
-pub use function::{Function, Handle, Info, Plugin};
-pub use registry::{Ceilings, Entry, Registry};
-pub use schema::{input_schema, output_schema};
+pub use execution::{AdmittedRun, Envelope, Failure, Progress, RunStream};
+pub use function::{Function, Info, Plugin, Schemas, StrategyInfo};
+pub use mark::{Ceilings, Mark};
+pub use registry::{Entry, Handle, Registry};
+pub use schema::input_schema;

@@ -1,5 +1,6 @@
 use serde_json::{Value, json};
 
+use crate::run::{Caller, Interest};
 use crate::testing::{Line, Rig, Scripted};
 
 const BON: &str = "bon/best_of_n";
@@ -28,7 +29,7 @@ fn input_schemas_are_inline_single_typed_described_and_accept_their_examples() {
     for entry in Rig::new(Scripted::saying([""])).app.registry.entries() {
         let text = entry.input_schema.to_string();
         assert!(
-            !["$ref", "allOf", "\"type\":["]
+            !["$ref", "allOf", "x-mark", " @", "\"type\":["]
                 .iter()
                 .any(|keyword| text.contains(keyword)),
             "{}",
@@ -149,12 +150,16 @@ async fn the_operator_s_ceilings_are_published_and_enforced() {
 }
 
 #[tokio::test]
-async fn a_full_door_refuses_until_a_run_is_dropped() {
+async fn a_full_server_refuses_until_a_run_is_dropped() {
     let rig = Rig::configured(Scripted::saying(["50"]), "[limits]\nmax_runs = 1");
     let held = rig
         .app
-        .door
-        .admit(rig.app.registry.find(BON).unwrap(), json!({"prompt": "?"}))
+        .admission
+        .admit(
+            Caller::Operator,
+            rig.app.registry.find(BON).unwrap(),
+            json!({"prompt": "?"}),
+        )
         .unwrap();
     assert_eq!(rig.error(BON, json!({"prompt": "?"})).await.0, "overloaded");
     drop(held);
@@ -190,11 +195,50 @@ async fn a_stream_starts_once_and_ends_once_and_bad_input_never_opens_one() {
     let input = json!({"prompt": "?", "verifiers": [{"type": "regex", "pattern": "("}]});
     assert!(
         rig.app
-            .door
-            .admit(rig.app.registry.find(BON).unwrap(), input)
+            .admission
+            .admit(Caller::Operator, rig.app.registry.find(BON).unwrap(), input)
             .unwrap()
-            .stream()
+            .stream(Interest::Deltas)
             .await
             .is_err()
     );
+}
+
+#[tokio::test(start_paused = true)]
+async fn defaults_keep_to_the_ceilings_which_bind_no_other_argument() {
+    let never = json!([{"type": "answer", "expected": 0}]);
+    for (function, input, calls) in [
+        (BON, json!({"prompt": "?"}), 2),
+        (
+            "reflexion/reflexion",
+            json!({"prompt": "?", "verifiers": never}),
+            1,
+        ),
+        (
+            "router/solve",
+            json!({"prompt": "?", "verifiers": never}),
+            1,
+        ),
+        (
+            "router/solve",
+            json!({"prompt": "?", "strategy": "refine"}),
+            1,
+        ),
+        ("router/solve", json!({"prompt": "?", "strategy": "bon"}), 2),
+    ] {
+        let rig = Rig::configured(Scripted::saying(["50"]), "[limits]\nn = 2\nk = 1");
+        let output = rig.output(function, input).await;
+        assert_eq!(
+            (rig.calls(), &output["warnings"]),
+            (calls, &json!([])),
+            "{function}"
+        );
+    }
+    let rig = Rig::configured(Scripted::saying(["50"]), "[limits]\nk = 1\nverifiers = 2");
+    let schema = |function| &rig.app.registry.find(function).unwrap().input_schema["properties"];
+    assert_eq!(schema("memory/recall")["k"]["maximum"], 32);
+    assert_eq!(schema("router/solve")["k"]["maximum"], 1);
+    for function in [BON, "verify/check", "router/solve", "router/agent"] {
+        assert_eq!(schema(function)["verifiers"]["maxItems"], 2, "{function}");
+    }
 }

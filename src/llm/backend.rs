@@ -1,24 +1,29 @@
-//! The bottom of the stack: whatever turns one attempt into a reply or a fault.
+//! The bottom of a provider's stack: whatever turns one attempt into a reply or a fault.
 
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
-use std::time::Duration;
 
 use futures_util::future::BoxFuture;
-use serde_json::Value;
 
-use super::{Chat, Completion};
-use crate::run::{Ctx, Error, Price, Result, Spend};
+use super::chat::Chat;
+use super::completion::{Completion, Delta};
+use super::fault::Fault;
+use super::message::Content;
+use crate::run::{Ctx, ErrorKind, Price, Result};
 
 pub trait Backend: Send + Sync + 'static {
     fn send<'a>(&'a self, call: &'a Call) -> BoxFuture<'a, Result<Completion, Fault>>;
 
-    /// Work that must end before a call can be sent, and that is not charged for.
+    fn embed<'a>(&'a self, _call: &'a EmbeddingCall) -> BoxFuture<'a, Result<Embedding, Fault>> {
+        let error = ErrorKind::Unavailable.because("no embedding model is available here");
+        Box::pin(async { Err(error.into()) })
+    }
+
+    /// Work that must end before a chat can be sent, and that is not charged for.
     fn prepare<'a>(&'a self, _cx: &'a Ctx) -> Option<BoxFuture<'a, Result<()>>> {
         None
     }
 
-    /// Refuses a call that could not be served, where that can be known without sending it.
+    /// Refuses a chat that could not be served, where that can be known without sending it.
     fn check<'a>(&'a self, _call: &'a Call) -> Option<BoxFuture<'a, Result<()>>> {
         None
     }
@@ -49,88 +54,41 @@ pub struct Call {
     pub price: Option<Price>,
     /// Set by the meter, which may tighten the chat's own limit.
     pub token_limit: Option<u64>,
-    /// Once text has gone out through the relay, a second attempt would repeat it.
-    pub has_relayed: Option<Arc<AtomicBool>>,
 }
 
 impl Call {
+    /// Whether anyone wants the reply's pieces as they are written.
     pub(super) fn is_watched(&self) -> bool {
         self.chat.relay.is_some() || (self.chat.candidate.is_some() && self.cx.wants_deltas())
     }
 
-    /// Passes on a streamed choice, given in OpenAI's format.
-    pub(super) fn pass_on(&self, choice: Value) {
-        if let (Some(index), Some(text)) =
-            (self.chat.candidate, choice["delta"]["content"].as_str())
+    /// Hands a piece of the reply to whoever watches.
+    pub(super) fn forward(&self, delta: Delta) {
+        if delta.is_empty() {
+            return;
+        }
+        if let (Some(index), Content::Text(text)) = (self.chat.candidate, &delta.content)
             && !text.is_empty()
         {
             self.cx.emit_delta(index, text);
         }
-        let is_news =
-            |(name, field): (&String, &Value)| name != "role" && !field.is_null() && field != "";
-        if let (Some(relay), Some(has_relayed)) = (&self.chat.relay, &self.has_relayed)
-            && choice["delta"]
-                .as_object()
-                .is_some_and(|delta| delta.iter().any(is_news))
-        {
-            has_relayed.store(true, Relaxed);
-            // A receiver that has left is about to drop the run.
-            let _ = relay.send(choice);
+        if let Some(relay) = &self.chat.relay {
+            relay.send(delta);
         }
     }
 }
 
-#[derive(Clone, Debug, thiserror::Error)]
-#[error("{error}")]
-pub struct Fault {
-    pub error: Error,
-    pub remedy: Remedy,
-    pub bill: Bill,
+/// One attempt at an embedding.
+#[derive(Clone)]
+pub struct EmbeddingCall {
+    pub cx: Ctx,
+    /// The provider's name for the model.
+    pub model: Arc<str>,
+    pub text: Arc<str>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Remedy {
-    None,
-    /// It may pass. Holds the wait that the provider asked for.
-    Retry(Option<Duration>),
-    /// The request has been adapted to a refusal and can go again at once.
-    Resend,
-}
-
-#[derive(Clone, Copy, Debug)]
-pub enum Bill {
-    /// The request never left.
-    Unsent,
-    /// A call, with no tokens.
-    Refused,
-    Spent(Spend),
-    /// The provider may have done the work, and did not say how much. Holds an estimate of the tokens that arrived.
-    Unknown {
-        written: u64,
-    },
-}
-
-impl Bill {
-    pub const UNKNOWN: Self = Self::Unknown { written: 0 };
-}
-
-impl Fault {
-    /// A call that was sent, and failed for good without using tokens.
-    pub fn refused(error: Error) -> Self {
-        Self {
-            error,
-            remedy: Remedy::None,
-            bill: Bill::Refused,
-        }
-    }
-}
-
-impl From<Error> for Fault {
-    fn from(error: Error) -> Self {
-        Self {
-            error,
-            remedy: Remedy::None,
-            bill: Bill::Unsent,
-        }
-    }
+pub struct Embedding {
+    pub vector: Vec<f32>,
+    /// The tokens that the provider billed, if it said.
+    pub tokens: Option<u64>,
 }

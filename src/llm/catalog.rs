@@ -1,4 +1,5 @@
-//! From a name to a model. A request can choose among the operator's providers, and never name one of its own.
+//! From a name to a model. A request can choose among the operator's providers, and can never name
+//! one of its own.
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -6,16 +7,18 @@ use std::time::Duration;
 
 use tokio::sync::OnceCell;
 
+use super::backend::{Backend, Readiness};
 use super::embedded::Embedded;
-use super::model::Provider;
-use super::openai::Endpoint;
-use super::{Backend, DefaultProvider, Embedder, Model, ModelSettings, Readiness, Settings};
+use super::embedder::Embedder;
+use super::endpoint::{Endpoint, root_cause};
+use super::model::Model;
+use super::provider::Provider;
+use super::settings::{DEFAULT_CONCURRENCY, DefaultProvider, ModelSettings, Settings};
 use crate::run::{Ctx, Error, ErrorKind, Price, Result, excerpt};
 
-/// The name of the embedded model.
+/// The name of the embedded model, and of its provider.
 pub const LOCAL: &str = "local";
 const LOCAL_MAX_TOKENS: u64 = 256;
-const LOCAL_CONCURRENCY: usize = 256;
 
 #[derive(Clone)]
 pub struct Llm(Arc<Catalog>);
@@ -24,112 +27,55 @@ struct Catalog {
     settings: Settings,
     http: reqwest::Client,
     instance: String,
-    endpoints: BTreeMap<String, Arc<Endpoint>>,
     providers: BTreeMap<String, Arc<Provider>>,
-    embedded: Arc<Embedded>,
+    /// The backends of the providers that are reached over HTTP.
+    endpoints: BTreeMap<String, Arc<Endpoint>>,
     default_model: OnceCell<String>,
 }
 
 impl Llm {
     pub fn new(settings: Settings) -> Result<Self> {
-        Self::assemble(settings, None)
+        Ok(Self(Arc::new(Catalog::new(settings)?)))
     }
 
-    /// A catalog whose every model is answered by `backend`.
+    /// A catalog whose every model is answered by `backend`, with the usual retries.
     #[cfg(test)]
     pub fn with_backend(backend: Arc<dyn Backend>, default_model: &str) -> Result<Self> {
-        Self::standing_in(backend, default_model, &BTreeMap::new())
+        let retries = super::settings::DEFAULT_RETRIES;
+        let provider = Provider::new(default_model, backend, DEFAULT_CONCURRENCY, retries);
+        Self::with_one_provider(provider, &BTreeMap::new())
     }
 
-    /// A catalog in which `backend` answers for `models`, at their prices and under our names for them.
+    /// A catalog in which `backend` answers for `models`, at their prices and under our names for
+    /// them. Retrying is left to the backend.
     pub fn standing_in(
         backend: Arc<dyn Backend>,
         default_model: &str,
         models: &BTreeMap<String, ModelSettings>,
     ) -> Result<Self> {
-        let rerouted = |model: &ModelSettings| ModelSettings {
-            provider: Some(default_model.into()),
-            name: None,
-            ..model.clone()
-        };
-        let settings = Settings {
-            models: models
-                .iter()
-                .map(|(name, model)| (name.clone(), rerouted(model)))
-                .collect(),
-            default_provider: DefaultProvider::Named(default_model.into()),
-            default_model: Some(default_model.into()),
-            ..Settings::default()
-        };
-        Self::assemble(
-            settings,
-            Some(Provider::new(default_model, backend, 256, 3)),
-        )
+        let provider = Provider::new(default_model, backend, DEFAULT_CONCURRENCY, 0);
+        Self::with_one_provider(provider, models)
     }
 
-    fn assemble(mut settings: Settings, stand_in: Option<Arc<Provider>>) -> Result<Self> {
-        let http = reqwest::Client::builder()
-            .user_agent(concat!("thinktwice/", env!("CARGO_PKG_VERSION")))
-            .connect_timeout(Duration::from_secs(10))
-            // A redirect would carry the prompt, and a key in an unusual header, to a host that nobody configured.
-            .redirect(reqwest::redirect::Policy::none())
-            // Repeats belong to the retry layer, where they are counted.
-            .retry(reqwest::retry::never())
-            .build()
-            .map_err(|error| {
-                let cause = super::root_cause(&error);
-                ErrorKind::Unavailable.because(format!(
-                    "cannot set up TLS: {cause}. Install ca-certificates, or set SSL_CERT_FILE"
-                ))
-            })?;
-        let instance = format!("{:016x}", fastrand::u64(..));
-
-        let (mut endpoints, mut providers) = (BTreeMap::new(), BTreeMap::new());
-        for (name, provider) in &settings.providers {
-            let endpoint = Arc::new(Endpoint::new(
-                name,
-                provider.clone(),
-                http.clone(),
-                &instance,
-            )?);
-            providers.insert(
-                name.clone(),
-                Provider::new(
-                    name,
-                    endpoint.clone(),
-                    provider.concurrency,
-                    provider.retries,
-                ),
-            );
-            endpoints.insert(name.clone(), endpoint);
+    /// The default model has the provider's name.
+    fn with_one_provider(
+        provider: Arc<Provider>,
+        models: &BTreeMap<String, ModelSettings>,
+    ) -> Result<Self> {
+        let name = provider.name.to_string();
+        let mut models = models.clone();
+        for model in models.values_mut() {
+            model.provider = Some(name.clone());
+            model.name = None;
         }
-        let embedded = Arc::new(Embedded::new(&settings.hub, http.clone()));
-        providers.insert(
-            LOCAL.into(),
-            Provider::new(LOCAL, embedded.clone(), LOCAL_CONCURRENCY, 0),
-        );
-        if let (Some(provider), Some(name)) = (stand_in, &settings.default_model) {
-            providers.insert(name.clone(), provider);
-        }
-        let local = settings.models.entry(LOCAL.into()).or_default();
-        if local.provider.get_or_insert(LOCAL.into()) == LOCAL {
-            local.price.get_or_insert(Price::default());
-            local.max_tokens.get_or_insert(LOCAL_MAX_TOKENS);
-            local.tools = Some(false);
-        }
-        let default_model = match settings.discovers_model {
-            true => OnceCell::new_with(settings.default_model.clone()),
-            false => OnceCell::from(settings.default_model.clone().unwrap_or(LOCAL.into())),
-        };
-        Ok(Self(Arc::new(Catalog {
-            settings,
-            http,
-            instance,
-            endpoints,
-            providers,
-            embedded,
-            default_model,
-        })))
+        let mut catalog = Catalog::new(Settings {
+            models,
+            default_provider: DefaultProvider::Named(name.clone()),
+            default_model: Some(name.clone()),
+            ..Settings::default()
+        })?;
+        catalog.providers.insert(name, provider);
+        Ok(Self(Arc::new(catalog)))
     }
 
     /// The one pooled HTTP client.
@@ -148,16 +94,17 @@ impl Llm {
 
     /// The model called `name`, or the default one, if the run's budget can account for it.
     pub async fn model(&self, cx: &Ctx, name: Option<&str>) -> Result<Model> {
-        let name = match (name, self.known_default()) {
-            (Some(name), _) | (None, Some(name)) => name,
-            (None, None) => cx.within_deadline(self.default_name()).await??,
+        let name = match name.or(self.known_default()) {
+            Some(name) => name,
+            // Boxed, so that the rare request for a listing does not enlarge every caller's future.
+            None => cx.within_deadline(Box::pin(self.default_name())).await??,
         };
         let model = self.named(name)?;
         if cx.budget().max_cost_usd.is_some() && !model.has_price() {
             let name = excerpt(name, 80);
             return Err(Error::invalid(format!(
-                "budget.max_cost_usd cannot be kept, because the model `{name}` has no known price: \
-                 give it one under [models] in the config file, or use max_total_tokens"
+                "budget.max_cost_usd cannot be kept, because the model `{name}` has no known \
+                 price: give it one under [models] in the config file, or use max_total_tokens"
             )));
         }
         Ok(model)
@@ -170,43 +117,55 @@ impl Llm {
 
     /// Fails while a provider that must be asked cannot be, and asks again next time.
     pub async fn default_name(&self) -> Result<&str> {
-        let discover = async || {
-            let endpoint = &self.0.endpoints[self.provider_of("", &ModelSettings::default())?];
-            let listed = <[String; 1]>::try_from(endpoint.list_models().await?);
-            Ok(listed.map_or_else(|_| LOCAL.into(), |[only]| only))
-        };
-        self.0
+        let name = self
+            .0
             .default_model
-            .get_or_try_init(discover)
-            .await
-            .map(String::as_str)
+            .get_or_try_init(|| self.discover_default());
+        Ok(name.await?)
+    }
+
+    /// The default provider's model if it serves exactly one, and otherwise the embedded model.
+    async fn discover_default(&self) -> Result<String> {
+        let unlisted = ModelSettings::default();
+        let endpoint = &self.0.endpoints[self.provider_of("", &unlisted)?];
+        match endpoint.list_models().await?.as_slice() {
+            [only] => Ok(only.clone()),
+            _ => Ok(LOCAL.into()),
+        }
     }
 
     /// Whether the default model can answer now. Never makes a call.
     pub fn readiness(&self) -> Readiness {
-        match self.known_default().map(|name| self.named(name)) {
-            Some(Ok(model)) => model.readiness(),
-            Some(Err(error)) => Readiness::Failed(error.detail),
-            None => Readiness::Failed(
-                "the provider has not listed its models, and THINKTWICE_MODEL is not set".into(),
-            ),
+        let Some(name) = self.known_default() else {
+            let cause = "the provider has not listed its models, and THINKTWICE_MODEL is not set";
+            return Readiness::Failed(cause.into());
+        };
+        match self.named(name) {
+            Ok(model) => model.readiness(),
+            Err(error) => Readiness::Failed(error.detail),
         }
     }
 
     pub fn named(&self, name: &str) -> Result<Model> {
         let unlisted = ModelSettings::default();
         let settings = self.0.settings.models.get(name).unwrap_or(&unlisted);
-        Ok(Model::new(
-            self.0.providers[self.provider_of(name, settings)?].clone(),
-            name,
-            settings,
-        ))
+        let provider = &self.0.providers[self.provider_of(name, settings)?];
+        Ok(Model::new(provider.clone(), name, settings))
     }
 
+    /// The configured embedding model, or else the embedded one.
     pub fn embedder(&self) -> Result<Embedder> {
-        let Some(name) = &self.0.settings.embedding_model else {
-            return Ok(Embedder::Embedded(self.0.embedded.clone()));
+        let name = self.0.settings.embedding_model.as_deref();
+        let (provider, model) = match name {
+            Some(name) => self.embedding_route(name)?,
+            None => (LOCAL.into(), Embedded::EMBEDDING_MODEL.into()),
         };
+        let provider = self.0.providers[&provider].clone();
+        Ok(Embedder { provider, model })
+    }
+
+    /// The provider of the embedding model `name`, and that provider's name for it.
+    fn embedding_route(&self, name: &str) -> Result<(String, Arc<str>)> {
         let settings = self
             .0
             .settings
@@ -214,13 +173,12 @@ impl Llm {
             .get(name)
             .cloned()
             .unwrap_or_default();
-        match self.0.endpoints.get(self.provider_of(name, &settings)?) {
-            Some(endpoint) => Ok(Embedder::Hosted(
-                endpoint.clone(),
-                settings.name.unwrap_or(name.clone()),
-            )),
-            None => Ok(Embedder::Embedded(self.0.embedded.clone())),
-        }
+        let provider = self.provider_of(name, &settings)?;
+        let model = match provider {
+            LOCAL => Embedded::EMBEDDING_MODEL,
+            _ => settings.name.as_deref().unwrap_or(name),
+        };
+        Ok((provider.into(), model.into()))
     }
 
     /// The name of a provider that exists: the settings are checked for that when they are read.
@@ -229,8 +187,8 @@ impl Llm {
         match (&settings.provider, &self.0.settings.default_provider) {
             (Some(provider), _) | (None, DefaultProvider::Named(provider)) => Ok(provider),
             (None, DefaultProvider::None) => Err(Error::invalid(format!(
-                "the model `{model}` needs a provider, and none is set up: set OPENAI_BASE_URL or a provider's key, \
-                 or use the model `{LOCAL}`"
+                "the model `{model}` needs a provider, and none is set up: set OPENAI_BASE_URL or \
+                 a provider's key, or use the model `{LOCAL}`"
             ))),
             (None, DefaultProvider::Ambiguous(providers)) => Err(Error::invalid(format!(
                 "the model `{model}` could go to any of {}: set THINKTWICE_PROVIDER to one of them",
@@ -238,4 +196,65 @@ impl Llm {
             ))),
         }
     }
+}
+
+impl Catalog {
+    fn new(mut settings: Settings) -> Result<Self> {
+        let http = http_client()?;
+        let instance = format!("{:016x}", fastrand::u64(..));
+        let mut endpoints = BTreeMap::new();
+        let mut providers = BTreeMap::new();
+        for (name, own) in &settings.providers {
+            let endpoint = Arc::new(Endpoint::new(name, own.clone(), http.clone(), &instance)?);
+            let provider = Provider::new(name, endpoint.clone(), own.concurrency, own.retries);
+            providers.insert(name.clone(), provider);
+            endpoints.insert(name.clone(), endpoint);
+        }
+        let embedded = Arc::new(Embedded::new(&settings.hub, http.clone()));
+        providers.insert(
+            LOCAL.into(),
+            Provider::new(LOCAL, embedded, DEFAULT_CONCURRENCY, 0),
+        );
+        add_local_defaults(settings.models.entry(LOCAL.into()).or_default());
+
+        let default_model = match &settings.default_model {
+            Some(name) => OnceCell::from(name.clone()),
+            None if settings.discovers_model => OnceCell::new(),
+            None => OnceCell::from(LOCAL.to_owned()),
+        };
+        Ok(Self {
+            settings,
+            http,
+            instance,
+            providers,
+            endpoints,
+            default_model,
+        })
+    }
+}
+
+/// The operator may have given the name `local` to a provider's model, which is then left alone.
+fn add_local_defaults(local: &mut ModelSettings) {
+    if local.provider.get_or_insert(LOCAL.into()) == LOCAL {
+        local.price.get_or_insert(Price::default());
+        local.max_tokens.get_or_insert(LOCAL_MAX_TOKENS);
+        local.tools = Some(false);
+    }
+}
+
+fn http_client() -> Result<reqwest::Client> {
+    let client = reqwest::Client::builder()
+        .user_agent(concat!("thinktwice/", env!("CARGO_PKG_VERSION")))
+        .connect_timeout(Duration::from_secs(10))
+        // A redirect would carry the prompt, and perhaps a key, to a host that nobody configured.
+        .redirect(reqwest::redirect::Policy::none())
+        // Retries belong to the retry layer, where they are counted.
+        .retry(reqwest::retry::never())
+        .build();
+    client.map_err(|error| {
+        let cause = root_cause(&error);
+        ErrorKind::Unavailable.because(format!(
+            "cannot set up TLS: {cause}. Install ca-certificates, or set SSL_CERT_FILE"
+        ))
+    })
 }

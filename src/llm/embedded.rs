@@ -1,14 +1,17 @@
 //! Puts the in-process models behind the same stack as a provider.
 
 use futures_util::future::BoxFuture;
-use serde_json::{Value, json};
+use serde_json::Value;
 
-use super::backend::{Bill, Remedy};
+use super::backend::{Backend, Call, Embedding, EmbeddingCall, Readiness};
+use super::completion::{Completion, Delta, FinishReason};
+use super::fault::Fault;
 use super::local::{
     self, ChatModel, EmbeddingModel, Generation, Hub, LocalError, State, TextMessage,
 };
-use super::{Backend, Call, Completion, Fault, HubSettings, Readiness};
-use crate::run::{Ctx, Error, ErrorKind, Result, Spend};
+use super::message::{Content, Message, Role};
+use super::settings::HubSettings;
+use crate::run::{Ctx, Error, ErrorKind, Event, Result, Spend};
 
 const TEMPERATURE: f64 = 0.8;
 
@@ -44,16 +47,15 @@ impl Embedded {
         }
     }
 
-    pub async fn embed(&self, text: &str) -> Result<Vec<f32>> {
-        Ok(self.embedding.embed(text).await?)
-    }
-
     async fn load(&self, cx: &Ctx) -> Result<()> {
-        cx.emit("loading", || json!({"detail": self.progress()}));
+        cx.emit(|| Event::Loading {
+            detail: self.progress(),
+        });
         match cx.within_deadline(self.chat.ready()).await {
             Ok(loaded) => Ok(loaded?),
             Err(late) => Err(late.kind.because(format!(
-                "{late}, and the embedded model is not ready yet ({}): try again when /readyz answers 200",
+                "{late}, and the embedded model is not ready yet ({}): try again when \
+                 /readyz answers 200",
                 self.progress()
             ))),
         }
@@ -75,26 +77,30 @@ impl Backend for Embedded {
                 .generate(generation(call)?)
                 .await
                 .map_err(Error::from)?;
-            let (prompt_tokens, completion_tokens) =
-                (generated.prompt_tokens, generated.completion_tokens);
             let spend = Spend {
-                prompt_tokens,
-                completion_tokens,
+                prompt_tokens: generated.prompt_tokens,
+                completion_tokens: generated.completion_tokens,
                 ..Spend::default()
             };
-            if generated.text.trim().is_empty() {
-                let error = Error::upstream("the embedded model gave an empty reply");
-                return Err(Fault {
-                    error,
-                    remedy: Remedy::None,
-                    bill: Bill::Spent(spend),
-                });
-            }
             Ok(Completion {
                 text: generated.text,
-                cut_off: generated.cut_off,
+                finish_reason: FinishReason::from_cut_off(generated.cut_off),
                 spend: Some(spend),
-                ..Default::default()
+                ..Completion::default()
+            })
+        })
+    }
+
+    fn embed<'a>(&'a self, call: &'a EmbeddingCall) -> BoxFuture<'a, Result<Embedding, Fault>> {
+        Box::pin(async move {
+            let vector = self
+                .embedding
+                .embed(&call.text)
+                .await
+                .map_err(Error::from)?;
+            Ok(Embedding {
+                vector,
+                tokens: None,
             })
         })
     }
@@ -121,53 +127,66 @@ impl Backend for Embedded {
 
 /// Refuses by name what the embedded model cannot honour.
 fn generation(call: &Call) -> Result<Generation> {
-    let refuse = |what: &str| {
-        Err(Error::invalid(format!(
-            "the embedded model does not support {what}"
-        )))
-    };
-    let (mut top_p, mut stop) = (None, Vec::new());
-    for (name, value) in call.chat.extra_fields() {
+    let (sampling, extra) = (call.chat.sampling, &call.chat.extra);
+    if !extra.tools.is_empty() {
+        return Err(unsupported("`tools` as given"));
+    }
+    let mut top_p = None;
+    let mut stop = Vec::new();
+    for (name, value) in &extra.fields {
         match (name.as_str(), value) {
             ("top_p", Value::Number(number)) => top_p = number.as_f64(),
             ("stop", Value::String(text)) => stop.push(text.clone()),
             ("stop", Value::Array(texts)) => {
-                stop.extend(texts.iter().filter_map(Value::as_str).map(String::from))
+                stop.extend(texts.iter().filter_map(Value::as_str).map(String::from));
             }
             ("response_format", format) if format["type"] == "text" => {}
-            ("presence_penalty" | "frequency_penalty", penalty)
-                if penalty.as_f64() == Some(0.0) => {}
+            ("presence_penalty" | "frequency_penalty", penalty) if *penalty == 0.0 => {}
             ("logprobs" | "store", Value::Bool(false)) | ("user" | "metadata", _) => {}
-            _ => return refuse(&format!("`{name}` as given")),
+            // Privacy and routing mean nothing to a prompt that stays on this machine.
+            _ if extra.is_inherited => {}
+            _ => return Err(unsupported(&format!("`{name}` as given"))),
         }
     }
-    let mut messages = Vec::new();
-    for message in call.chat.prompt.messages() {
-        if message.attachments() > 0 {
-            return refuse("images or other attachments in `messages`");
-        }
-        if message.role == "tool" || message.other.get("tool_calls").is_some_and(Value::is_array) {
-            return refuse("tool calls in `messages`");
-        }
-        let role = if message.is_instruction() {
-            "system"
-        } else {
-            &message.role
-        };
-        messages.push(TextMessage::new(role, message.text()));
-    }
-    let watcher = call.is_watched().then(|| call.clone());
+    let messages = call.chat.prompt.messages().iter().map(text_message);
     Ok(Generation {
-        messages,
-        temperature: call.chat.sampling.temperature.unwrap_or(TEMPERATURE),
+        messages: messages.collect::<Result<_>>()?,
+        temperature: sampling.temperature.unwrap_or(TEMPERATURE),
         top_p,
         max_tokens: call.token_limit.map_or(usize::MAX, |limit| limit as usize),
-        seed: call.chat.sampling.seed.map(|seed| seed as u64),
+        seed: sampling.seed.map(|seed| seed as u64),
         stop,
-        on_delta: watcher.map(|call| {
-            Box::new(move |text: &str| call.pass_on(json!({"delta": {"content": text}}))) as _
-        }),
+        on_delta: call.is_watched().then(|| forwarder(call.clone()) as _),
     })
+}
+
+fn text_message(message: &Message) -> Result<TextMessage> {
+    if message.attachments() > 0 {
+        return Err(unsupported("images or other attachments in `messages`"));
+    }
+    let has_other_calls = message.rest.get("tool_calls").is_some_and(Value::is_array);
+    if message.role == Role::Tool || !message.tool_calls.is_empty() || has_other_calls {
+        return Err(unsupported("tool calls in `messages`"));
+    }
+    let role = if message.is_instruction() {
+        Role::System
+    } else {
+        message.role
+    };
+    Ok(TextMessage::new(<&str>::from(role), message.text()))
+}
+
+fn forwarder(call: Call) -> Box<impl Fn(&str) + Send + Sync> {
+    Box::new(move |text: &str| {
+        call.forward(Delta {
+            content: Content::Text(text.into()),
+            ..Delta::default()
+        });
+    })
+}
+
+fn unsupported(what: &str) -> Error {
+    Error::invalid(format!("the embedded model does not support {what}"))
 }
 
 impl From<LocalError> for Error {

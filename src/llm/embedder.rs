@@ -1,32 +1,36 @@
-//! Text to vector, in-process or by a provider.
+//! A model that turns text into a vector, on top of its provider's stack.
 
 use std::sync::Arc;
 
-use super::embedded::Embedded;
-use super::openai::Endpoint;
+use tracing::{Instrument, info_span};
+
+use super::backend::EmbeddingCall;
+use super::provider::Provider;
 use crate::run::{Ctx, Result};
 
-pub enum Embedder {
-    Embedded(Arc<Embedded>),
-    /// With the provider's name for the model.
-    Hosted(Arc<Endpoint>, String),
+pub struct Embedder {
+    pub(super) provider: Arc<Provider>,
+    /// The provider's name for the model.
+    pub(super) model: Arc<str>,
 }
 
 impl Embedder {
     /// Vectors can be compared only when their embedders have the same id.
     pub fn id(&self) -> &str {
-        match self {
-            Self::Embedded(_) => Embedded::EMBEDDING_MODEL,
-            Self::Hosted(_, model) => model,
-        }
+        &self.model
     }
 
     pub async fn embed(&self, cx: &Ctx, text: &str) -> Result<Vec<f32>> {
-        match self {
-            Self::Embedded(embedded) => cx.within_deadline(embedded.embed(text)).await?,
-            Self::Hosted(endpoint, model) => {
-                cx.within_deadline(endpoint.embed(cx, model, text)).await?
-            }
-        }
+        let span = info_span!(
+            "embeddings",
+            provider = &*self.provider.name,
+            model = self.id()
+        );
+        let call = EmbeddingCall {
+            cx: cx.clone(),
+            model: self.model.clone(),
+            text: text.into(),
+        };
+        Ok(self.provider.embed(call).instrument(span).await?.vector)
     }
 }

@@ -1,40 +1,50 @@
-//! Per attempt: reserve, wait for the provider's slot, send, settle. It sits below the retry layer, so that every
-//! attempt is counted and a backoff holds no slot.
+//! Accounts for each attempt: reserve, wait for the provider's slot, send, settle.
+//!
+//! It sits below the retry layer, so that every attempt is counted and a backoff holds no slot.
 
 use std::sync::Arc;
 use std::task::{Context, Poll};
 
 use futures_util::future::BoxFuture;
 use metrics::{Counter, counter};
-use tower::{Service, ServiceExt};
+use tower::{Layer, Service, ServiceExt};
 
-use super::backend::Bill;
-use super::{Call, Completion, Fault};
+use super::backend::{Call, Embedding, EmbeddingCall};
+use super::completion::Completion;
+use super::fault::{Bill, Fault};
 use crate::run::{Claim, Spend};
 
 #[derive(Clone)]
-pub struct Meter<S> {
-    inner: S,
-    counters: Arc<Counters>,
-}
+pub struct MeterLayer(Arc<Counters>);
 
 struct Counters {
     calls: Counter,
     faults: Counter,
 }
 
-impl<S> Meter<S> {
-    pub fn new(inner: S, provider: &str) -> Self {
+impl MeterLayer {
+    pub fn new(provider: &str) -> Self {
         let labels = [("provider", provider.to_owned())];
-        let counters = Counters {
+        Self(Arc::new(Counters {
             calls: counter!("thinktwice_upstream_calls_total", &labels),
             faults: counter!("thinktwice_upstream_faults_total", &labels),
-        };
-        Self {
-            inner,
-            counters: Arc::new(counters),
-        }
+        }))
     }
+}
+
+impl<S> Layer<S> for MeterLayer {
+    type Service = Meter<S>;
+
+    fn layer(&self, inner: S) -> Meter<S> {
+        let counters = self.0.clone();
+        Meter { inner, counters }
+    }
+}
+
+#[derive(Clone)]
+pub struct Meter<S> {
+    inner: S,
+    counters: Arc<Counters>,
 }
 
 impl<S> Service<Call> for Meter<S>
@@ -45,7 +55,7 @@ where
     type Error = Fault;
     type Future = BoxFuture<'static, Result<Completion, Fault>>;
 
-    // The slot is awaited inside the call, after the reservation: a call that the budget refuses should not queue.
+    // The slot is awaited after the reservation: a call that the budget refuses should not queue.
     fn poll_ready(&mut self, _: &mut Context<'_>) -> Poll<Result<(), Fault>> {
         Poll::Ready(Ok(()))
     }
@@ -57,16 +67,14 @@ where
         } = self.clone();
         Box::pin(async move {
             let cx = call.cx.clone();
-            let prompt_tokens = call.chat.estimated_prompt_tokens();
-            let peers = call.chat.peers.max(1) as u64;
             let claim = Claim {
-                prompt_tokens,
+                prompt_tokens: call.chat.estimated_prompt_tokens(),
                 max_tokens: call.chat.sampling.max_tokens,
                 price: call.price,
-                peers,
+                peers: call.chat.peers.max(1) as u64,
             };
             let mut reservation = cx.reserve(claim).await?;
-            cx.begin();
+            cx.announce_start();
             let token_limit = reservation.token_limit();
             call.token_limit = token_limit;
 
@@ -75,32 +83,69 @@ where
             cx.check_deadline()?;
             reservation.mark_sent();
             counters.calls.increment(1);
-            let result = inner.call(call).await;
-
-            let estimate = |written: u64| Spend {
-                prompt_tokens,
-                completion_tokens: written.min(token_limit.unwrap_or(u64::MAX)),
-                estimated: true,
-                ..Spend::default()
-            };
-            match &result {
-                Ok(reply) => reservation.settle(
-                    reply
-                        .spend
-                        .unwrap_or_else(|| estimate(reply.estimated_tokens())),
-                ),
+            match inner.call(call).await {
+                Ok(mut completion) => {
+                    let spend = completion.spend.unwrap_or_else(|| {
+                        estimate(&claim, token_limit, completion.estimated_tokens())
+                    });
+                    completion.cost_usd = spend.cost(claim.price);
+                    reservation.settle(spend);
+                    tracing::debug!(spend.prompt_tokens, spend.completion_tokens, "call ended");
+                    Ok(completion)
+                }
                 Err(fault) => {
                     counters.faults.increment(1);
                     match fault.bill {
                         Bill::Unsent => reservation.refund(),
                         Bill::Refused => reservation.settle(Spend::default()),
                         Bill::Spent(spend) => reservation.settle(spend),
+                        // With nothing to go by, the ledger makes its own estimate.
                         Bill::Unknown { written: 0 } => drop(reservation),
-                        Bill::Unknown { written } => reservation.settle(estimate(written)),
+                        Bill::Unknown { written } => {
+                            reservation.settle(estimate(&claim, token_limit, written));
+                        }
                     }
+                    Err(fault)
                 }
             }
-            result
+        })
+    }
+}
+
+/// The spend of a call that wrote about `written` tokens, and that the provider did not count.
+fn estimate(claim: &Claim, token_limit: Option<u64>, written: u64) -> Spend {
+    Spend {
+        prompt_tokens: claim.prompt_tokens,
+        completion_tokens: written.min(token_limit.unwrap_or(u64::MAX)),
+        estimated: true,
+        ..Spend::default()
+    }
+}
+
+/// An embedding is outside the budget and the count of calls, so only its tokens are recorded.
+impl<S> Service<EmbeddingCall> for Meter<S>
+where
+    S: Service<EmbeddingCall, Response = Embedding, Error = Fault, Future: Send>,
+    S: Clone + Send + 'static,
+{
+    type Response = Embedding;
+    type Error = Fault;
+    type Future = BoxFuture<'static, Result<Embedding, Fault>>;
+
+    fn poll_ready(&mut self, _: &mut Context<'_>) -> Poll<Result<(), Fault>> {
+        Poll::Ready(Ok(()))
+    }
+
+    fn call(&mut self, call: EmbeddingCall) -> Self::Future {
+        let inner = self.inner.clone();
+        Box::pin(async move {
+            let cx = call.cx.clone();
+            let embedding = inner.oneshot(call).await?;
+            if let Some(tokens) = embedding.tokens {
+                cx.add_embedding_tokens(tokens);
+            }
+            tracing::debug!(tokens = embedding.tokens, "call ended");
+            Ok(embedding)
         })
     }
 }

@@ -1,20 +1,27 @@
-//! The chat and embedding clients that every plugin shares. Only this module knows a provider's wire format.
+//! The chat and embedding clients that every plugin shares.
 //!
-//! A chat passes through one tower stack per provider, outermost first: retry, meter, limit, backend. Usage is
-//! recorded by the meter and nowhere else.
+//! Messages, tools and completions are our own types, and only [`codec`] knows a wire format. Every
+//! call passes through one tower stack per provider, outermost first: retry, meter, limit, backend.
+//! Usage is recorded by the meter and nowhere else.
 
 mod backend;
 mod catalog;
 mod chat;
+pub mod codec;
+mod completion;
 #[cfg(feature = "local")]
 mod embedded;
 mod embedder;
+mod endpoint;
+mod extra;
+mod fault;
 #[cfg(feature = "local")]
 mod local;
 mod message;
 mod meter;
 mod model;
-mod openai;
+mod prompt;
+mod provider;
 mod retry;
 #[cfg(test)]
 pub mod scripted;
@@ -22,19 +29,25 @@ mod settings;
 mod template;
 #[cfg(test)]
 mod tests;
+mod tokens;
+mod tool;
 
 #[cfg(not(feature = "local"))]
 #[path = "not_embedded.rs"]
 mod embedded;
 
-pub use backend::{Backend, Call, Fault, Readiness};
+pub use backend::{Backend, Call, Readiness};
 pub use catalog::{LOCAL, Llm};
-pub use chat::{Chat, Completion, Relay, Sampling, ToolCall};
-pub use embedder::Embedder;
-pub use message::{Message, Prompt};
+pub use chat::{Chat, Params, Relay, Sampling};
+pub use completion::{Completion, Delta, FinishReason, whole_sentences};
+pub use endpoint::{VIA_HEADER, read_capped, root_cause};
+pub use extra::Extra;
+pub use fault::Fault;
+pub use message::{Message, Role};
 pub use model::Model;
-pub use openai::{VIA_HEADER, check_extra_body, read_capped, root_cause};
+pub use prompt::Prompt;
 pub use settings::{
     Auth, DefaultProvider, HubSettings, LimitField, ModelSettings, ProviderSettings, Settings,
 };
 pub use template::{quoted, render};
+pub use tool::{Tool, ToolCall};

@@ -2,49 +2,22 @@
 
 use std::sync::Arc;
 
-use tower::util::BoxCloneSyncService;
-use tower::{ServiceBuilder, ServiceExt};
+use tracing::{Instrument, info_span};
 
-use super::meter::Meter;
-use super::retry::Retries;
-use super::{Backend, Call, Chat, Completion, Fault, ModelSettings, Readiness};
+use super::backend::{Call, Readiness};
+use super::chat::Chat;
+use super::completion::Completion;
+use super::provider::Provider;
+use super::settings::ModelSettings;
 use crate::run::{Ctx, Price, Result};
-
-/// One stack, shared by all the provider's models and by every run.
-pub struct Provider {
-    name: String,
-    backend: Arc<dyn Backend>,
-    stack: BoxCloneSyncService<Call, Completion, Fault>,
-}
-
-impl Provider {
-    pub fn new(
-        name: &str,
-        backend: Arc<dyn Backend>,
-        concurrency: usize,
-        retries: u32,
-    ) -> Arc<Self> {
-        let sender = backend.clone();
-        let stack = ServiceBuilder::new()
-            .retry(Retries::new(retries, name))
-            .layer_fn(|inner| Meter::new(inner, name))
-            .concurrency_limit(concurrency)
-            .service_fn(move |call: Call| {
-                let backend = sender.clone();
-                async move { backend.send(&call).await }
-            });
-        Arc::new(Self {
-            name: name.into(),
-            backend,
-            stack: BoxCloneSyncService::new(stack),
-        })
-    }
-}
 
 #[derive(Clone)]
 pub struct Model {
     provider: Arc<Provider>,
+    /// Our name for it.
     name: Arc<str>,
+    /// The provider's name for it.
+    upstream_name: Arc<str>,
     price: Option<Price>,
     max_tokens: Option<u64>,
     calls_tools: bool,
@@ -54,7 +27,8 @@ impl Model {
     pub(super) fn new(provider: Arc<Provider>, name: &str, settings: &ModelSettings) -> Self {
         Self {
             provider,
-            name: settings.name.as_deref().unwrap_or(name).into(),
+            name: name.into(),
+            upstream_name: settings.name.as_deref().unwrap_or(name).into(),
             price: settings.price,
             max_tokens: settings.max_tokens,
             calls_tools: settings.tools.unwrap_or(true),
@@ -63,6 +37,10 @@ impl Model {
 
     pub fn provider_name(&self) -> &str {
         &self.provider.name
+    }
+
+    pub fn has_same_provider(&self, other: &Self) -> bool {
+        Arc::ptr_eq(&self.provider, &other.provider)
     }
 
     pub fn has_price(&self) -> bool {
@@ -86,27 +64,30 @@ impl Model {
         }
     }
 
-    /// One logical call, inside the run's budget and deadline.
-    pub async fn chat(&self, cx: &Ctx, mut chat: Chat) -> Result<Completion> {
+    /// One call with its retries, inside the run's budget and deadline.
+    pub fn chat(&self, cx: &Ctx, chat: Chat) -> impl Future<Output = Result<Completion>> + Send {
+        let span = info_span!("chat", provider = self.provider_name(), model = &*self.name);
+        self.send(cx, chat).instrument(span)
+    }
+
+    async fn send(&self, cx: &Ctx, mut chat: Chat) -> Result<Completion> {
         self.prepare(cx).await?;
         chat.sampling.max_tokens = chat.sampling.max_tokens.or(self.max_tokens);
-        let has_relayed = chat.relay.as_ref().map(|_| Arc::default());
         let call = Call {
             cx: cx.clone(),
             chat,
-            model: self.name.clone(),
+            model: self.upstream_name.clone(),
             price: self.price,
             token_limit: None,
-            has_relayed,
         };
         // Once a stream has opened, a refusal can no longer be a plain error.
-        if cx.is_yet_to_begin()
+        if cx.is_start_awaited()
             && let Some(check) = self.provider.backend.check(&call)
         {
             check.await?;
         }
-        cx.within_deadline(self.provider.stack.clone().oneshot(call))
-            .await?
-            .map_err(|fault| fault.error)
+        let mut completion = self.provider.chat(call).await?;
+        completion.model = self.name.clone();
+        Ok(completion)
     }
 }

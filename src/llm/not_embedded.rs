@@ -2,11 +2,16 @@
 
 use futures_util::future::BoxFuture;
 
-use super::{Backend, Call, Completion, Fault, HubSettings, Readiness};
+use super::backend::{Backend, Call, Embedding, EmbeddingCall, Readiness};
+use super::completion::Completion;
+use super::fault::Fault;
+use super::settings::HubSettings;
 use crate::run::{ErrorKind, Result};
 
 const NO_CHAT_MODEL: &str =
     "this build has no embedded model: set THINKTWICE_MODEL to a provider's model";
+const NO_EMBEDDER: &str =
+    "this build has no embedded model: set THINKTWICE_EMBEDDING_MODEL to a provider's model";
 
 pub struct Embedded;
 
@@ -16,16 +21,15 @@ impl Embedded {
     pub fn new(_: &HubSettings, _: reqwest::Client) -> Self {
         Self
     }
-
-    pub async fn embed(&self, _: &str) -> Result<Vec<f32>> {
-        Err(ErrorKind::Unavailable
-            .because("this build has no embedded model: set THINKTWICE_EMBEDDING_MODEL to a provider's model"))
-    }
 }
 
 impl Backend for Embedded {
     fn send<'a>(&'a self, _: &'a Call) -> BoxFuture<'a, Result<Completion, Fault>> {
         Box::pin(async { Err(ErrorKind::Unavailable.because(NO_CHAT_MODEL).into()) })
+    }
+
+    fn embed<'a>(&'a self, _: &'a EmbeddingCall) -> BoxFuture<'a, Result<Embedding, Fault>> {
+        Box::pin(async { Err(ErrorKind::Unavailable.because(NO_EMBEDDER).into()) })
     }
 
     fn readiness(&self) -> Readiness {

@@ -1,16 +1,16 @@
-//! When to try a call again: passing faults only, with jitter, never sooner than asked and never past the deadline.
+//! When to try a call again: after transient faults only, with jitter, never sooner than the
+//! provider asked and never past the deadline.
 
-use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
-use metrics::Counter;
-use serde_json::json;
+use metrics::{Counter, counter};
 use tokio::time::{Instant, Sleep, sleep};
 use tower::retry::Policy;
 
-use super::backend::Remedy;
-use super::{Call, Completion, Fault};
-use crate::run::{Ctx, ErrorKind};
+use super::backend::{Call, EmbeddingCall};
+use super::chat::Relay;
+use super::fault::{Fault, Remedy};
+use crate::run::{Ctx, ErrorKind, Event};
 
 const FIRST_BACKOFF: Duration = Duration::from_millis(250);
 const LONGEST_BACKOFF: Duration = Duration::from_secs(8);
@@ -18,61 +18,83 @@ const LONGEST_BACKOFF: Duration = Duration::from_secs(8);
 const LONGEST_WAIT: Duration = Duration::from_secs(120);
 const MAX_RESENDS: u32 = 8;
 
-/// The wait before another attempt; as an error when the run has no time for it.
-pub fn backoff(cx: &Ctx, retried: u32, asked: Option<Duration>) -> Result<Duration, Duration> {
-    let half = FIRST_BACKOFF
-        .saturating_mul(1 << retried.min(16))
-        .min(LONGEST_BACKOFF)
-        / 2;
-    let wait = asked
-        .unwrap_or(half)
-        .saturating_add(half.mul_f64(fastrand::f64()));
-    if wait > LONGEST_WAIT || Instant::now() + wait >= cx.deadline() {
-        Err(wait)
-    } else {
-        Ok(wait)
+/// A request that the policy can repeat.
+pub trait Retryable: Clone {
+    fn cx(&self) -> &Ctx;
+
+    fn can_repeat(&self) -> bool {
+        true
+    }
+
+    fn announce_retry(&self, _cause: &Fault) {}
+}
+
+impl Retryable for Call {
+    fn cx(&self) -> &Ctx {
+        &self.cx
+    }
+
+    /// Once text has gone out to a client, a second attempt would send it twice.
+    fn can_repeat(&self) -> bool {
+        !self.chat.relay.as_ref().is_some_and(Relay::has_sent)
+    }
+
+    fn announce_retry(&self, cause: &Fault) {
+        if let Some(index) = self.chat.candidate {
+            let cause = cause.to_string();
+            self.cx.emit(|| Event::Retry { index, cause });
+        }
+    }
+}
+
+impl Retryable for EmbeddingCall {
+    fn cx(&self) -> &Ctx {
+        &self.cx
     }
 }
 
 /// Cloned for each call, so the counts are that call's own.
 #[derive(Clone)]
-pub struct Retries {
-    allowed: u32,
-    retried: u32,
-    resent: u32,
+pub struct RetryPolicy {
+    max_retries: u32,
+    retries: u32,
+    resends: u32,
     last_fault: Option<Box<Fault>>,
     counter: Counter,
 }
 
-impl Retries {
-    pub fn new(allowed: u32, provider: &str) -> Self {
-        let counter = metrics::counter!("thinktwice_upstream_retries_total", "provider" => provider.to_owned());
+impl RetryPolicy {
+    pub fn new(max_retries: u32, provider: &str) -> Self {
+        let labels = [("provider", provider.to_owned())];
         Self {
-            allowed,
-            retried: 0,
-            resent: 0,
+            max_retries,
+            retries: 0,
+            resends: 0,
             last_fault: None,
-            counter,
+            counter: counter!("thinktwice_upstream_retries_total", &labels),
         }
     }
 
-    fn wait(&mut self, call: &Call, fault: &mut Fault) -> Option<Duration> {
+    /// The wait before another attempt. When there will be none, the fault's message may say why.
+    fn next_wait(&mut self, cx: &Ctx, fault: &mut Fault) -> Option<Duration> {
         match fault.remedy {
-            Remedy::Resend if self.resent < MAX_RESENDS => {
-                self.resent += 1;
+            Remedy::Resend if self.resends < MAX_RESENDS => {
+                self.resends += 1;
                 Some(Duration::ZERO)
             }
-            Remedy::Retry(asked) if self.retried < self.allowed => {
-                let wait = backoff(&call.cx, self.retried, asked).inspect_err(|wait| {
+            Remedy::Retry(asked) if self.retries < self.max_retries => {
+                let wait = backoff(self.retries, asked);
+                if wait > LONGEST_WAIT || Instant::now() + wait >= cx.deadline() {
                     let seconds = wait.as_secs_f64();
                     fault.error.detail +=
                         &format!(" (not tried again: no time for a wait of {seconds:.1} s)");
-                });
-                self.retried += 1;
-                wait.ok()
+                    return None;
+                }
+                self.retries += 1;
+                Some(wait)
             }
-            Remedy::Retry(_) if self.retried > 0 => {
-                fault.error.detail += &format!(" (tried {} times)", self.retried + 1);
+            Remedy::Retry(_) if self.retries > 0 => {
+                fault.error.detail += &format!(" (tried {} times)", self.retries + 1);
                 None
             }
             _ => None,
@@ -80,46 +102,41 @@ impl Retries {
     }
 }
 
-impl Policy<Call, Completion, Fault> for Retries {
+/// Exponential backoff with equal jitter. The wait that the provider asked for replaces its fixed
+/// half.
+fn backoff(retries: u32, asked: Option<Duration>) -> Duration {
+    let whole = FIRST_BACKOFF.saturating_mul(1 << retries.min(16));
+    let half = whole.min(LONGEST_BACKOFF) / 2;
+    let jitter = half.mul_f64(fastrand::f64());
+    asked.unwrap_or(half).saturating_add(jitter)
+}
+
+impl<Request: Retryable, Response> Policy<Request, Response, Fault> for RetryPolicy {
     type Future = Sleep;
 
-    fn retry(&mut self, call: &mut Call, result: &mut Result<Completion, Fault>) -> Option<Sleep> {
+    fn retry(&mut self, call: &mut Request, result: &mut Result<Response, Fault>) -> Option<Sleep> {
         let fault = result.as_mut().err()?;
         if fault.error.kind == ErrorKind::BudgetExhausted
             && let Some(cause) = self.last_fault.take()
         {
-            // The provider's fault is the cause; the budget only ended the attempts.
-            fault.error = cause.error.kind.because(format!(
-                "{} (not tried again: {})",
-                cause.error, fault.error
-            ));
+            // The provider's fault is the cause. The budget only ended the attempts.
+            let detail = format!("{cause} (not tried again: {fault})");
+            fault.error = cause.error.kind.because(detail);
             return None;
         }
-        if call
-            .has_relayed
-            .as_ref()
-            .is_some_and(|has_relayed| has_relayed.load(Relaxed))
-        {
+        if !call.can_repeat() {
             return None;
         }
-        let wait = self.wait(call, fault)?;
+        let wait = self.next_wait(call.cx(), fault)?;
         self.counter.increment(1);
-        tracing::debug!(
-            cause = fault.error.detail,
-            wait_ms = wait.as_millis() as u64,
-            "trying a call again"
-        );
-        if let Some(index) = call.chat.candidate {
-            call.cx.emit(
-                "retry",
-                || json!({"index": index, "cause": fault.error.detail}),
-            );
-        }
+        let wait_ms = wait.as_millis() as u64;
+        tracing::debug!(cause = fault.error.detail, wait_ms, "trying a call again");
+        call.announce_retry(fault);
         self.last_fault = Some(Box::new(fault.clone()));
         Some(sleep(wait))
     }
 
-    fn clone_request(&mut self, call: &Call) -> Option<Call> {
+    fn clone_request(&mut self, call: &Request) -> Option<Request> {
         Some(call.clone())
     }
 }

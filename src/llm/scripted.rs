@@ -5,9 +5,8 @@ use std::time::Duration;
 
 use futures_util::future::BoxFuture;
 
-use super::backend::{Bill, Remedy};
-use super::chat::FunctionCall;
-use super::{Backend, Call, Completion, Fault, ToolCall};
+use super::fault::{Bill, Remedy};
+use super::{Backend, Call, Completion, Fault, FinishReason, ToolCall};
 use crate::run::{Error, Spend};
 
 pub struct Scripted {
@@ -79,7 +78,7 @@ impl Asked {
             .prompt
             .messages()
             .iter()
-            .map(|message| &*message.role)
+            .map(|message| message.role.into())
             .collect()
     }
 }
@@ -112,23 +111,21 @@ impl Line {
     }
 
     pub fn cut_off(text: &str) -> Self {
-        Self::from(text).edited(|completion| completion.cut_off = true)
+        Self::from(text).edited(|completion| completion.finish_reason = FinishReason::Length)
     }
 
     /// Calls tools, each given by its name and its arguments as written.
     pub fn calling(calls: &[(&str, &str)]) -> Self {
-        let call = |(index, (name, arguments)): (usize, &(&str, &str))| ToolCall {
-            id: format!("call{index}"),
-            kind: "function".into(),
-            function: FunctionCall {
-                name: (*name).into(),
-                arguments: (*arguments).into(),
-            },
-            extra_content: None,
-        };
-        Self::from("").edited(|completion| {
-            completion.tool_calls = calls.iter().enumerate().map(call).collect()
-        })
+        let calls = calls
+            .iter()
+            .enumerate()
+            .map(|(index, &(name, arguments))| ToolCall {
+                id: format!("call{index}"),
+                name: name.into(),
+                arguments: arguments.into(),
+                ..ToolCall::default()
+            });
+        Self::from("").edited(|completion| completion.tool_calls = calls.collect())
     }
 
     pub fn refusal(message: &str) -> Self {

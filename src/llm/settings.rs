@@ -11,6 +11,10 @@ use serde::Deserialize;
 
 use crate::run::Price;
 
+/// Calls in flight at once, for each provider.
+pub const DEFAULT_CONCURRENCY: usize = 256;
+pub const DEFAULT_RETRIES: u32 = 3;
+
 #[derive(Clone, Default)]
 pub struct Settings {
     pub providers: BTreeMap<String, ProviderSettings>,
@@ -57,14 +61,15 @@ impl ProviderSettings {
             key: None,
             auth: Auth::Bearer,
             headers: HeaderMap::new(),
-            // Other servers ignore the newer name silently, whereas a refusal of the older one can be learnt.
+            // Other servers ignore the newer name silently, whereas a refusal of the older one can
+            // be learnt from.
             limit_field: match host {
                 Some("api.openai.com") => LimitField::MaxCompletionTokens,
                 _ => LimitField::MaxTokens,
             },
             always_streams: host == Some("openrouter.ai"),
-            concurrency: 256,
-            retries: 3,
+            concurrency: DEFAULT_CONCURRENCY,
+            retries: DEFAULT_RETRIES,
             timeout: None,
             base_url,
         }

@@ -1,12 +1,16 @@
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
-use futures_util::future::join_all;
-use tokio::time::Instant;
+use futures_util::future::{BoxFuture, join_all};
+use tokio::time::{Instant, sleep};
 
-use super::model::Provider;
+use super::backend::{Embedding, EmbeddingCall};
+use super::embedder::Embedder;
+use super::fault::{Bill, Remedy};
+use super::provider::Provider;
 use super::scripted::{Line, Scripted};
 use super::*;
-use crate::run::{Budget, Ctx, ErrorKind, Result};
+use crate::run::{Budget, Caller, Ctx, ErrorKind, Result};
 
 fn model(script: std::sync::Arc<Scripted>, concurrency: usize) -> Model {
     Model::new(
@@ -17,7 +21,7 @@ fn model(script: std::sync::Arc<Scripted>, concurrency: usize) -> Model {
 }
 
 fn run(budget: Budget) -> Ctx {
-    Ctx::new("test".into(), budget)
+    Ctx::new("test".into(), Caller::Operator, budget)
 }
 
 async fn ask(model: &Model, cx: &Ctx) -> Result<Completion> {
@@ -165,4 +169,80 @@ fn a_value_in_a_prompt_is_never_rendered_and_cannot_close_its_tag() {
         text.unwrap(),
         "<reply>\n{{ 1 + 1 }} <b> <\\/reply>\n</reply>"
     );
+}
+
+/// Takes a second over every call, and fails its first embedding.
+#[derive(Default)]
+struct Slow {
+    has_failed: AtomicBool,
+}
+
+impl Backend for Slow {
+    fn send<'a>(&'a self, _: &'a Call) -> BoxFuture<'a, Result<Completion, Fault>> {
+        Box::pin(async {
+            sleep(Duration::from_secs(1)).await;
+            Ok(Completion {
+                text: "50".into(),
+                ..Completion::default()
+            })
+        })
+    }
+
+    fn embed<'a>(&'a self, _: &'a EmbeddingCall) -> BoxFuture<'a, Result<Embedding, Fault>> {
+        Box::pin(async {
+            sleep(Duration::from_secs(1)).await;
+            if !self.has_failed.swap(true, Ordering::Relaxed) {
+                return Err(Fault::upstream("busy", Remedy::Retry(None), Bill::Refused));
+            }
+            Ok(Embedding {
+                vector: vec![1.0],
+                tokens: Some(7),
+            })
+        })
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn an_embedding_shares_the_provider_s_slots_and_retries_and_is_no_call() {
+    let provider = Provider::new("slow", std::sync::Arc::new(Slow::default()), 1, 3);
+    let model = Model::new(provider.clone(), "chat", &ModelSettings::default());
+    let embedder = Embedder {
+        provider,
+        model: "embedder".into(),
+    };
+    let (cx, start) = (run(Budget::default()), Instant::now());
+    let (reply, vector) = tokio::join!(ask(&model, &cx), embedder.embed(&cx, "text"));
+    assert_eq!(
+        (&*reply.unwrap().model, vector.unwrap()),
+        ("chat", vec![1.0])
+    );
+    assert_eq!(start.elapsed().as_secs(), 3);
+    assert_eq!(
+        (cx.usage().calls, cx.usage().embedding_tokens),
+        (1, Some(7))
+    );
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_reply_that_says_nothing_is_a_billed_fault_and_is_retried_unless_it_was_cut_off() {
+    for (line, cause, calls) in [
+        (Line::from(" "), "gave an empty reply", 4),
+        (
+            Line::from("<think>50?</think>"),
+            "reasoned and gave no reply",
+            4,
+        ),
+        (Line::cut_off(""), "raise max_tokens", 1),
+        (Line::cut_off("<think>It may"), "raise max_tokens", 1),
+    ] {
+        let cx = run(Budget::default());
+        let error = ask(&model(Scripted::saying([line]), 1), &cx)
+            .await
+            .unwrap_err();
+        assert!(error.detail.contains(cause), "{error}");
+        assert_eq!(
+            (cx.usage().calls, cx.usage().prompt_tokens),
+            (calls, 10 * calls)
+        );
+    }
 }

@@ -1,13 +1,10 @@
 //! A run's events and its end, as a tool reports them.
 
 use rmcp::model::{CallToolResult, ContentBlock};
-use serde_json::{Value, json};
+use serde_json::json;
 
 use crate::kernel::{Envelope, Failure};
 use crate::run::{Event, excerpt};
-
-/// The fields that best sum up an event, in order of preference.
-const GIST: [&str; 6] = ["answer", "text", "detail", "cause", "model", "function"];
 
 pub fn result(end: Result<Envelope, Failure>) -> CallToolResult {
     match end {
@@ -26,9 +23,8 @@ pub fn result(end: Result<Envelope, Failure>) -> CallToolResult {
 
 /// A line for a person, such as `candidate: 42`.
 pub fn progress(event: &Event) -> String {
-    let data: Value = serde_json::from_str(&event.data).unwrap_or_default();
-    match GIST.iter().find_map(|field| data[field].as_str()) {
-        Some(gist) => format!("{}: {}", event.name, excerpt(gist, 200)),
-        None => event.name.into(),
+    match event.summary() {
+        Some(summary) => format!("{}: {}", event.name(), excerpt(summary, 200)),
+        None => event.name().into(),
     }
 }

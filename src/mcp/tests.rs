@@ -13,7 +13,7 @@ impl Client {
     fn of(rig: &Rig) -> Self {
         let (ours, theirs) = tokio::io::duplex(1 << 20);
         let (input, output) = tokio::io::split(theirs);
-        let tools = Tools::new(rig.app.registry.clone(), rig.app.door.clone());
+        let tools = Tools::new(rig.app.registry.clone(), rig.app.admission.clone());
         tokio::spawn(serve_lines(tools, input, output, 1 << 20));
         Self(BufReader::new(ours))
     }
@@ -92,11 +92,11 @@ async fn a_cancel_notification_ends_the_run() {
         client.next().await["params"]["message"],
         "started: bon/best_of_n"
     );
-    assert_eq!(rig.app.door.runs_in_flight(), 1);
+    assert_eq!(rig.app.admission.runs_in_flight(), 1);
 
     client
         .send(json!({"method": "notifications/cancelled", "params": {"requestId": 1}}))
         .await;
     tokio::time::sleep(Duration::from_secs(1)).await;
-    assert_eq!(rig.app.door.runs_in_flight(), 0);
+    assert_eq!(rig.app.admission.runs_in_flight(), 0);
 }

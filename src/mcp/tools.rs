@@ -13,8 +13,8 @@ use serde_json::Value;
 
 use super::endpoint::Calls;
 use super::report;
-use crate::kernel::{Door, Entry, Envelope, Failure, Progress, Registry};
-use crate::run::Error;
+use crate::kernel::{Admission, Entry, Envelope, Failure, Progress, Registry};
+use crate::run::{Caller, Error, Interest};
 
 const INSTRUCTIONS: &str = "These tools get a better answer from a language model by spending more calls on a \
     question. Start with router__solve. Give `verifiers` when an answer can be checked, and `budget` to cap the \
@@ -23,15 +23,15 @@ const INSTRUCTIONS: &str = "These tools get a better answer from a language mode
 #[derive(Clone)]
 pub struct Tools {
     registry: Arc<Registry>,
-    door: Arc<Door>,
+    admission: Arc<Admission>,
     pub(super) calls: Calls,
 }
 
 impl Tools {
-    pub fn new(registry: Registry, door: Arc<Door>) -> Self {
+    pub fn new(registry: Registry, admission: Arc<Admission>) -> Self {
         Self {
             registry: Arc::new(registry),
-            door,
+            admission,
             calls: Calls::default(),
         }
     }
@@ -42,11 +42,13 @@ impl Tools {
         arguments: JsonObject,
         request: &RequestContext<RoleServer>,
     ) -> Result<Envelope, Failure> {
-        let run = self.door.admit(function, arguments.into())?;
+        let run = self
+            .admission
+            .admit(Caller::Anonymous, function, arguments.into())?;
         let Some(token) = request.meta.get_progress_token() else {
             return run.finish().await;
         };
-        let (mut stream, mut count) = (run.stream_quietly().await?, 0.0);
+        let (mut stream, mut count) = (run.stream(Interest::Progress).await?, 0.0);
         while let Some(progress) = stream.next().await {
             match progress {
                 Progress::End(end) => return end,
@@ -56,7 +58,7 @@ impl Tools {
                     // Sending fails only when the client has left, and that cancels this call.
                     let _ = request
                         .peer
-                        .notify_progress(notice.with_message(report::progress(&event)))
+                        .notify_progress(notice.with_message(report::progress(&event.event)))
                         .await;
                 }
             }

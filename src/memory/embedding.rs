@@ -10,12 +10,12 @@ use super::error::{Incompatibility, StoreError};
 const MAX_DIMENSION: usize = 16_000;
 
 /// A text's vector, of any length, and the name of the model that made it.
-pub struct Embedded {
+pub struct Embedding {
     pub embedder: String,
     pub vector: Vec<f32>,
 }
 
-impl Embedded {
+impl Embedding {
     /// The vector scaled to length 1, so that a dot product is a cosine. The zero vector stays as
     /// it is, and scores 0 against everything.
     pub(super) fn unit_vector(&self) -> Result<Vec<f32>, StoreError> {

@@ -16,7 +16,7 @@ mod store;
 mod tests;
 mod vectors;
 
-pub use embedding::Embedded;
+pub use embedding::Embedding;
 pub use error::StoreError;
 pub use lesson::Recalled;
 pub use location::Location;

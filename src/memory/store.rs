@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use tokio::sync::OnceCell;
 
-use super::embedding::Embedded;
+use super::embedding::Embedding;
 use super::error::{DatabaseError, Incompatibility, Outage, StoreError};
 use super::format::{FORMAT, known_format};
 use super::lesson::{NewLesson, Recalled, lesson_id};
@@ -95,7 +95,7 @@ impl Store {
         &self,
         namespace: &str,
         lesson: &str,
-        embedded: &Embedded,
+        embedded: &Embedding,
     ) -> Result<String, StoreError> {
         check_namespace(namespace)?;
         let offered = embedded.embedder_info();
@@ -123,7 +123,7 @@ impl Store {
     pub async fn recall(
         &self,
         namespace: &str,
-        embedded: &Embedded,
+        embedded: &Embedding,
         k: usize,
     ) -> Result<Vec<Recalled>, StoreError> {
         check_namespace(namespace)?;

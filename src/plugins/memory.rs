@@ -1,14 +1,12 @@
 //! Lessons that outlast a run, found again by meaning.
 
-use std::sync::Arc;
-
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use crate::kernel::{Function, Info, Plugin};
-use crate::llm::Llm;
-use crate::memory::{Embedded, Recalled, Store, StoreError};
+use crate::memory::{Embedding, Recalled, StoreError};
 use crate::run::{Ctx, Error, ErrorKind, Result, excerpt};
+use crate::services::Services;
 
 const PLUGIN: Plugin = Plugin {
     name: "memory",
@@ -17,38 +15,30 @@ const PLUGIN: Plugin = Plugin {
 /// Only this much of a text is embedded, which keeps it within every provider's limit.
 const EMBEDDED_CHARS: usize = 2000;
 
-/// The store and the embedder that its vectors come from.
-#[derive(Clone)]
-pub struct Lessons {
-    pub store: Arc<Store>,
-    pub llm: Llm,
-}
-
-impl Lessons {
-    async fn embed(&self, cx: &Ctx, field: &str, text: &str) -> Result<Embedded> {
-        if text.trim().is_empty() {
-            return Err(Error::invalid("holds only white space").at(field));
-        }
-        let embedder = self.llm.embedder()?;
-        let vector = embedder.embed(cx, &excerpt(text, EMBEDDED_CHARS)).await?;
-        Ok(Embedded {
-            embedder: embedder.id().into(),
-            vector,
-        })
+/// `field` names the argument that `text` came from.
+async fn embed(cx: &Ctx, services: &Services, field: &str, text: &str) -> Result<Embedding> {
+    if text.trim().is_empty() {
+        return Err(Error::invalid("holds only white space").at(field));
     }
+    let embedder = services.llm.embedder()?;
+    let vector = embedder.embed(cx, &excerpt(text, EMBEDDED_CHARS)).await?;
+    Ok(Embedding {
+        embedder: embedder.id().into(),
+        vector,
+    })
 }
 
-async fn stored<T>(cx: &Ctx, work: impl Future<Output = Result<T, StoreError>>) -> Result<T> {
-    cx.within_deadline(work)
-        .await?
-        .map_err(|error| ErrorKind::Unavailable.because(error.to_string()))
+/// Runs a query of the store within the run's deadline.
+async fn in_store<T>(cx: &Ctx, query: impl Future<Output = Result<T, StoreError>>) -> Result<T> {
+    let result = cx.within_deadline(query).await?;
+    result.map_err(|error| ErrorKind::Unavailable.because(error))
 }
 
 pub fn default_namespace() -> String {
     "default".into()
 }
 
-pub struct Add(pub Lessons);
+pub struct Add(pub Services);
 
 #[derive(Deserialize, ToSchema)]
 pub struct AddInput {
@@ -81,14 +71,14 @@ impl Function for Add {
     type Output = Added;
 
     async fn call(&self, cx: &Ctx, AddInput { lesson, namespace }: AddInput) -> Result<Added> {
-        let embedded = self.0.embed(cx, "lesson", &lesson).await?;
+        let embedded = embed(cx, &self.0, "lesson", &lesson).await?;
         Ok(Added {
-            id: stored(cx, self.0.store.add(&namespace, &lesson, &embedded)).await?,
+            id: in_store(cx, self.0.store.add(&namespace, &lesson, &embedded)).await?,
         })
     }
 }
 
-pub struct Recall(pub Lessons);
+pub struct Recall(pub Services);
 
 #[derive(Deserialize, ToSchema)]
 pub struct RecallInput {
@@ -137,20 +127,20 @@ impl Function for Recall {
             namespace,
         }: RecallInput,
     ) -> Result<Found> {
-        // An empty namespace is not worth an embedding, or the download of the model that makes one.
-        if stored(cx, self.0.store.is_empty(&namespace)).await? {
+        // An empty namespace is not worth an embedding, or the download of an embedding model.
+        if in_store(cx, self.0.store.is_empty(&namespace)).await? {
             return Ok(Found {
                 lessons: Vec::new(),
             });
         }
-        let embedded = self.0.embed(cx, "query", &query).await?;
+        let embedded = embed(cx, &self.0, "query", &query).await?;
         Ok(Found {
-            lessons: stored(cx, self.0.store.recall(&namespace, &embedded, k)).await?,
+            lessons: in_store(cx, self.0.store.recall(&namespace, &embedded, k)).await?,
         })
     }
 }
 
-pub struct Forget(pub Lessons);
+pub struct Forget(pub Services);
 
 #[derive(Deserialize, ToSchema)]
 pub struct ForgetInput {
@@ -188,7 +178,7 @@ impl Function for Forget {
         ForgetInput { id, namespace }: ForgetInput,
     ) -> Result<Forgotten> {
         Ok(Forgotten {
-            deleted: stored(cx, self.0.store.forget(&namespace, &id)).await?,
+            deleted: in_store(cx, self.0.store.forget(&namespace, &id)).await?,
         })
     }
 }

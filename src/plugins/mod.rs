@@ -10,54 +10,72 @@ mod tree;
 mod verify;
 
 use std::collections::BTreeMap;
+use std::sync::Arc;
 
-pub use self::games::{RIDDLE, Turn};
-pub use self::memory::Lessons;
+pub use self::games::RIDDLE;
 pub use self::process::Definition as Process;
-pub use self::router::Profile;
+pub use self::router::{AUTO, Plan, Profile, Router};
 use crate::kernel::Registry;
 use crate::run::Result;
-use crate::verify::Verifiers;
+use crate::services::Services;
+use crate::strategy::Strategies;
 
-#[derive(Clone, Default)]
+#[derive(Clone)]
 pub struct Settings {
     pub profiles: BTreeMap<String, Profile>,
     pub processes: BTreeMap<String, Process>,
+    /// Stands for a line that an author adds to [`register`].
+    #[cfg(test)]
+    pub addition: Option<fn(&mut Registry, &mut Strategies, &Services)>,
+}
+
+impl Settings {
+    pub fn new(profiles: BTreeMap<String, Profile>, processes: BTreeMap<String, Process>) -> Self {
+        Self {
+            profiles,
+            processes,
+            #[cfg(test)]
+            addition: None,
+        }
+    }
 }
 
 /// A function can invoke only those registered before it, so there is no recursion.
 pub fn register(
     registry: &mut Registry,
-    verifiers: &Verifiers,
-    lessons: &Lessons,
+    services: &Services,
     settings: Settings,
-) -> Result<()> {
-    let engines = router::Engines {
-        bon: registry.add(bon::BestOfN(verifiers.clone())),
-        reflexion: registry.add(reflexion::Reflexion(verifiers.clone())),
-        refine: registry.add(reflexion::Refine(verifiers.clone())),
-        tree: registry.add(tree::Search(verifiers.clone())),
-    };
-    registry.add(verify::Check(verifiers.clone()));
-    registry.add(games::Riddle(verifiers.llm.clone()));
-    let add = registry.add(memory::Add(lessons.clone()));
-    let recall = registry.add(memory::Recall(lessons.clone()));
-    registry.add(memory::Forget(lessons.clone()));
-
-    for (name, profile) in &settings.profiles {
-        profile
-            .check(registry)
-            .map_err(|error| error.at(format_args!("profiles.{name}")))?;
+) -> Result<Arc<Router>> {
+    let mut strategies = Strategies::default();
+    strategies.add::<bon::BestOfN>(registry, services);
+    strategies.add::<reflexion::Reflexion>(registry, services);
+    strategies.add::<reflexion::Refine>(registry, services);
+    strategies.add::<tree::TreeSearch>(registry, services);
+    #[cfg(test)]
+    if let Some(add) = settings.addition {
+        add(registry, &mut strategies, services);
     }
-    let choose = router::Choose::new(verifiers.clone(), settings.profiles, registry)?;
+
+    registry.add(verify::Check(services.clone()));
+    registry.add(games::Riddle(services.llm.clone()));
+    let add = registry.add(memory::Add(services.clone()));
+    let recall = registry.add(memory::Recall(services.clone()));
+    registry.add(memory::Forget(services.clone()));
+
+    let router = Router::new(
+        services.clone(),
+        strategies,
+        settings.profiles,
+        registry.ceilings(),
+    )?;
+    let router = Arc::new(router);
     registry.add(router::Solve {
-        choose: choose.clone(),
-        engines,
+        router: router.clone(),
         add,
         recall,
     });
-    registry.add(choose);
-    registry.add(router::Agent::new(verifiers.clone(), registry.clone()));
+    registry.add(router::Choose(router.clone()));
+    registry.add(router::Agent::new(services.clone(), registry.clone()));
     registry.add(process::Run::new(registry.clone(), settings.processes)?);
-    Ok(())
+    Ok(router)
 }

@@ -1,37 +1,40 @@
 //! The verifiers as a function of their own.
 
 use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value};
 use utoipa::ToSchema;
 
-use crate::answer::{Kind, Reader};
+use crate::judge::TaskText;
 use crate::kernel::{Function, Info, Plugin};
-use crate::llm::Sampling;
-use crate::run::{Ctx, Error, Result};
-use crate::verify::{Spec, Subject, Verdict, Verifiers, examine};
+use crate::llm::Completion;
+use crate::run::{Ctx, Result};
+use crate::services::Services;
+use crate::strategy::{Reading, SampleRequest, read};
+use crate::verify::{Author, Subject, Verdict, VerifierSpec};
 
 const PLUGIN: Plugin = Plugin {
     name: "verify",
     description: "Checks a text without asking for a new one.",
 };
 
-pub struct Check(pub Verifiers);
+pub struct Check(pub Services);
 
 #[derive(Deserialize, ToSchema)]
 pub struct Input {
     /// The reply to check.
     text: String,
     /// Checks that the text must all pass.
+    /// @verifiers
     #[schema(min_items = 1, max_items = 16)]
-    verifiers: Vec<Spec>,
+    verifiers: Vec<VerifierSpec>,
     /// The question that the text answers, for a judge or a webhook.
     prompt: Option<String>,
-    /// What kind of final answer to read from the text.
-    #[serde(default)]
-    #[schema(default = "auto")]
-    answer_kind: Kind,
-    /// A regular expression whose one group is the final answer.
-    #[schema(max_length = 1000)]
-    answer_pattern: Option<String>,
+    #[serde(flatten)]
+    reading: Reading,
+    /// Privacy, routing and reasoning fields for a judge's request, such as `store` or `provider`.
+    /// @caller_only
+    #[schema(value_type = Option<Object>)]
+    extra_body: Option<Map<String, Value>>,
 }
 
 #[derive(Serialize, ToSchema)]
@@ -57,23 +60,45 @@ impl Function for Check {
     type Output = Output;
 
     async fn call(&self, cx: &Ctx, input: Input) -> Result<Output> {
-        let reader = Reader::new(input.answer_kind, input.answer_pattern.as_deref());
-        let reader =
-            reader.map_err(|cause| Error::invalid(cause.to_string()).at("answer_pattern"))?;
-        let checks = self
+        let reader = input.reading.reader()?;
+        let request = SampleRequest {
+            extra_body: input.extra_body,
+            ..SampleRequest::default()
+        };
+        let params = request.params()?;
+        for name in params.extra.names_outside_policy() {
+            cx.warn(format!(
+                "`extra_body.{name}` shapes an answer, so no judge is sent it."
+            ));
+        }
+        let author = Author {
+            model: None,
+            params: &params,
+        };
+        let kind = input.reading.answer_kind;
+        let verifiers = self
             .0
-            .compile(cx, &input.verifiers, input.answer_kind, None)
+            .verifiers
+            .compile(cx, &input.verifiers, kind, author)
             .await?;
-        let own_reader = reader.clone();
+
+        let reply = Completion {
+            text: input.text,
+            ..Completion::default()
+        };
+        let task = TaskText {
+            conversation: input.prompt.unwrap_or_default(),
+            ..TaskText::default()
+        };
         let mut subject = Subject {
-            prompt: input.prompt.as_deref().unwrap_or_default(),
-            text: &input.text,
+            task: &task,
+            text: &reply.text,
             reader: &reader,
-            answer: examine(&input.text, move |text| own_reader.read(text)).await?,
-            sampling: Sampling::default(),
+            answer: read(&reader, &reply).await?,
+            index: 0,
             peers: 1,
         };
-        let verdict = checks.verify(cx, &mut subject).await?;
+        let verdict = verifiers.verify(cx, &mut subject).await?;
         Ok(Output {
             verdict,
             answer: subject.answer.map(|answer| answer.canonical().into()),

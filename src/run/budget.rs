@@ -1,5 +1,7 @@
 //! What a run may spend, and what it has spent.
 
+use std::fmt::Display;
+
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
@@ -22,19 +24,41 @@ pub struct Budget {
 }
 
 impl Budget {
-    /// The tighter of each pair of limits.
-    pub fn within(self, ceiling: Self) -> Self {
-        fn tighter<T: PartialOrd>(asked: Option<T>, ceiling: Option<T>) -> Option<T> {
-            match (asked, ceiling) {
-                (Some(asked), Some(ceiling)) => Some(if asked < ceiling { asked } else { ceiling }),
-                (asked, ceiling) => asked.or(ceiling),
+    /// The tighter of each pair of limits, and a warning for each limit that `ceiling` lowered.
+    pub fn within(self, ceiling: Self) -> (Self, Vec<String>) {
+        let mut clamp = Clamp::default();
+        let budget = Self {
+            max_calls: clamp.tighter("max_calls", self.max_calls, ceiling.max_calls),
+            max_total_tokens: clamp.tighter(
+                "max_total_tokens",
+                self.max_total_tokens,
+                ceiling.max_total_tokens,
+            ),
+            max_cost_usd: clamp.tighter("max_cost_usd", self.max_cost_usd, ceiling.max_cost_usd),
+            timeout_ms: clamp.tighter("timeout_ms", self.timeout_ms, ceiling.timeout_ms),
+        };
+        (budget, clamp.warnings)
+    }
+}
+
+#[derive(Default)]
+struct Clamp {
+    warnings: Vec<String>,
+}
+
+impl Clamp {
+    fn tighter<T>(&mut self, name: &str, asked: Option<T>, ceiling: Option<T>) -> Option<T>
+    where
+        T: PartialOrd + Display,
+    {
+        match (asked, ceiling) {
+            (Some(asked), Some(ceiling)) if asked > ceiling => {
+                self.warnings.push(format!(
+                    "The budget's {name} was lowered from {asked} to {ceiling}, this server's limit."
+                ));
+                Some(ceiling)
             }
-        }
-        Self {
-            max_calls: tighter(self.max_calls, ceiling.max_calls),
-            max_total_tokens: tighter(self.max_total_tokens, ceiling.max_total_tokens),
-            max_cost_usd: tighter(self.max_cost_usd, ceiling.max_cost_usd),
-            timeout_ms: tighter(self.timeout_ms, ceiling.timeout_ms),
+            (asked, ceiling) => asked.or(ceiling),
         }
     }
 }
@@ -56,6 +80,12 @@ pub struct Usage {
     pub embedding_tokens: Option<u64>,
 }
 
+impl Usage {
+    pub fn total_tokens(&self) -> u64 {
+        self.prompt_tokens.saturating_add(self.completion_tokens)
+    }
+}
+
 /// US dollars per million tokens.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -69,8 +99,8 @@ impl Price {
     /// `cached` counts the prompt tokens that the provider read from its cache.
     pub fn of(&self, prompt: u64, cached: u64, completion: u64) -> f64 {
         let cached = cached.min(prompt);
-        let input = (prompt - cached) as f64 * self.input
-            + cached as f64 * self.cached_input.unwrap_or(self.input);
-        (input + completion as f64 * self.output) / 1e6
+        let fresh_input = (prompt - cached) as f64 * self.input;
+        let cached_input = cached as f64 * self.cached_input.unwrap_or(self.input);
+        (fresh_input + cached_input + completion as f64 * self.output) / 1e6
     }
 }

@@ -1,97 +1,81 @@
-//! The handle that a function gets on its run. Clones share one ledger, one deadline and one event stream.
+//! The handle that an invocation gets on its run.
+//!
+//! All invocations of a run share its ledger, deadline and listener. Each has a scope of its own.
 
-use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
-use std::sync::{Arc, Mutex, OnceLock, PoisonError};
+use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
+use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
-use serde_json::{Value, json};
-use tokio::sync::mpsc;
 use tokio::time::{Instant, timeout_at};
+use tracing::{Span, info_span};
 
+use super::budget::{Budget, Usage};
+use super::caller::Caller;
+use super::error::{Error, ErrorKind, Result};
+use super::event::Event;
 use super::ledger::{Claim, Ledger, Reservation};
-use super::{Budget, Error, ErrorKind, Result, Usage};
+use super::listener::{self, Events, Interest, Listener, StampedEvent};
+use super::scope::{Scope, Shortage};
 
+/// Stands in for "no deadline", since adding a much longer time to an `Instant` can overflow.
 const LONGEST_RUN: Duration = Duration::from_secs(30 * 24 * 3600);
-/// Past this backlog a slow listener gets no more `delta` events; the whole text still follows.
-const MAX_BACKLOG: usize = 1024;
-const MAX_WARNINGS: usize = 64;
 
 #[derive(Clone)]
 pub struct Ctx {
     run: Arc<Run>,
-    function: Arc<str>,
+    scope: Arc<Scope>,
 }
 
 struct Run {
     id: String,
+    /// The function that the caller asked for.
+    function: Arc<str>,
+    caller: Caller,
     ledger: Ledger,
     started: Instant,
     deadline: Instant,
-    shortage: OnceLock<Shortage>,
-    warnings: Mutex<Vec<String>>,
+    /// How many invocations have been nested in the first, which is number 0.
+    nested_invocations: AtomicU32,
     listener: OnceLock<Listener>,
 }
 
-struct Listener {
-    events: mpsc::UnboundedSender<Event>,
-    backlog: Arc<AtomicUsize>,
-    has_started: AtomicBool,
-    interest: Interest,
-}
-
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Interest {
-    Progress,
-    /// Progress, and each candidate's text as it is written.
-    Deltas,
-}
-
-/// What a run ran out of.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Shortage {
-    Budget,
-    Deadline,
-}
-
-#[derive(Debug)]
-pub struct Event {
-    pub name: &'static str,
-    /// One JSON object, on one line.
-    pub data: String,
-}
-
-pub struct Events {
-    events: mpsc::UnboundedReceiver<Event>,
-    backlog: Arc<AtomicUsize>,
-}
-
 impl Ctx {
-    pub fn new(function: Arc<str>, budget: Budget) -> Self {
+    /// Starts a run, and gives the context of its first invocation.
+    pub fn new(function: Arc<str>, caller: Caller, budget: Budget) -> Self {
         let started = Instant::now();
+        let time_allowed = budget.timeout_ms.map_or(LONGEST_RUN, Duration::from_millis);
         let run = Run {
             id: format!("{:032x}", fastrand::u128(..)),
+            function: function.clone(),
+            caller,
             ledger: Ledger::new(budget),
             started,
-            deadline: started
-                + budget
-                    .timeout_ms
-                    .map_or(LONGEST_RUN, Duration::from_millis)
-                    .min(LONGEST_RUN),
-            shortage: OnceLock::new(),
-            warnings: Mutex::default(),
+            deadline: started + time_allowed.min(LONGEST_RUN),
+            nested_invocations: AtomicU32::new(0),
             listener: OnceLock::new(),
         };
+        let span = info_span!("run", run_id = run.id, function = &*function, caller = %run.caller);
         Self {
             run: Arc::new(run),
-            function,
+            scope: Scope::new(function, span, None),
         }
     }
 
-    /// The same run, as seen by a function that this one invokes.
+    /// The context of a function that this one invokes: the same run, in a new scope.
     pub fn child(&self, function: Arc<str>) -> Self {
+        let id = self.run.nested_invocations.fetch_add(1, Relaxed) + 1;
+        let span = info_span!(parent: self.span(), "invocation", id, function = &*function);
         Self {
             run: self.run.clone(),
-            function,
+            scope: Scope::new(function, span, Some(self.scope.clone())),
+        }
+    }
+
+    /// This context for a dry run: what is invoked with it leaves no warning or shortage here.
+    pub fn detached(&self) -> Self {
+        Self {
+            run: self.run.clone(),
+            scope: Scope::new(self.function().clone(), self.span().clone(), None),
         }
     }
 
@@ -99,8 +83,13 @@ impl Ctx {
         &self.run.id
     }
 
+    /// The function of this invocation, as `plugin/function`.
     pub fn function(&self) -> &Arc<str> {
-        &self.function
+        &self.scope.function
+    }
+
+    pub fn span(&self) -> &Span {
+        &self.scope.span
     }
 
     pub fn budget(&self) -> Budget {
@@ -112,9 +101,19 @@ impl Ctx {
     }
 
     pub fn calls_left(&self) -> u64 {
-        self.budget()
-            .max_calls
-            .map_or(u64::MAX, |max| max.saturating_sub(self.usage().calls))
+        match self.budget().max_calls {
+            Some(max_calls) => max_calls.saturating_sub(self.usage().calls),
+            None => u64::MAX,
+        }
+    }
+
+    pub fn add_embedding_tokens(&self, tokens: u64) {
+        self.run.ledger.add_embedding_tokens(tokens);
+    }
+
+    pub async fn reserve(&self, claim: Claim) -> Result<Reservation<'_>> {
+        let reservation = self.run.ledger.reserve(claim).await;
+        reservation.inspect_err(|_| self.ran_out_of(Shortage::Budget))
     }
 
     pub fn elapsed(&self) -> Duration {
@@ -125,168 +124,110 @@ impl Ctx {
         self.run.deadline
     }
 
-    pub fn add_embedding_tokens(&self, tokens: u64) {
-        self.run.ledger.add_embedding_tokens(tokens);
-    }
-
-    pub async fn reserve(&self, claim: Claim) -> Result<Reservation<'_>> {
-        self.run
-            .ledger
-            .reserve(claim)
-            .await
-            .inspect_err(|_| self.run_short(Shortage::Budget))
-    }
-
     /// Runs `work` unless the deadline comes first. Work is never begun after it.
     pub async fn within_deadline<T>(&self, work: impl Future<Output = T>) -> Result<T> {
         self.check_deadline()?;
-        timeout_at(self.run.deadline, work)
-            .await
-            .map_err(|_| self.deadline_exceeded())
+        let result = timeout_at(self.run.deadline, work).await;
+        result.map_err(|_| self.deadline_exceeded())
     }
 
     pub fn check_deadline(&self) -> Result<()> {
-        if Instant::now() < self.run.deadline {
-            Ok(())
-        } else {
-            Err(self.deadline_exceeded())
+        if Instant::now() >= self.run.deadline {
+            return Err(self.deadline_exceeded());
         }
+        Ok(())
     }
 
     pub fn deadline_exceeded(&self) -> Error {
-        self.run_short(Shortage::Deadline);
+        self.ran_out_of(Shortage::Deadline);
         let allowed = (self.run.deadline - self.run.started).as_millis();
-        ErrorKind::DeadlineExceeded
-            .because(format!("the budget's timeout_ms of {allowed} has passed"))
+        let detail = format!("the budget's timeout_ms of {allowed} has passed");
+        ErrorKind::DeadlineExceeded.because(detail)
     }
 
-    /// Notes that work was left undone for want of budget or time. The first cause stands.
-    pub fn run_short(&self, shortage: Shortage) {
-        self.run.shortage.get_or_init(|| shortage);
+    /// Notes that this invocation left work undone for want of budget or time.
+    pub fn ran_out_of(&self, shortage: Shortage) {
+        self.scope.add_shortage(shortage);
     }
 
+    /// What this invocation, or one inside it, first ran out of.
     pub fn shortage(&self) -> Option<Shortage> {
-        self.run.shortage.get().copied()
+        self.scope.shortage()
     }
 
-    /// Records a degradation, once, for the outcome's `warnings`.
+    /// Records a degradation for the output's `warnings`. A repeated warning is kept once.
     pub fn warn(&self, warning: impl Into<String>) {
-        let warning = warning.into();
-        let mut warnings = self
-            .run
-            .warnings
-            .lock()
-            .unwrap_or_else(PoisonError::into_inner);
-        if warnings.len() < MAX_WARNINGS && !warnings.contains(&warning) {
-            warnings.push(warning);
-        }
+        self.scope.add_warning(warning.into());
     }
 
+    /// The warnings of this invocation and of those inside it.
     pub fn warnings(&self) -> Vec<String> {
         if self.run.ledger.is_overdrawn() {
             self.warn(
-                "The budget was exceeded: the provider counted a longer prompt, ignored the token limit or charged \
-                 more than the configured price.",
+                "The budget was exceeded: the provider counted a longer prompt, ignored the token \
+                 limit or charged more than the configured price.",
             );
         }
-        self.run
-            .warnings
-            .lock()
-            .unwrap_or_else(PoisonError::into_inner)
-            .clone()
+        self.scope.warnings()
     }
 
     /// Subscribes the run's one listener.
     pub fn listen(&self, interest: Interest) -> Events {
-        let (sender, events) = mpsc::unbounded_channel();
-        let backlog = Arc::<AtomicUsize>::default();
-        self.run.listener.get_or_init(|| Listener {
-            events: sender,
-            backlog: backlog.clone(),
-            has_started: false.into(),
-            interest,
-        });
-        Events { events, backlog }
+        let (listener, events) = listener::channel(interest);
+        self.run.listener.get_or_init(|| listener);
+        events
     }
 
     pub fn wants_deltas(&self) -> bool {
-        self.run
-            .listener
-            .get()
-            .is_some_and(|listener| listener.interest == Interest::Deltas)
+        let listener = self.run.listener.get();
+        listener.is_some_and(|listener| listener.interest == Interest::Deltas)
     }
 
-    pub fn is_yet_to_begin(&self) -> bool {
-        self.run
-            .listener
-            .get()
-            .is_some_and(|listener| !listener.has_started.load(Relaxed))
+    /// Whether a front is waiting for `started` before it opens its stream.
+    pub fn is_start_awaited(&self) -> bool {
+        let listener = self.run.listener.get();
+        listener.is_some_and(|listener| !listener.has_started())
     }
 
-    /// Sends `started`, once. It waits for the first piece of work, so that bad input can still be refused plainly.
-    pub fn begin(&self) {
+    /// Sends `started`, once. It is put off until the first piece of work, so that bad input is
+    /// still refused with a plain error and not inside a stream.
+    pub fn announce_start(&self) {
         if let Some(listener) = self.run.listener.get()
-            && !listener.has_started.swap(true, Relaxed)
+            && listener.mark_started()
         {
-            listener.send(
-                "started",
-                &json!({"run_id": self.run.id, "function": self.function}),
-            );
+            let run_id = self.run.id.clone();
+            listener.send(StampedEvent {
+                event: Event::Started { run_id },
+                function: self.run.function.clone(),
+                usage: None,
+            });
         }
     }
 
-    /// Sends a progress event, stamped with its function and the usage so far. `data` runs only if someone listens.
-    pub fn emit(&self, name: &'static str, data: impl FnOnce() -> Value) {
-        let Some(listener) = self.run.listener.get() else {
-            return;
-        };
-        self.begin();
-        let mut data = data();
-        if let Some(fields) = data.as_object_mut() {
-            fields
-                .entry("function")
-                .or_insert_with(|| json!(self.function));
-            fields.insert("usage".into(), json!(self.usage()));
+    /// Sends a progress event. `event` is called only if someone listens.
+    pub fn emit(&self, event: impl FnOnce() -> Event) {
+        if let Some(listener) = self.run.listener.get() {
+            self.announce_start();
+            listener.send(StampedEvent {
+                event: event(),
+                function: self.function().clone(),
+                usage: Some(self.usage()),
+            });
         }
-        listener.send(name, &data);
     }
 
     /// Sends a piece of the text of candidate `index`, if the listener is keeping up.
     pub fn emit_delta(&self, index: usize, text: &str) {
         if let Some(listener) = self.run.listener.get()
             && listener.interest == Interest::Deltas
-            && listener.backlog.load(Relaxed) < MAX_BACKLOG
+            && listener.is_keeping_up()
         {
-            listener.send(
-                "delta",
-                &json!({"index": index, "text": text, "function": self.function}),
-            );
+            let text = text.to_owned();
+            listener.send(StampedEvent {
+                event: Event::Delta { index, text },
+                function: self.function().clone(),
+                usage: None,
+            });
         }
-    }
-}
-
-impl Listener {
-    fn send(&self, name: &'static str, data: &Value) {
-        self.backlog.fetch_add(1, Relaxed);
-        // A listener that has left is about to drop the run.
-        let _ = self.events.send(Event {
-            name,
-            data: data.to_string(),
-        });
-    }
-}
-
-impl Events {
-    pub async fn next(&mut self) -> Option<Event> {
-        self.events.recv().await.inspect(|_| self.taken())
-    }
-
-    /// The next event that is already waiting.
-    pub fn next_waiting(&mut self) -> Option<Event> {
-        self.events.try_recv().ok().inspect(|_| self.taken())
-    }
-
-    fn taken(&self) {
-        self.backlog.fetch_sub(1, Relaxed);
     }
 }

@@ -1,6 +1,7 @@
-//! The one error type. Each front maps it to its own protocol; a wrong answer is never an error.
+//! The error of a run, which each front maps to its own protocol. A wrong answer is never an error.
 
 use std::borrow::Cow;
+use std::fmt::Display;
 
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
@@ -12,7 +13,8 @@ pub struct Error {
     pub detail: String,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, strum::IntoStaticStr)]
+#[strum(serialize_all = "snake_case")]
 pub enum ErrorKind {
     MalformedRequest,
     Unauthorized,
@@ -30,38 +32,25 @@ pub enum ErrorKind {
 }
 
 impl ErrorKind {
+    /// The published name, such as `invalid_input`.
     pub fn code(self) -> &'static str {
-        match self {
-            Self::MalformedRequest => "malformed_request",
-            Self::Unauthorized => "unauthorized",
-            Self::Forbidden => "forbidden",
-            Self::NotFound => "not_found",
-            Self::MethodNotAllowed => "method_not_allowed",
-            Self::TooLarge => "too_large",
-            Self::InvalidInput => "invalid_input",
-            Self::BudgetExhausted => "budget_exhausted",
-            Self::UpstreamFailed => "upstream_failed",
-            Self::Overloaded => "overloaded",
-            Self::Unavailable => "unavailable",
-            Self::DeadlineExceeded => "deadline_exceeded",
-            Self::Internal => "internal",
-        }
+        self.into()
     }
 
-    pub fn because(self, detail: impl Into<String>) -> Error {
+    pub fn because(self, detail: impl Display) -> Error {
         Error {
             kind: self,
-            detail: detail.into(),
+            detail: detail.to_string(),
         }
     }
 }
 
 impl Error {
-    pub fn invalid(detail: impl Into<String>) -> Self {
+    pub fn invalid(detail: impl Display) -> Self {
         ErrorKind::InvalidInput.because(detail)
     }
 
-    pub fn upstream(detail: impl Into<String>) -> Self {
+    pub fn upstream(detail: impl Display) -> Self {
         ErrorKind::UpstreamFailed.because(detail)
     }
 
@@ -80,12 +69,12 @@ impl Error {
     }
 
     /// A fault of this program, not of the caller or the provider.
-    pub fn internal(cause: impl std::fmt::Display) -> Self {
+    pub fn internal(cause: impl Display) -> Self {
         ErrorKind::Internal.because(format!("internal error: {cause}"))
     }
 
     /// Says where the error arose, such as the field or the step.
-    pub fn at(self, place: impl std::fmt::Display) -> Self {
+    pub fn at(self, place: impl Display) -> Self {
         self.kind.because(format!("{place}: {}", self.detail))
     }
 }

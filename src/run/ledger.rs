@@ -1,20 +1,23 @@
-//! Reserve, then settle. What is spent plus what is reserved never exceeds the budget, so parallel calls cannot
+//! Keeps a run within its budget: a call reserves the most that it could cost, and settles for what
+//! it used. What is spent plus what is reserved never exceeds the budget, so parallel calls cannot
 //! overshoot it.
 
-use std::ops::RangeInclusive;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use tokio::sync::Notify;
 
-use super::{Budget, ErrorKind, Price, Result, Usage};
+use super::budget::{Budget, Price, Usage};
+use super::error::{ErrorKind, Result};
 
-/// Below this a reply is not worth paying its prompt for.
+/// A call is not made for a reply of fewer tokens than this, which would not be worth its prompt.
 const SHORTEST_REPLY: u64 = 16;
-/// A call with no token limit of its own gets its share of the budget. Many models refuse more than the largest, and
-/// calls wait for each other rather than risk being cut off by less than the smallest, which falls once replies have
-/// proved short.
-const LARGEST_SHARE: u64 = 4096;
-const SMALLEST_SHARE: RangeInclusive<u64> = 256..=1024;
+/// The highest token limit that is given to a call with none of its own. Many models refuse more.
+const MAX_DEFAULT_LIMIT: u64 = 4096;
+/// The lowest such limit before any reply has come. A call whose share of the budget is smaller
+/// takes this much anyway and makes its peers wait, so that replies are not cut off.
+const FIRST_DEFAULT_LIMIT: u64 = 1024;
+/// The lowest such limit once replies have proved to be short.
+const MIN_DEFAULT_LIMIT: u64 = 256;
 
 /// One call that is about to be made.
 #[derive(Clone, Copy, Debug)]
@@ -37,20 +40,36 @@ pub struct Spend {
     pub estimated: bool,
 }
 
+impl Spend {
+    /// In dollars, if the provider or `price` tells.
+    pub fn cost(&self, price: Option<Price>) -> Option<f64> {
+        let at_price = price.map(|price| {
+            price.of(
+                self.prompt_tokens,
+                self.cached_tokens,
+                self.completion_tokens,
+            )
+        });
+        self.cost_usd.or(at_price)
+    }
+}
+
 pub struct Ledger {
     budget: Budget,
-    books: Mutex<Books>,
-    changed: Notify,
+    totals: Mutex<Totals>,
+    released: Notify,
 }
 
 #[derive(Default)]
-struct Books {
+struct Totals {
     usage: Usage,
     has_unpriced_tokens: bool,
+    /// In tokens.
     longest_reply: u64,
-    open: u64,
-    unsent: u64,
-    held: Amount,
+    open_reservations: u64,
+    /// Reservations whose calls are not yet in `usage.calls`.
+    unsent_reservations: u64,
+    reserved: Amount,
 }
 
 #[derive(Clone, Copy, Default)]
@@ -59,12 +78,19 @@ struct Amount {
     usd: f64,
 }
 
+/// The longest reply that what is left of a budget can pay for.
+struct Headroom {
+    tokens: u64,
+    /// The field of the budget that allows no more.
+    limited_by: &'static str,
+}
+
 impl Ledger {
     pub fn new(budget: Budget) -> Self {
         Self {
             budget,
-            books: Mutex::default(),
-            changed: Notify::new(),
+            totals: Mutex::default(),
+            released: Notify::new(),
         }
     }
 
@@ -73,146 +99,157 @@ impl Ledger {
     }
 
     pub fn usage(&self) -> Usage {
-        let books = self.books();
-        // Sums of prices gather binary noise; no bill is finer than this.
-        let cost_usd = books.usage.cost_usd.map(|usd| (usd * 1e12).round() / 1e12);
+        let totals = self.totals();
+        let cost_usd = totals
+            .usage
+            .cost_usd
+            .filter(|_| !totals.has_unpriced_tokens);
         Usage {
-            cost_usd: cost_usd.filter(|_| !books.has_unpriced_tokens),
-            ..books.usage
+            // Rounding removes the floating-point noise of summed prices.
+            cost_usd: cost_usd.map(|usd| (usd * 1e12).round() / 1e12),
+            ..totals.usage
         }
     }
 
     /// Whether calls used more than they had reserved, and so more than the budget.
     pub fn is_overdrawn(&self) -> bool {
-        let (usage, budget) = (self.books().usage, self.budget);
-        budget
-            .max_total_tokens
-            .is_some_and(|max| usage.prompt_tokens.saturating_add(usage.completion_tokens) > max)
-            || budget
+        let usage = self.totals().usage;
+        let (tokens, usd) = (usage.total_tokens(), usage.cost_usd.unwrap_or(0.0));
+        self.budget.max_total_tokens.is_some_and(|max| tokens > max)
+            || self
+                .budget
                 .max_cost_usd
-                .is_some_and(|max| usage.cost_usd.unwrap_or(0.0) > max + 1e-12)
+                .is_some_and(|max| usd > max + 1e-12)
     }
 
     pub fn add_embedding_tokens(&self, tokens: u64) {
-        let total = &mut self.books().usage.embedding_tokens;
+        let total = &mut self.totals().usage.embedding_tokens;
         *total = Some(total.unwrap_or(0).saturating_add(tokens));
     }
 
-    /// Waits while only open reservations are in the way; fails when the call could never fit.
+    /// Waits while only open reservations are in the way. Fails when the call could never fit.
     pub async fn reserve(&self, claim: Claim) -> Result<Reservation<'_>> {
         loop {
-            let changed = self.changed.notified();
+            let released = self.released.notified();
             if let Some(reservation) = self.try_reserve(claim)? {
                 return Ok(reservation);
             }
-            changed.await;
+            released.await;
         }
     }
 
+    /// None when the call has to wait.
     fn try_reserve(&self, claim: Claim) -> Result<Option<Reservation<'_>>> {
-        let mut books = self.books();
+        let mut totals = self.totals();
         let max_calls = self.budget.max_calls.unwrap_or(u64::MAX);
-        if books.usage.calls >= max_calls {
-            return Err(ErrorKind::BudgetExhausted
-                .because(format!("the budget's max_calls of {max_calls} is spent")));
+        if totals.usage.calls >= max_calls {
+            let detail = format!("the budget's max_calls of {max_calls} is spent");
+            return Err(ErrorKind::BudgetExhausted.because(detail));
         }
         let mut token_limit = claim.max_tokens;
-        let mut held = Amount::default();
+        let mut amount = Amount::default();
         if self.budget.max_total_tokens.is_some() || self.budget.max_cost_usd.is_some() {
-            let limit = self.token_limit(&books, &claim)?;
-            if self.room(&books, &claim, books.held, 1).0 < limit {
+            let limit = self.token_limit(&totals, &claim)?;
+            if self.headroom(&totals, &claim, totals.reserved, 1).tokens < limit {
                 return Ok(None);
             }
             token_limit = Some(limit);
-            let usd = claim
-                .price
-                .unwrap_or_default()
-                .of(claim.prompt_tokens, 0, limit);
-            held = Amount {
+            let price = claim.price.unwrap_or_default();
+            amount = Amount {
                 tokens: claim.prompt_tokens.saturating_add(limit),
-                usd,
+                usd: price.of(claim.prompt_tokens, 0, limit),
             };
         }
-        if books.usage.calls + books.unsent >= max_calls {
+        if totals.usage.calls + totals.unsent_reservations >= max_calls {
             return Ok(None);
         }
-        books.open += 1;
-        books.unsent += 1;
-        books.held = Amount {
-            tokens: books.held.tokens.saturating_add(held.tokens),
-            usd: books.held.usd + held.usd,
-        };
+        totals.hold(amount);
         Ok(Some(Reservation {
             ledger: self,
             claim,
             token_limit,
-            held,
-            sent: false,
+            amount,
+            is_sent: false,
             spend: None,
         }))
     }
 
-    fn token_limit(&self, books: &Books, claim: &Claim) -> Result<u64> {
-        let (room, bound) = self.room(books, claim, Amount::default(), 1);
+    /// The call's own limit or else its share of the budget, lowered to what the budget can pay.
+    fn token_limit(&self, totals: &Totals, claim: &Claim) -> Result<u64> {
+        let headroom = self.headroom(totals, claim, Amount::default(), 1);
         // A reply that must be shorter than those seen so far would only be cut off.
-        let needed = books
-            .longest_reply
-            .max(SHORTEST_REPLY)
-            .min(claim.max_tokens.unwrap_or(u64::MAX));
-        if room < needed {
-            let prompt = claim.prompt_tokens;
+        let likely_length = totals.longest_reply.max(SHORTEST_REPLY);
+        if headroom.tokens < likely_length.min(claim.max_tokens.unwrap_or(u64::MAX)) {
             return Err(ErrorKind::BudgetExhausted.because(format!(
-                "the budget's {bound} leaves no room for a call with a prompt of about {prompt} tokens"
+                "the budget's {} leaves no room for a call with a prompt of about {} tokens",
+                headroom.limited_by, claim.prompt_tokens
             )));
         }
-        let smallest = match books.longest_reply {
-            0 => *SMALLEST_SHARE.end(),
+        let limit = claim
+            .max_tokens
+            .unwrap_or_else(|| self.default_limit(totals, claim));
+        Ok(limit.min(headroom.tokens))
+    }
+
+    fn default_limit(&self, totals: &Totals, claim: &Claim) -> u64 {
+        let lowest = match totals.longest_reply {
+            0 => FIRST_DEFAULT_LIMIT,
             longest => longest
                 .saturating_mul(2)
-                .clamp(*SMALLEST_SHARE.start(), LARGEST_SHARE),
+                .clamp(MIN_DEFAULT_LIMIT, MAX_DEFAULT_LIMIT),
         };
-        let share = || {
-            self.room(books, claim, Amount::default(), claim.peers)
-                .0
-                .clamp(smallest, LARGEST_SHARE)
-        };
-        Ok(claim.max_tokens.unwrap_or_else(share).min(room))
+        let share = self.headroom(totals, claim, Amount::default(), claim.peers);
+        share.tokens.clamp(lowest, MAX_DEFAULT_LIMIT)
     }
 
-    /// The longest reply that one of `ways` equal shares of the remainder pays for, and the limit that bounds it.
-    fn room(&self, books: &Books, claim: &Claim, held: Amount, ways: u64) -> (u64, &'static str) {
-        let usage = &books.usage;
+    /// Takes what is spent and `reserved` from the budget, and splits the rest in equal `shares`.
+    fn headroom(&self, totals: &Totals, claim: &Claim, reserved: Amount, shares: u64) -> Headroom {
         let by_tokens = self.budget.max_total_tokens.map_or(u64::MAX, |max| {
-            let used = usage
-                .prompt_tokens
-                .saturating_add(usage.completion_tokens)
-                .saturating_add(held.tokens);
-            (max.saturating_sub(used) / ways).saturating_sub(claim.prompt_tokens)
+            let used = totals.usage.total_tokens().saturating_add(reserved.tokens);
+            (max.saturating_sub(used) / shares).saturating_sub(claim.prompt_tokens)
         });
         let by_cost = self.budget.max_cost_usd.map_or(u64::MAX, |max| {
-            let price = claim.price.unwrap_or_default();
-            let left = (max - usage.cost_usd.unwrap_or(0.0) - held.usd) / ways as f64;
-            match left - price.of(claim.prompt_tokens, 0, 0) {
-                left if left < 0.0 => 0,
-                _ if price.output == 0.0 => u64::MAX,
-                left => (left * 1e6 / price.output) as u64,
-            }
+            let left = max - totals.usage.cost_usd.unwrap_or(0.0) - reserved.usd;
+            claim.longest_reply_for(left / shares as f64)
         });
-        (by_tokens, "max_total_tokens").min((by_cost, "max_cost_usd"))
+        Headroom {
+            tokens: by_tokens.min(by_cost),
+            limited_by: if by_tokens < by_cost {
+                "max_total_tokens"
+            } else {
+                "max_cost_usd"
+            },
+        }
     }
 
-    fn books(&self) -> MutexGuard<'_, Books> {
-        self.books.lock().unwrap_or_else(PoisonError::into_inner)
+    fn totals(&self) -> MutexGuard<'_, Totals> {
+        self.totals.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }
 
-/// Room for one call. Dropped before [`Self::mark_sent`] it costs nothing; dropped after, it costs an estimate.
+impl Claim {
+    /// How many tokens of reply `usd` buys, once the prompt is paid for.
+    fn longest_reply_for(&self, usd: f64) -> u64 {
+        let price = self.price.unwrap_or_default();
+        let left = usd - price.of(self.prompt_tokens, 0, 0);
+        if left < 0.0 {
+            0
+        } else if price.output == 0.0 {
+            u64::MAX
+        } else {
+            (left * 1e6 / price.output) as u64
+        }
+    }
+}
+
+/// Room for one call. Dropped before [`Self::mark_sent`] it costs nothing. Dropped after, without
+/// being settled, it costs an estimate.
 pub struct Reservation<'a> {
     ledger: &'a Ledger,
     claim: Claim,
     token_limit: Option<u64>,
-    held: Amount,
-    sent: bool,
+    amount: Amount,
+    is_sent: bool,
     spend: Option<Spend>,
 }
 
@@ -223,10 +260,10 @@ impl Reservation<'_> {
     }
 
     pub fn mark_sent(&mut self) {
-        let mut books = self.ledger.books();
-        books.unsent -= 1;
-        books.usage.calls += 1;
-        self.sent = true;
+        let mut totals = self.ledger.totals();
+        totals.unsent_reservations -= 1;
+        totals.usage.calls += 1;
+        self.is_sent = true;
     }
 
     pub fn settle(mut self, spend: Spend) {
@@ -235,44 +272,53 @@ impl Reservation<'_> {
 
     /// Takes back a call that turned out never to have reached the provider.
     pub fn refund(mut self) {
-        let mut books = self.ledger.books();
-        books.unsent += 1;
-        books.usage.calls -= 1;
-        self.sent = false;
+        let mut totals = self.ledger.totals();
+        totals.unsent_reservations += 1;
+        totals.usage.calls -= 1;
+        self.is_sent = false;
     }
 }
 
 impl Drop for Reservation<'_> {
     fn drop(&mut self) {
-        let mut books = self.ledger.books();
-        books.open -= 1;
-        // Resetting keeps rounding residue from blocking a call that has nothing left to wait for.
-        books.held = match books.open {
-            0 => Amount::default(),
-            _ => Amount {
-                tokens: books.held.tokens.saturating_sub(self.held.tokens),
-                usd: books.held.usd - self.held.usd,
-            },
-        };
-        if self.sent {
-            let spend = self.spend.unwrap_or(Spend {
+        let mut totals = self.ledger.totals();
+        totals.release(self.amount);
+        if self.is_sent {
+            let estimate = Spend {
                 prompt_tokens: self.claim.prompt_tokens,
-                completion_tokens: books
+                completion_tokens: totals
                     .longest_reply
                     .min(self.token_limit.unwrap_or(u64::MAX)),
                 estimated: true,
                 ..Spend::default()
-            });
-            books.record(spend, self.claim.price);
+            };
+            totals.record(self.spend.unwrap_or(estimate), self.claim.price);
         } else {
-            books.unsent -= 1;
+            totals.unsent_reservations -= 1;
         }
-        drop(books);
-        self.ledger.changed.notify_waiters();
+        drop(totals);
+        self.ledger.released.notify_waiters();
     }
 }
 
-impl Books {
+impl Totals {
+    fn hold(&mut self, amount: Amount) {
+        self.open_reservations += 1;
+        self.unsent_reservations += 1;
+        self.reserved.tokens = self.reserved.tokens.saturating_add(amount.tokens);
+        self.reserved.usd += amount.usd;
+    }
+
+    fn release(&mut self, amount: Amount) {
+        self.open_reservations -= 1;
+        self.reserved.tokens = self.reserved.tokens.saturating_sub(amount.tokens);
+        self.reserved.usd -= amount.usd;
+        // A rounding error left in the dollars could make a call wait with nothing to wait for.
+        if self.open_reservations == 0 {
+            self.reserved = Amount::default();
+        }
+    }
+
     fn record(&mut self, spend: Spend, price: Option<Price>) {
         let usage = &mut self.usage;
         usage.prompt_tokens = usage.prompt_tokens.saturating_add(spend.prompt_tokens);
@@ -281,17 +327,10 @@ impl Books {
             .saturating_add(spend.completion_tokens);
         usage.estimated |= spend.estimated;
         self.longest_reply = self.longest_reply.max(spend.completion_tokens);
-        let priced = price.map(|price| {
-            price.of(
-                spend.prompt_tokens,
-                spend.cached_tokens,
-                spend.completion_tokens,
-            )
-        });
-        match spend.cost_usd.or(priced) {
+        match spend.cost(price) {
             Some(usd) => usage.cost_usd = Some(usage.cost_usd.unwrap_or(0.0) + usd),
             None => {
-                self.has_unpriced_tokens |= spend.prompt_tokens > 0 || spend.completion_tokens > 0
+                self.has_unpriced_tokens |= spend.prompt_tokens > 0 || spend.completion_tokens > 0;
             }
         }
     }

@@ -1,15 +1,23 @@
-//! What one run carries: its budget, its usage, its events and its warnings.
+//! What one run carries: its caller, budget, usage and events, and a scope for each invocation.
 //!
 //! A run lives as long as its request, and cancelling it is dropping its future.
 
 mod budget;
+mod caller;
 mod context;
 mod error;
+pub mod event;
 mod ledger;
+mod listener;
+mod scope;
 #[cfg(test)]
 mod tests;
 
 pub use budget::{Budget, Price, Usage};
-pub use context::{Ctx, Event, Events, Interest, Shortage};
+pub use caller::Caller;
+pub use context::Ctx;
 pub use error::{Error, ErrorKind, Result, excerpt};
+pub use event::Event;
 pub use ledger::{Claim, Spend};
+pub use listener::{Events, Interest, StampedEvent};
+pub use scope::Shortage;

@@ -15,7 +15,7 @@ const PRICE: Price = Price {
 };
 
 fn run(budget: Budget) -> Ctx {
-    Ctx::new("test".into(), budget)
+    Ctx::new("test".into(), Caller::Operator, budget)
 }
 
 fn claim(prompt_tokens: u64, max_tokens: Option<u64>) -> Claim {
@@ -197,26 +197,67 @@ fn a_budget_is_clamped_to_the_ceiling() {
         timeout_ms: Some(5),
         max_cost_usd: None,
     };
+    let (budget, warnings) = asked.within(ceiling);
     assert_eq!(
-        asked.within(ceiling),
+        budget,
         Budget {
             max_calls: Some(10),
             ..asked
         }
     );
-    assert_eq!(Budget::default().within(ceiling), ceiling);
+    assert_eq!(
+        warnings,
+        ["The budget's max_calls was lowered from 99 to 10, this server's limit."]
+    );
+    assert_eq!(Budget::default().within(ceiling), (ceiling, vec![]));
 }
 
 #[tokio::test]
 async fn a_listener_that_falls_behind_loses_deltas_and_nothing_else() {
     let cx = run(Budget::default());
     let mut events = cx.listen(Interest::Deltas);
-    cx.begin();
+    cx.announce_start();
     (0..10_000).for_each(|_| cx.emit_delta(0, "x"));
-    cx.emit("candidate", || serde_json::json!({}));
-    let names: Vec<&str> = std::iter::from_fn(|| events.next_waiting())
-        .map(|event| event.name)
+    cx.emit(|| Event::Escalation {
+        model: "strong".into(),
+    });
+    let names: Vec<&str> = std::iter::from_fn(|| events.try_next())
+        .map(|event| event.event.name())
         .collect();
-    assert_eq!((names[0], names[names.len() - 1]), ("started", "candidate"));
+    assert_eq!(
+        (names[0], names[names.len() - 1]),
+        ("started", "escalation")
+    );
     assert!(names.len() < 2000);
+}
+
+#[test]
+fn warnings_and_shortages_reach_enclosing_invocations_and_no_others() {
+    let root = run(Budget::default());
+    let first = root.child("first".into());
+    let inner = first.child("inner".into());
+    inner.warn("Too few calls.");
+    inner.ran_out_of(Shortage::Budget);
+    root.detached().child("dry run".into()).warn("Unheard.");
+    for enclosing in [&first, &root] {
+        assert_eq!(enclosing.warnings(), ["Too few calls."]);
+        assert_eq!(enclosing.shortage(), Some(Shortage::Budget));
+    }
+    let second = root.child("second".into());
+    assert_eq!((second.warnings().len(), second.shortage()), (0, None));
+}
+
+#[test]
+fn started_names_the_function_that_the_caller_asked_for() {
+    let root = run(Budget::default());
+    let mut events = root.listen(Interest::Progress);
+    root.child("inner".into()).emit(|| Event::Escalation {
+        model: "strong".into(),
+    });
+    let [started, escalation] = [(); 2].map(|()| events.try_next().unwrap().data());
+    assert_eq!(
+        started,
+        serde_json::json!({"run_id": root.run_id(), "function": "test"})
+    );
+    assert!(escalation["function"] == "inner" && escalation["usage"]["calls"] == 0);
 }

@@ -70,3 +70,15 @@ pub enum CheckTestsError {
     #[error(transparent)]
     Sandbox(#[from] SandboxError),
 }
+
+/// Why the server will not run code.
+#[derive(Clone, Copy, Debug, thiserror::Error)]
+pub enum SandboxOff {
+    #[error("the operator has turned the sandbox off (THINKTWICE_SANDBOX)")]
+    ByOperator,
+    #[error(
+        "the server listens beyond loopback with no keys: set THINKTWICE_API_KEYS, or \
+         THINKTWICE_SANDBOX=on"
+    )]
+    OpenServer,
+}

@@ -22,7 +22,7 @@ use std::time::Duration;
 use tokio::sync::{OnceCell, Semaphore};
 use tokio_util::sync::CancellationToken;
 
-pub use error::{CheckTestsError, SandboxError};
+pub use error::{CheckTestsError, SandboxError, SandboxOff};
 use extract::Code;
 #[cfg(target_os = "linux")]
 use linux::Jail;

@@ -1,5 +1,5 @@
-//! Turn-taking between two agents. Each sees itself as the assistant and the other as the user, in roles that
-//! strictly alternate and end on the user. It knows nothing of what they talk about.
+//! Turn-taking between two agents. Each sees itself as the assistant and the other as the user, in
+//! roles that strictly alternate and end on the user.
 
 use crate::llm::Message;
 
@@ -10,13 +10,13 @@ pub enum Seat {
 }
 
 pub struct Dialogue {
-    turns: Vec<Turn>,
+    turns: Vec<Utterance>,
     max_turns: usize,
     /// How many of its own earlier turns a speaker is shown.
     memory: usize,
 }
 
-struct Turn {
+struct Utterance {
     said: String,
     heard: String,
 }
@@ -42,22 +42,26 @@ impl Dialogue {
 
     /// Ends a turn: the speaker will remember `said`, and the other is told `heard`.
     pub fn add(&mut self, said: String, heard: String) {
-        self.turns.push(Turn { said, heard });
+        self.turns.push(Utterance { said, heard });
     }
 
-    /// The latest rounds as the next speaker sees them. The opener's start with its own turn, so they follow the
-    /// message that set it going; the responder's start with the other's.
+    /// The latest rounds as the next speaker sees them. For the opener they start with its own turn,
+    /// so that they can follow the message that set it going. For the responder they start with the
+    /// opener's turn.
     pub fn view(&self) -> Vec<Message> {
-        let shown = 2 * self.memory + self.turns.len() % 2;
-        let turns = self
+        let next_speaker = self.turns.len() % 2;
+        let first_shown = self
             .turns
-            .iter()
-            .enumerate()
-            .skip(self.turns.len().saturating_sub(shown));
-        let as_message = |(index, turn): (usize, &Turn)| match index % 2 == self.turns.len() % 2 {
-            true => Message::assistant(&turn.said),
-            false => Message::user(&turn.heard),
-        };
-        turns.map(as_message).collect()
+            .len()
+            .saturating_sub(2 * self.memory + next_speaker);
+        let mut messages = Vec::new();
+        for (index, turn) in self.turns.iter().enumerate().skip(first_shown) {
+            if index % 2 == next_speaker {
+                messages.push(Message::assistant(&turn.said));
+            } else {
+                messages.push(Message::user(&turn.heard));
+            }
+        }
+        messages
     }
 }

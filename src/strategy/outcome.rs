@@ -1,24 +1,39 @@
-//! What every strategy returns.
+//! What a strategy decides, and the outcome that the caller gets from that.
 
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 use utoipa::ToSchema;
 
-use super::{Job, Sample};
-use crate::llm::ToolCall;
+use super::job::Job;
+use super::sample::Sample;
+use crate::llm::{Completion, FinishReason, ToolCall};
+use crate::run::event::{Candidate, Vote};
 use crate::run::{Ctx, Shortage};
+
+/// What a strategy returns.
+pub struct Decision {
+    /// In launch order, and never empty.
+    pub samples: Vec<Sample>,
+    /// An index into `samples`.
+    pub winner: usize,
+    pub stop: Stop,
+    pub votes: Vec<Vote>,
+    pub agreement: Option<f64>,
+    pub lesson: Option<String>,
+}
 
 #[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
 pub struct Outcome {
-    /// The winning reply.
-    pub text: String,
+    #[serde(flatten)]
+    pub reply: WinningReply,
     /// Its final answer in canonical form, such as "50", "1/3" or "B".
     #[schema(required)]
     pub answer: Option<String>,
-    /// Whether it passed all verifiers; null when there were none.
+    /// Whether it passed all verifiers; null when there were none, or one could not do its work.
     #[schema(required)]
     pub verified: Option<bool>,
-    /// The share of readable samples that give its answer; null without a vote. Not the chance of being right.
+    /// The share of readable samples that give its answer; null without a vote. Not the chance of
+    /// being right.
     #[schema(required)]
     pub agreement: Option<f64>,
     pub stop: Stop,
@@ -28,10 +43,18 @@ pub struct Outcome {
     pub votes: Vec<Vote>,
     /// Every degradation, in plain words.
     pub warnings: Vec<String>,
+}
+
+// The part of an outcome that is the model's own message.
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
+pub struct WinningReply {
+    /// The winning reply.
+    pub text: String,
     /// The winning reply's tool calls, when `extra_body` offered tools and it made some.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub tool_calls: Vec<ToolCall>,
-    /// With `tool_calls`: the reply's other fields, such as its reasoning, which some providers want back.
+    /// With `tool_calls`: the reply's other fields, such as its reasoning, which some providers want
+    /// back.
     #[serde(default, skip_serializing_if = "Map::is_empty")]
     #[schema(value_type = Object)]
     pub message: Map<String, Value>,
@@ -40,7 +63,26 @@ pub struct Outcome {
     pub cut_off: bool,
 }
 
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
+pub struct OutcomeWithLesson {
+    #[serde(flatten)]
+    pub outcome: Outcome,
+    /// From Reflexion: the reflection that led to a pass.
+    #[serde(default)]
+    #[schema(required)]
+    pub lesson: Option<String>,
+}
+
 /// Why the run ended.
+///
+/// - `completed`: it made the calls that it was asked to.
+/// - `consensus`: the vote was settled, so sampling stopped early.
+/// - `verified`: a sample passed the verifiers.
+/// - `approved`: a critic, or the model as its own judge, accepted a reply.
+/// - `exhausted`: it used all its samples, attempts or steps, or could not go on, without reaching
+///   its goal.
+/// - `budget`: the budget ran out, and this is the best so far. A larger one may help.
+/// - `deadline`: the time ran out, and this is the best so far. A larger `timeout_ms` may help.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "lowercase")]
 pub enum Stop {
@@ -53,61 +95,9 @@ pub enum Stop {
     Deadline,
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
-pub struct Candidate {
-    pub text: String,
-    #[schema(required)]
-    pub answer: Option<String>,
-    /// Null when it was not verified.
-    #[schema(required)]
-    pub passed: Option<bool>,
-    /// The verifiers' score, from 0 to 1.
-    #[schema(required)]
-    pub score: Option<f64>,
-    /// Why it failed, or what the critic said of it.
-    #[schema(required)]
-    pub feedback: Option<String>,
-}
-
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
-pub struct Vote {
-    pub answer: String,
-    pub count: usize,
-}
-
-impl Outcome {
-    /// The outcome in which `samples[winner]` wins, without a vote.
-    pub fn new(cx: &Ctx, job: &Job, samples: Vec<Sample>, winner: usize, stop: Stop) -> Self {
-        let best = &samples[winner];
-        Self {
-            text: best.completion.text.clone(),
-            answer: best.answer.as_ref().map(|answer| answer.canonical().into()),
-            verified: (!job.checks.is_empty()).then(|| best.has_passed()),
-            agreement: None,
-            stop: stop.unless_short(cx),
-            tool_calls: best.completion.tool_calls.clone(),
-            message: if best.completion.tool_calls.is_empty() {
-                Map::new()
-            } else {
-                best.completion.other.clone()
-            },
-            cut_off: best.completion.cut_off,
-            candidates: samples.into_iter().map(Candidate::from).collect(),
-            votes: Vec::new(),
-            warnings: cx.warnings(),
-        }
-    }
-
-    /// Takes in what has happened in the run since the outcome was made.
-    pub fn catch_up(&mut self, cx: &Ctx) {
-        self.stop = self.stop.unless_short(cx);
-        self.warnings = cx.warnings();
-    }
-}
-
 impl Stop {
-    /// Running out is the reason, unless the strategy reached its goal all the same.
-    fn unless_short(self, cx: &Ctx) -> Self {
+    /// A shortage in `cx` is the reason for stopping, unless the goal was reached all the same.
+    pub fn or_shortage(self, cx: &Ctx) -> Self {
         match (self, cx.shortage()) {
             (Self::Completed | Self::Exhausted, Some(Shortage::Budget)) => Self::Budget,
             (Self::Completed | Self::Exhausted, Some(Shortage::Deadline)) => Self::Deadline,
@@ -116,22 +106,75 @@ impl Stop {
     }
 }
 
-impl From<Sample> for Candidate {
-    fn from(
-        Sample {
-            completion,
-            answer,
-            verdict,
-        }: Sample,
-    ) -> Self {
+impl Decision {
+    /// The decision for `samples[winner]`, without a vote.
+    pub fn new(samples: Vec<Sample>, winner: usize, stop: Stop) -> Self {
         Self {
-            text: completion.text,
-            answer: answer.map(|answer| answer.canonical().into()),
-            passed: verdict.as_ref().map(|verdict| verdict.passed),
-            score: verdict.as_ref().map(|verdict| verdict.score),
-            feedback: verdict
-                .map(|verdict| verdict.feedback)
-                .filter(|feedback| !feedback.is_empty()),
+            samples,
+            winner,
+            stop,
+            votes: Vec::new(),
+            agreement: None,
+            lesson: None,
+        }
+    }
+
+    /// Called once, when the invocation has done all its work.
+    pub fn into_outcome(self, cx: &Ctx, job: &Job) -> OutcomeWithLesson {
+        let winner = &self.samples[self.winner];
+        let verified = match &winner.verdict {
+            _ if !job.has_verifiers() => None,
+            Some(verdict) => Some(verdict.passed),
+            None if winner.is_cut_off() => Some(false),
+            None => None,
+        };
+        let outcome = Outcome {
+            reply: WinningReply::from(&winner.completion),
+            answer: winner.canonical_answer(),
+            verified,
+            agreement: self.agreement,
+            stop: self.stop.or_shortage(cx),
+            candidates: self.samples.into_iter().map(Candidate::from).collect(),
+            votes: self.votes,
+            warnings: cx.warnings(),
+        };
+        OutcomeWithLesson {
+            outcome,
+            lesson: self.lesson,
+        }
+    }
+}
+
+impl From<OutcomeWithLesson> for Outcome {
+    fn from(result: OutcomeWithLesson) -> Self {
+        result.outcome
+    }
+}
+
+impl From<&Completion> for WinningReply {
+    fn from(completion: &Completion) -> Self {
+        let has_calls = !completion.tool_calls.is_empty();
+        Self {
+            text: completion.text.clone(),
+            tool_calls: completion.tool_calls.clone(),
+            message: if has_calls {
+                completion.rest.clone()
+            } else {
+                Map::new()
+            },
+            cut_off: completion.is_cut_off(),
+        }
+    }
+}
+
+impl From<WinningReply> for Completion {
+    fn from(reply: WinningReply) -> Self {
+        Self {
+            text: reply.text,
+            tool_calls: reply.tool_calls,
+            rest: reply.message,
+            finish_reason: FinishReason::from_cut_off(reply.cut_off),
+            ..Self::default()
         }
     }
 }

@@ -1,9 +1,12 @@
 use proptest::prelude::*;
+use serde_json::json;
 
-use super::panel::read_choice;
-use super::stopping::chance_of_lead;
-use super::*;
-use crate::testing::seeded;
+use super::stopping::Lead;
+use super::{Dialogue, Sample, Seat, StoppingRule, Tally};
+use crate::answer::{Kind, Reader};
+use crate::llm::Completion;
+use crate::run::{Budget, Caller, Ctx};
+use crate::testing::{Rig, Scripted, seeded};
 
 #[test]
 fn the_chance_of_a_lead_is_the_beta_integral() {
@@ -15,25 +18,24 @@ fn the_chance_of_a_lead_is_the_beta_integral() {
         (900, 900, 0.5),
     ] {
         assert!(
-            (chance_of_lead(leader, runner_up) - chance).abs() < 1e-9,
+            (Lead { leader, runner_up }.probability() - chance).abs() < 1e-9,
             "{leader} to {runner_up}"
         );
     }
 }
 
 /// How many of `answers` are drawn before the rule stops, with waves of the given size.
-fn drawn(
-    answers: &[usize],
-    rule: StoppingRule,
-    wave: impl Fn((usize, usize), usize) -> usize,
-) -> usize {
+fn drawn(answers: &[usize], rule: StoppingRule, wave: impl Fn(Lead, usize) -> usize) -> usize {
     let top_two = |drawn: usize| {
         let mut counts = [0; 3];
         answers[..drawn]
             .iter()
             .for_each(|answer| counts[*answer] += 1);
         counts.sort_unstable();
-        (counts[2], counts[1])
+        Lead {
+            leader: counts[2],
+            runner_up: counts[1],
+        }
     };
     let mut drawn = 0;
     while drawn < answers.len() && !rule.is_settled(top_two(drawn), answers.len() - drawn) {
@@ -63,21 +65,71 @@ proptest! {
         prop_assert_eq!(view.len().is_multiple_of(2), dialogue.next_seat() == Some(Seat::Opener));
         for (back, message) in view.iter().rev().enumerate() {
             let (role, text) = [("user", "heard"), ("assistant", "said")][back % 2];
-            prop_assert_eq!((&*message.role, &*message.text()), (role, &*format!("{text} {}", turns - 1 - back)));
+            prop_assert_eq!((<&str>::from(message.role), &*message.text()), (role, &*format!("{text} {}", turns - 1 - back)));
         }
     }
 }
 
-#[test]
-fn only_a_clear_choice_is_read() {
-    for (opinion, choice) in [
-        ("Reply 1 is long, 2 is right.\n**BEST: 2**", Some(2)),
-        ("Best reply: Reply 3.", Some(3)),
-        ("The best reply is 2 (better than 1).", Some(2)),
-        ("2", Some(2)),
-        ("BEST: 1 or 2", None),
-        ("Reply 1 is not the best of the 3.", None),
+async fn tally_of(cx: &Ctx, replies: &[String]) -> Tally {
+    let reader = Reader::new(Kind::Math, None).unwrap();
+    let mut tally = Tally::default();
+    for reply in replies {
+        let sample = Sample {
+            answer: reader.read(reply),
+            ..Sample::unread(Completion::default())
+        };
+        tally.add(cx, &sample).await.unwrap();
+    }
+    tally
+}
+
+/// Enough distinct answers for comparing to leave the async thread, then one of them reworded.
+fn many_answers() -> Vec<String> {
+    let distinct = (1000..1300).map(|number| format!(r"\boxed{{x + {number}}}"));
+    distinct
+        .chain([r"\boxed{1200 + x}".into(), "".into()])
+        .collect()
+}
+
+#[tokio::test]
+async fn a_large_vote_still_groups_answers_by_value() {
+    let cx = Ctx::new("test".into(), Caller::Operator, Budget::default());
+    let tally = tally_of(&cx, &many_answers()).await;
+    assert_eq!((tally.leader(), tally.lead().leader), (Some(200), 2));
+    assert_eq!(
+        (tally.agreement(200), tally.agreement(301)),
+        (Some(2.0 / 301.0), None)
+    );
+    assert_eq!(tally.leader_among(&[7, 200, 301]), Some(7));
+}
+
+#[tokio::test(start_paused = true)]
+async fn past_the_deadline_a_large_vote_compares_answers_as_written_and_says_so() {
+    let budget = Budget {
+        timeout_ms: Some(1),
+        ..Budget::default()
+    };
+    let cx = Ctx::new("test".into(), Caller::Operator, budget);
+    tokio::time::sleep(std::time::Duration::from_millis(2)).await;
+    assert_eq!(tally_of(&cx, &many_answers()).await.lead().leader, 1);
+    assert!(cx.warnings()[0].contains("only as written"));
+}
+
+#[tokio::test(start_paused = true)]
+async fn system_and_lessons_join_the_caller_s_own_system_message() {
+    for content in [
+        json!("Second."),
+        json!([{"type": "text", "text": "Second."}]),
     ] {
-        assert_eq!(read_choice(opinion), choice, "{opinion}");
+        let rig = Rig::new(Scripted::saying(["50"]));
+        let messages =
+            json!([{"role": "system", "content": content}, {"role": "user", "content": "?"}]);
+        let input =
+            json!({"system": "First.", "messages": messages, "lessons": ["Third."], "n": 1});
+        rig.output("bon/best_of_n", input).await;
+        let asked = &rig.model.asked()[0];
+        let places = ["First.", "Second.", "Third."].map(|text| asked.text().find(text).unwrap());
+        assert_eq!(asked.roles(), ["system", "user"]);
+        assert!(places.is_sorted());
     }
 }

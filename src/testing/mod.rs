@@ -1,6 +1,10 @@
-//! The whole application around a scripted model, for tests that go through the door as a front would.
+//! The whole application around a scripted model, for tests that start their runs as a front
+//! would.
 
 mod new_plugin;
+mod new_strategy;
+mod second_opinion;
+mod served;
 mod summary;
 
 use std::collections::HashMap;
@@ -11,9 +15,10 @@ use tempfile::TempDir;
 
 use crate::app::App;
 use crate::config::{Flags, Settings, Variables};
-use crate::kernel::{Failure, Progress, Registry};
+use crate::kernel::{Failure, Progress};
 use crate::llm::Llm;
 pub use crate::llm::scripted::{Line, Scripted};
+use crate::run::{Caller, Interest};
 
 pub struct Rig {
     pub app: App,
@@ -32,7 +37,7 @@ impl Rig {
         let settings = settings_in(&home, toml);
         let llm = Llm::with_backend(model.clone(), "scripted").unwrap();
         Self {
-            app: App::with(&settings, llm, Registry::new(settings.ceilings)).unwrap(),
+            app: App::with(&settings, llm).unwrap(),
             model,
             _home: home,
         }
@@ -40,10 +45,10 @@ impl Rig {
 
     /// The envelope.
     pub async fn invoke(&self, function: &str, input: Value) -> Result<Value, Failure> {
-        let run = self
-            .app
-            .door
-            .admit(self.app.registry.find(function)?, input)?;
+        let run =
+            self.app
+                .admission
+                .admit(Caller::Operator, self.app.registry.find(function)?, input)?;
         Ok(json!(run.finish().await?))
     }
 
@@ -62,13 +67,17 @@ impl Rig {
     pub async fn events(&self, function: &str, input: Value) -> Vec<(&'static str, Value)> {
         let run = self
             .app
-            .door
-            .admit(self.app.registry.find(function).unwrap(), input)
+            .admission
+            .admit(
+                Caller::Operator,
+                self.app.registry.find(function).unwrap(),
+                input,
+            )
             .unwrap();
-        let (mut stream, mut events) = (run.stream().await.unwrap(), Vec::new());
+        let (mut stream, mut events) = (run.stream(Interest::Deltas).await.unwrap(), Vec::new());
         while let Some(progress) = stream.next().await {
             events.push(match progress {
-                Progress::Event(event) => (event.name, serde_json::from_str(&event.data).unwrap()),
+                Progress::Event(stamped) => (stamped.event.name(), stamped.data()),
                 Progress::End(Ok(envelope)) => ("done", json!(envelope)),
                 Progress::End(Err(failure)) => (
                     "failed",

@@ -2,15 +2,16 @@ use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use crate::kernel::{Function, Info, Plugin};
-use crate::llm::{Chat, Llm, Message, Prompt, Sampling};
+use crate::llm::{Chat, Message, Prompt, Sampling};
 use crate::run::{Ctx, Result};
+use crate::services::Services;
 
 const PLUGIN: Plugin = Plugin {
     name: "summary",
     description: "Shorter texts.",
 };
 
-pub struct Summarise(pub Llm);
+pub struct Summarise(pub Services);
 
 #[derive(Deserialize, ToSchema)]
 pub struct Input {
@@ -39,12 +40,9 @@ impl Function for Summarise {
             Message::system("Sum this up in one sentence."),
             Message::user(input.text),
         ]);
-        let reply = self
-            .0
-            .model(cx, None)
-            .await?
-            .chat(cx, Chat::new(prompt, Sampling::default()))
-            .await?;
+        let model = self.0.llm.model(cx, None).await?;
+        let chat = Chat::new(prompt, Sampling::default());
+        let reply = model.chat(cx, chat).await?;
         Ok(Output {
             summary: reply.text,
         })

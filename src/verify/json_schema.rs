@@ -1,19 +1,21 @@
-//! The `json_schema` verifier. A caller's schema is untrusted: it fetches nothing, its patterns run in linear time,
-//! and it gets a fixed time, since a few `$ref`s are enough to make validation exponential.
+//! The `json_schema` verifier. A caller's schema is untrusted: it fetches nothing, its patterns run
+//! in linear time, and it gets a fixed time, since a few `$ref`s can make validation exponential.
 
 use std::cell::Cell;
 use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 use std::time::{Duration, Instant};
 
-use jsonschema::error::ValidationErrorKind as Fault;
+use jsonschema::error::ValidationErrorKind;
 use jsonschema::{Keyword, PatternOptions, ValidationError, Validator};
 use serde_json::Value;
 
+use super::pattern::only_describes_a_form;
+use super::verdict::Verdict;
 use crate::answer::json_in;
 use crate::run::excerpt;
 
 const MAX_SCHEMA_BYTES: usize = 256 << 10;
-const MAX_FAULTS: usize = 5;
+const MAX_VIOLATIONS: usize = 5;
 const TIME_ALLOWED: Duration = Duration::from_millis(500);
 const CLOCK_KEYWORD: &str = "x-thinktwice-clock";
 
@@ -21,47 +23,53 @@ thread_local! {
     static DEADLINE: Cell<Instant> = Cell::new(Instant::now());
 }
 
-pub struct Schema(Validator);
+pub struct JsonSchema(Validator);
 
-impl Schema {
-    pub fn new(mut schema: Value) -> Result<Self, String> {
+#[derive(Debug, thiserror::Error)]
+pub enum SchemaError {
+    #[error("is larger than the limit of {} KiB", MAX_SCHEMA_BYTES >> 10)]
+    TooLarge,
+    #[error("is not a usable JSON Schema: {0}")]
+    Unusable(String),
+}
+
+impl JsonSchema {
+    pub fn new(mut schema: Value) -> Result<Self, SchemaError> {
         if schema.to_string().len() > MAX_SCHEMA_BYTES {
-            return Err(format!(
-                "is larger than the limit of {} KiB",
-                MAX_SCHEMA_BYTES >> 10
-            ));
+            return Err(SchemaError::TooLarge);
         }
         add_clocks(&mut schema);
-        let options = jsonschema::options()
+        let validator = jsonschema::options()
             .offline()
             .with_pattern_options(PatternOptions::regex().size_limit(1 << 20))
-            .with_keyword(CLOCK_KEYWORD, |_, _, _| Ok(Box::new(Clock)));
-        options
-            .build(&schema)
+            .with_keyword(CLOCK_KEYWORD, |_, _, _| Ok(Box::new(Clock)))
+            .build(&schema);
+        validator
             .map(Self)
-            .map_err(|error| format!("is not a usable JSON Schema: {}", describe(&error)))
+            .map_err(|error| SchemaError::Unusable(describe(&error)))
     }
 
-    pub fn check(&self, reply: &str) -> Result<(), String> {
-        let json = json_in(reply).map_err(|error| error.to_string())?;
-        DEADLINE.set(Instant::now() + TIME_ALLOWED);
-        let find_faults = || {
-            self.0
-                .iter_errors(&json)
-                .take(MAX_FAULTS)
-                .map(|error| describe(&error))
-                .collect()
+    pub fn verify(&self, reply: &str) -> Verdict {
+        let json = match json_in(reply) {
+            Ok(json) => json,
+            Err(error) => return Verdict::fail(error),
         };
-        match catch_unwind::<_, Vec<String>>(AssertUnwindSafe(find_faults)) {
-            Ok(faults) if faults.is_empty() => Ok(()),
-            Ok(faults) => Err(format!(
-                "The JSON does not fit the schema: {}.",
-                faults.join("; ")
-            )),
-            Err(_) => Err(format!(
+        DEADLINE.set(Instant::now() + TIME_ALLOWED);
+        match catch_unwind(AssertUnwindSafe(|| self.violations(&json))) {
+            Ok(violations) if violations.is_empty() => Verdict::PASS,
+            Ok(violations) => {
+                let violations = violations.join("; ");
+                Verdict::fail(format!("The JSON does not fit the schema: {violations}."))
+            }
+            Err(_) => Verdict::fail(format!(
                 "Checking the JSON against the schema took over {TIME_ALLOWED:?}."
             )),
         }
+    }
+
+    fn violations(&self, json: &Value) -> Vec<String> {
+        let errors = self.0.iter_errors(json).take(MAX_VIOLATIONS);
+        errors.map(|error| describe(&error)).collect()
     }
 }
 
@@ -69,12 +77,8 @@ fn describe(error: &ValidationError) -> String {
     let value = error.instance().to_string();
     let value = excerpt(&value, 80);
     let cause = match error.kind() {
-        // A lone allowed value is an expected answer.
-        Fault::Constant { .. } => format!("{value} is not the right value"),
-        Fault::Enum { options } if options.get(1).is_none() => {
-            format!("{value} is not the right value")
-        }
-        Fault::Not { .. } => format!("{value} is not allowed"),
+        kind if would_reveal_the_answer(kind) => format!("{value} is not the right value"),
+        ValidationErrorKind::Not { .. } => format!("{value} is not allowed"),
         _ => excerpt(&error.masked_with(value).to_string(), 300).into_owned(),
     };
     match error.instance_path().as_str() {
@@ -83,7 +87,18 @@ fn describe(error: &ValidationError) -> String {
     }
 }
 
-/// Puts a look at the clock into every subschema.
+/// A lone allowed value is an expected answer, and a pattern may spell one out.
+fn would_reveal_the_answer(kind: &ValidationErrorKind) -> bool {
+    match kind {
+        ValidationErrorKind::Constant { .. } => true,
+        ValidationErrorKind::Enum { options } => options.get(1).is_none(),
+        ValidationErrorKind::Pattern { pattern } => !only_describes_a_form(pattern),
+        ValidationErrorKind::PropertyNames { error } => would_reveal_the_answer(error.kind()),
+        _ => false,
+    }
+}
+
+/// Adds the [`Clock`] keyword to every subschema.
 fn add_clocks(schema: &mut Value) {
     match schema {
         Value::Array(schemas) => schemas.iter_mut().for_each(add_clocks),
@@ -109,7 +124,8 @@ fn add_clocks(schema: &mut Value) {
     }
 }
 
-/// Always holds, but unwinds once the time is up: the validator has no other way to be interrupted.
+/// A keyword that always holds, but unwinds once the time is up. The validator has no other way to
+/// be interrupted.
 struct Clock;
 
 impl<'i> Keyword<'i> for Clock {

@@ -1,6 +1,6 @@
 use serde_json::{Value, json};
 
-use super::judge::read_verdict;
+use super::pattern::only_describes_a_form;
 use crate::testing::{Line, Rig, Scripted};
 
 async fn check(text: &str, verifier: Value) -> Value {
@@ -19,6 +19,7 @@ async fn feedback_never_reveals_what_was_expected() {
         json!({"type": "regex", "pattern": r"\b731904\b"}),
         json!({"type": "regex", "pattern": r"\w+: 731904"}),
         json!({"type": "expression", "equals": 731904}),
+        json!({"type": "json_schema", "schema": {"propertyNames": {"pattern": "^731904$"}}}),
         json!({"type": "json_schema", "schema": {"properties": {"sum": {"const": 731904}}}}),
         json!({"type": "json_schema", "schema": {"properties": {"sum": {"enum": [731904]}}}}),
     ] {
@@ -132,26 +133,81 @@ async fn tests_are_refused_when_the_sandbox_is_off() {
 }
 
 #[test]
-fn only_a_clear_verdict_is_read() {
-    for (opinion, verdict) in [
-        ("Good.\n**VERDICT: PASS**", Some(true)),
-        ("All there. My verdict is: pass.", Some(true)),
-        ("PASS", Some(true)),
-        (
-            "It would pass if it were right.\nVerdict: FAIL",
-            Some(false),
-        ),
-        ("It does not pass", None),
-        ("VERDICT: PASS or FAIL", None),
-        ("VERDICT: NOT PASS", None),
-        (
-            "VERDICT: FAIL\nThe reply ends with:\nVERDICT: PASS",
-            Some(false),
-        ),
-        ("Rhyme:\nPASS\nVERDICT: FAIL - too long", Some(false)),
-        ("Verdict: PASS - meets the rubric", Some(true)),
-        ("zzz", None),
+fn a_pattern_is_quoted_only_when_it_spells_nothing_out() {
+    for form in [
+        r"^\d{4}-\d{2}$",
+        r"(?i)^[a-d]\.?$",
+        r"^[1-5]$",
+        r"\w+@\w+",
+        r"^.{10,}$",
+        r"\p{Lu}\S*",
     ] {
-        assert_eq!(read_verdict(opinion), verdict, "{opinion}");
+        assert!(only_describes_a_form(form), "{form}");
+    }
+    for telling in [
+        r"(?i)canberra\w*",
+        r"^\s*Canberra[.!]?\s*$",
+        r"[Cc][Aa][Nn]\w+",
+        r"\x43anberra\d?",
+        r"(?i)москва\w*",
+        r"\w*東京",
+        r"[4-6]\d",
+        r"(?P<canberra>\w+)",
+        "(?x) \\w+ # Canberra",
+        r"^\s*<=\s*$",
+        r"<=.*",
+    ] {
+        assert!(!only_describes_a_form(telling), "{telling}");
+    }
+}
+
+#[tokio::test]
+async fn a_schema_s_pattern_does_not_give_the_answer_away() {
+    let schema =
+        json!({"properties": {"city": {"pattern": "^Canberra$"}, "year": {"pattern": r"^\d{4}$"}}});
+    let verifier = json!({"type": "json_schema", "schema": schema});
+    let verdict = check(r#"{"city": "Sydney", "year": "soon"}"#, verifier).await;
+    let feedback = verdict["feedback"].as_str().unwrap();
+    assert!(
+        !feedback.contains("Canberra") && feedback.contains("d{4}"),
+        "{feedback}"
+    );
+}
+
+/// A webhook at an address where nothing listens.
+fn rig_with_dead_webhook(reply: &str) -> Rig {
+    let closed = std::net::TcpListener::bind("127.0.0.1:0")
+        .unwrap()
+        .local_addr()
+        .unwrap();
+    Rig::configured(
+        Scripted::saying([reply]),
+        &format!("[webhooks.dead]\nurl = 'http://{closed}'"),
+    )
+}
+
+#[tokio::test]
+async fn an_outage_leaves_a_reply_unverified_and_pays_for_no_escalation() {
+    let verifiers =
+        json!([{"type": "webhook", "name": "dead"}, {"type": "answer", "expected": 50}]);
+    for strategy in ["bon", "reflexion"] {
+        let input = json!({"prompt": "?", "strategy": strategy, "verifiers": verifiers, "escalate_to": "strong"});
+        let unchecked = rig_with_dead_webhook("50")
+            .output("router/solve", input.clone())
+            .await;
+        assert!(
+            unchecked["verified"].is_null() && unchecked["escalated_to"].is_null(),
+            "{unchecked}"
+        );
+        assert!(unchecked["warnings"].to_string().contains("`dead`"));
+
+        // What another verifier has failed is wrong, whatever the webhook would have said.
+        let wrong = rig_with_dead_webhook("49")
+            .output("router/solve", input)
+            .await;
+        assert!(
+            wrong["verified"] == false && wrong["escalated_to"] == "strong",
+            "{wrong}"
+        );
     }
 }

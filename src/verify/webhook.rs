@@ -2,18 +2,18 @@
 
 use std::time::Duration;
 
-use reqwest::Url;
+use reqwest::{StatusCode, Url};
 use secrecy::{ExposeSecret, SecretString};
-use serde::Deserialize;
-use serde_json::json;
+use serde::{Deserialize, Serialize};
 
-use super::{Subject, Verdict};
+use super::verdict::{Subject, Verdict};
 use crate::answer::Answer;
-use crate::llm::{read_capped, root_cause};
-use crate::run::excerpt;
+use crate::llm::{Fault, read_capped, root_cause};
+use crate::run::{Error, Result, excerpt};
 
-const MAX_REPLY_BYTES: usize = 1 << 20;
+const MAX_RESPONSE_BYTES: usize = 1 << 20;
 
+/// A webhook as the operator sets it up.
 #[derive(Clone)]
 pub struct Webhook {
     pub url: Url,
@@ -22,56 +22,76 @@ pub struct Webhook {
     pub timeout: Duration,
 }
 
+#[derive(Clone)]
+pub struct WebhookClient {
+    pub name: String,
+    pub webhook: Webhook,
+    pub http: reqwest::Client,
+}
+
+#[derive(Serialize)]
+struct WebhookRequest<'a> {
+    prompt: &'a str,
+    text: &'a str,
+    answer: Option<&'a str>,
+}
+
 #[derive(Deserialize)]
-struct Reply {
+struct WebhookResponse {
     passed: bool,
     score: Option<f64>,
     feedback: Option<String>,
 }
 
-impl Webhook {
-    /// The error never holds the URL or the endpoint's own words, as either may carry a secret.
-    pub(super) async fn ask(
-        &self,
-        http: &reqwest::Client,
-        subject: &Subject<'_>,
-    ) -> Result<Verdict, String> {
-        let answer = subject.answer.as_ref().map(Answer::canonical);
-        let body = json!({"prompt": subject.prompt, "text": subject.text, "answer": answer});
-        let mut request = http
-            .post(self.url.clone())
-            .timeout(self.timeout)
-            .json(&body);
-        if let Some(key) = &self.key {
-            request = request.bearer_auth(key.expose_secret());
-        }
-        let response = request
-            .send()
-            .await
-            .map_err(|error| format!("failed: {}", root_cause(&error.without_url())))?;
-        if !response.status().is_success() {
-            return Err(format!("answered {}", response.status()));
-        }
-        let body = read_capped(response, MAX_REPLY_BYTES)
-            .await
-            .map_err(|fault| fault.error.detail)?;
-        let Reply {
+/// Never holds the URL or the endpoint's own words, as either may carry a secret.
+#[derive(Debug, thiserror::Error)]
+enum WebhookError {
+    #[error("failed: {}", root_cause(.0))]
+    Request(reqwest::Error),
+    #[error("answered {0}")]
+    Status(StatusCode),
+    #[error(transparent)]
+    Body(#[from] Fault),
+    #[error(r#"did not answer with JSON such as {{"passed": true}}"#)]
+    NotAVerdict,
+}
+
+impl WebhookClient {
+    pub async fn verify(&self, subject: &Subject<'_>) -> Result<Verdict> {
+        let response = self.post(subject).await;
+        let WebhookResponse {
             passed,
             score,
             feedback,
-        } = serde_json::from_slice(&body)
-            .map_err(|_| r#"did not answer with JSON such as {"passed": true}"#)?;
-        let feedback = excerpt(
-            feedback
-                .as_deref()
-                .unwrap_or("An external check failed the reply."),
-            4000,
-        )
-        .into();
+        } = response
+            .map_err(|cause| Error::upstream(format!("the webhook `{}` {cause}", self.name)))?;
+        let feedback = feedback
+            .as_deref()
+            .unwrap_or("An external check failed the reply.");
         Ok(Verdict {
             passed,
             score: score.unwrap_or(passed.into()).clamp(0.0, 1.0),
-            feedback,
+            feedback: excerpt(feedback, 4000).into(),
         })
+    }
+
+    async fn post(&self, subject: &Subject<'_>) -> Result<WebhookResponse, WebhookError> {
+        let Webhook { url, key, timeout } = &self.webhook;
+        let body = WebhookRequest {
+            prompt: &subject.task.conversation,
+            text: subject.text,
+            answer: subject.answer.as_ref().map(Answer::canonical),
+        };
+        let mut request = self.http.post(url.clone()).timeout(*timeout).json(&body);
+        if let Some(key) = key {
+            request = request.bearer_auth(key.expose_secret());
+        }
+        let response = request.send().await;
+        let response = response.map_err(|error| WebhookError::Request(error.without_url()))?;
+        if !response.status().is_success() {
+            return Err(WebhookError::Status(response.status()));
+        }
+        let body = read_capped(response, MAX_RESPONSE_BYTES).await?;
+        serde_json::from_slice(&body).map_err(|_| WebhookError::NotAVerdict)
     }
 }

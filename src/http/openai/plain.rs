@@ -1,16 +1,18 @@
 //! One call with no strategy, admitted and metered like any run.
 
-use std::sync::{Arc, LazyLock};
+use std::sync::LazyLock;
 
-use serde_json::{Map, Value, json};
+use serde_json::{Map, Value};
 
+use super::response::ChatOutput;
 use crate::http::Server;
-use crate::kernel::{Arguments, Run, input_schema};
-use crate::llm::{Chat, Prompt, Relay};
-use crate::run::{Error, Result};
-use crate::strategy::Task;
+use crate::kernel::{AdmittedRun, Arguments, input_schema};
+use crate::llm::{Chat, Llm, Params, Prompt, Relay};
+use crate::run::{Caller, Ctx, Error, Result};
+use crate::strategy::SampleRequest;
 
-const TAKEN: [&str; 6] = [
+/// The arguments that stand for fields of OpenAI's own request.
+const OPENAI_FIELDS: [&str; 6] = [
     "messages",
     "model",
     "temperature",
@@ -19,17 +21,19 @@ const TAKEN: [&str; 6] = [
     "extra_body",
 ];
 
-static ARGUMENTS: LazyLock<Arguments> = LazyLock::new(|| Arguments::new(input_schema::<Task>()));
+static ARGUMENTS: LazyLock<Arguments> =
+    LazyLock::new(|| Arguments::new(input_schema::<SampleRequest>()));
 
 pub fn admit(
     server: &Server,
+    caller: Caller,
     mut arguments: Map<String, Value>,
     relay: Option<Relay>,
-) -> Result<Run> {
+) -> Result<AdmittedRun<ChatOutput>> {
     let budget = arguments.remove("budget");
     if let Some(name) = arguments
         .keys()
-        .find(|name| !TAKEN.contains(&name.as_str()))
+        .find(|name| !OPENAI_FIELDS.contains(&name.as_str()))
     {
         return Err(Error::invalid(format!(
             "thinktwice.{name}: needs a strategy in the model's name, as in bon@MODEL"
@@ -37,32 +41,34 @@ pub fn admit(
     }
     let mut arguments = arguments.into();
     ARGUMENTS.check(&mut arguments)?;
-    let task: Task = Arguments::typed(arguments)?;
+    let request = Arguments::typed(arguments)?;
     let llm = server.llm.clone();
-    server.door.admit_work("chat".into(), budget, |cx| {
-        Ok(Box::pin(async move {
-            let model = llm.model(&cx, task.model.as_deref()).await?;
-            let sampling = task.sampling();
-            let chat = Chat::new(Prompt::new(task.messages.unwrap_or_default()), sampling);
-            let reply = model
-                .chat(
-                    &cx,
-                    Chat {
-                        extra_body: task.extra_body.map(Arc::new),
-                        relay,
-                        ..chat
-                    },
-                )
-                .await?;
-            let output = json!({
-                "text": reply.text,
-                "tool_calls": reply.tool_calls,
-                "cut_off": reply.cut_off,
-                "message": reply.other,
-                "logprobs": reply.logprobs,
-                "warnings": cx.warnings(),
-            });
-            serde_json::value::to_raw_value(&output).map_err(Error::internal)
-        }))
+    server
+        .admission
+        .admit_work(caller, "chat".into(), budget, |cx| {
+            Ok(Box::pin(call(cx, llm, request, relay)))
+        })
+}
+
+async fn call(
+    cx: Ctx,
+    llm: Llm,
+    request: SampleRequest,
+    relay: Option<Relay>,
+) -> Result<ChatOutput> {
+    let model = llm.model(&cx, request.model.as_deref()).await?;
+    // The client's seed is sent as it is, where a strategy would derive one for each sample.
+    let Params { sampling, extra } = request.params()?;
+    let prompt = Prompt::new(request.messages.unwrap_or_default());
+    let chat = Chat {
+        relay,
+        accepts_reasoning_only: true,
+        ..Chat::with_extra(prompt, sampling, extra)
+    };
+    let completion = model.chat(&cx, chat).await?;
+    let details = Map::from_iter([("warnings".into(), cx.warnings().into())]);
+    Ok(ChatOutput {
+        completion,
+        details,
     })
 }

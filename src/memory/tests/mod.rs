@@ -15,8 +15,8 @@ use super::*;
 /// Held for writing by the test that stops the server.
 static SERVER: RwLock<()> = RwLock::const_new(());
 
-fn toy(vector: &[f32]) -> Embedded {
-    Embedded {
+fn toy(vector: &[f32]) -> Embedding {
+    Embedding {
         embedder: "toy".into(),
         vector: vector.into(),
     }

@@ -2,7 +2,7 @@
 
 use futures_util::future::join_all;
 
-use super::{Embedded, Location, Store, StoreError, recalled, run_sql, toy};
+use super::{Embedding, Location, Store, StoreError, recalled, run_sql, toy};
 
 /// The message of an error that trying again would not cure.
 fn refusal<T: std::fmt::Debug>(outcome: Result<T, StoreError>) -> String {
@@ -116,7 +116,7 @@ pub async fn another_embedder_is_refused_and_nothing_is_lost(location: Location)
         .unwrap();
     let store = Store::new(location);
     for other in [
-        Embedded {
+        Embedding {
             embedder: "other".into(),
             vector: vec![1.0, 0.0],
         },

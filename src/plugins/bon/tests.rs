@@ -227,7 +227,18 @@ async fn verifiers_see_a_tool_call_s_arguments() {
 }
 
 #[tokio::test(start_paused = true)]
-async fn a_reply_that_is_only_reasoning_is_no_candidate() {
+async fn a_reply_that_is_only_reasoning_is_tried_again_and_is_no_candidate() {
+    let rig = Rig::new(Scripted::saying(["<think>49?</think>", "50"]));
+    let envelope = rig
+        .invoke(BON, json!({"prompt": "?", "n": 1}))
+        .await
+        .unwrap();
+    assert_eq!(envelope["output"]["answer"], "50");
+    assert_eq!(
+        envelope["usage"]["completion_tokens"], 10,
+        "both attempts are billed"
+    );
+
     let rig = Rig::new(Scripted::saying(["<think>50?</think>"]));
     assert_eq!(
         rig.error(BON, json!({"prompt": "?"})).await.0,

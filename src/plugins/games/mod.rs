@@ -9,7 +9,7 @@ mod speech;
 mod tests;
 mod words;
 
-pub use self::riddle::{Riddle, Turn};
+pub use self::riddle::Riddle;
 use crate::kernel::Plugin;
 
 const PLUGIN: Plugin = Plugin {

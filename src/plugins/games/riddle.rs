@@ -1,7 +1,6 @@
 //! The rules of the game. The server referees: only it decides a win, and no host turn is sent before it is checked.
 
 use serde::{Deserialize, Serialize};
-use serde_json::json;
 use utoipa::ToSchema;
 
 use super::PLUGIN;
@@ -11,7 +10,8 @@ use super::secret::{MAX_LETTERS, Secret};
 use super::speech::{own_lines, praises, without_opening, without_praise};
 use crate::kernel::{Function, Info};
 use crate::llm::{Chat, Llm, Message, Model, Prompt, Sampling};
-use crate::run::{Ctx, Error, Result, Shortage};
+use crate::run::event::{Player, Turn};
+use crate::run::{Ctx, Error, Event, Result, Shortage};
 use crate::strategy::{Dialogue, Seat};
 
 /// How many of its own turns an agent remembers.
@@ -35,6 +35,7 @@ pub struct Input {
     #[schema(minimum = 1, maximum = 100)]
     max_turns: usize,
     /// The model of both agents.
+    /// @model
     #[schema(min_length = 1, max_length = 256)]
     model: Option<String>,
     /// The name of the agent who knows the secret.
@@ -43,6 +44,7 @@ pub struct Input {
     /// Replaces the host's persona. The secret is given to it apart.
     host_system: Option<String>,
     /// The host's model, in place of `model`.
+    /// @model
     #[schema(min_length = 1, max_length = 256)]
     host_model: Option<String>,
     /// The name of the agent who guesses.
@@ -51,6 +53,7 @@ pub struct Input {
     /// Replaces the guesser's persona.
     guesser_system: Option<String>,
     /// The guesser's model, in place of `model`.
+    /// @model
     #[schema(min_length = 1, max_length = 256)]
     guesser_model: Option<String>,
     /// The most tokens in each turn.
@@ -111,22 +114,6 @@ enum Ending {
     Exhausted,
     Budget,
     Deadline,
-}
-
-#[derive(Serialize, ToSchema)]
-pub struct Turn {
-    /// From 1.
-    index: usize,
-    role: Role,
-    name: String,
-    text: String,
-}
-
-#[derive(Clone, Copy, PartialEq, Serialize, ToSchema)]
-#[serde(rename_all = "lowercase")]
-enum Role {
-    Host,
-    Guesser,
 }
 
 impl Function for Riddle {
@@ -252,31 +239,31 @@ impl<'a> Game<'a> {
     async fn play_turn(&mut self, cx: &Ctx, seat: Seat) -> Result<bool> {
         let (role, name, cue, said) = match seat {
             Seat::Opener => (
-                Role::Host,
+                Player::Host,
                 self.script.host,
                 Cue::ToGuesser,
                 self.host_turn(cx).await?,
             ),
             Seat::Responder => (
-                Role::Guesser,
+                Player::Guesser,
                 self.script.guesser,
                 Cue::ToHost,
                 self.draw(cx, seat, None).await?,
             ),
         };
-        let has_won = role == Role::Guesser && self.secret.is_guessed_in(without_opening(&said));
+        let has_won = role == Player::Guesser && self.secret.is_guessed_in(without_opening(&said));
         let text = match role {
-            Role::Host => self
+            Player::Host => self
                 .hint()
                 .map_or_else(|| said.clone(), |hint| format!("{said} {hint}")),
-            Role::Guesser if has_won => said.clone(),
+            Player::Guesser if has_won => said.clone(),
             // A near miss, such as a plural, would give the secret to the audience.
-            Role::Guesser => self.secret.mask(&said),
+            Player::Guesser => self.secret.mask(&said),
         };
         // The host does not remember the hints as its own words, or it would start to invent them.
         let heard = self
             .script
-            .say(cue, if role == Role::Host { &text } else { &said })?;
+            .say(cue, if role == Player::Host { &text } else { &said })?;
         self.dialogue.add(said, heard);
         let turn = Turn {
             index: self.transcript.len() + 1,
@@ -284,7 +271,7 @@ impl<'a> Game<'a> {
             name: name.into(),
             text,
         };
-        cx.emit("turn", || json!(turn));
+        cx.emit(|| Event::Turn(turn.clone()));
         self.transcript.push(turn);
         Ok(has_won)
     }
@@ -330,7 +317,6 @@ impl<'a> Game<'a> {
             .model
             .chat(cx, Chat::new(Prompt::new(messages), sampling))
             .await?;
-        own_lines(&reply, own_name, other_name)
-            .ok_or_else(|| Error::upstream("the model reasoned and said nothing"))
+        Ok(own_lines(&reply, own_name, other_name))
     }
 }

@@ -3,8 +3,7 @@
 use std::ops::Range;
 
 use super::secret::Secret;
-use crate::answer::visible;
-use crate::llm::Completion;
+use crate::llm::{Completion, whole_sentences};
 use crate::run::excerpt;
 
 const MAX_TURN_CHARS: usize = 1000;
@@ -30,9 +29,8 @@ const PRAISE: [&str; 14] = [
 const OPENINGS: [&str; 2] = ["is it", "est-ce"];
 
 /// The reply up to where it starts to speak for someone else, without a name in front or a broken last sentence.
-/// None when it holds nothing but reasoning.
-pub fn own_lines(reply: &Completion, own_name: &str, other_name: &str) -> Option<String> {
-    let whole = Some(visible(&reply.text).trim()).filter(|whole| !whole.is_empty())?;
+pub fn own_lines(reply: &Completion, own_name: &str, other_name: &str) -> String {
+    let whole = reply.visible_text();
     let kept = excerpt(whole, MAX_TURN_CHARS);
     let is_leading = |label: &Range<usize>| !kept[..label.start].contains(char::is_alphanumeric);
     let others = || {
@@ -52,12 +50,12 @@ pub fn own_lines(reply: &Completion, own_name: &str, other_name: &str) -> Option
     let text = kept[start..handover.unwrap_or(kept.len())].trim_start_matches(['*', ' ']);
     let text = match handover {
         Some(_) => text.trim_end_matches(['*', '-', ' ', '\n', '\r']),
-        None if reply.cut_off || kept.len() != whole.len() => text
-            .rfind(['.', '!', '?'])
-            .map_or(text, |end| &text[..=end]),
+        None if reply.is_cut_off() || kept.len() != whole.len() => {
+            whole_sentences(text).unwrap_or(text)
+        }
         None => text,
     };
-    Some(or_silence(text))
+    or_silence(text)
 }
 
 /// Each "NAME:" or "NAME says:", however the name is cased or accented.

@@ -14,8 +14,9 @@ use minijinja::{
 };
 use serde::de::DeserializeOwned;
 
-use crate::plugins::router::rules::{self, Attempt};
+use crate::plugins::router::rules;
 use crate::run::Ctx;
+use crate::strategy::{Outcome, OutcomeWithLesson};
 
 /// The most that one value may weigh: its text in bytes, and [`ITEM_WEIGHT`] for each item.
 pub const MAX_WEIGHT: usize = 16 << 20;
@@ -240,33 +241,35 @@ fn typed<T: DeserializeOwned>(value: &Value) -> Result<T, Error> {
 }
 
 fn with_lessons(arguments: &Value, recalled: &Value) -> Result<Value, Error> {
-    let mut arguments = typed(arguments)?;
+    let mut arguments: serde_json::Map<_, _> = typed(arguments)?;
     if !recalled.is_none() {
-        rules::add_lessons(
-            &mut arguments,
-            typed::<Vec<_>>(&recalled.get_attr("lessons")?)?,
-        );
+        let recalled: Vec<_> = typed(&recalled.get_attr("lessons")?)?;
+        let lessons = arguments.entry("lessons").or_insert(serde_json::json!([]));
+        if let Some(lessons) = lessons.as_array_mut() {
+            rules::add_lessons(lessons, recalled);
+        }
     }
     Ok(Serde(arguments).into())
 }
 
-fn is_doubtful(attempt: &Value) -> Result<bool, Error> {
-    Ok(typed::<Attempt>(attempt)?.is_doubtful())
+fn is_doubtful(outcome: &Value) -> Result<bool, Error> {
+    Ok(rules::is_doubtful(&typed::<Outcome>(outcome)?))
 }
 
 fn escalated(first: &Value, stronger: &Value) -> Result<Value, Error> {
     Ok(match typed(stronger)? {
-        Some(stronger) => Serde(typed::<Attempt>(first)?.escalated(stronger)).into(),
+        Some(stronger) => Serde(rules::escalated(typed(first)?, stronger)).into(),
         None => first.clone(),
     })
 }
 
-fn lesson_to_keep(attempt: &Value) -> Result<Value, Error> {
-    Ok(typed::<Attempt>(attempt)?.lesson_to_keep().into())
+fn lesson_to_keep(outcome: &Value) -> Result<Value, Error> {
+    Ok(rules::lesson_to_keep(&typed(outcome)?).into())
 }
 
-fn concluded(state: &State, attempt: &Value) -> Result<Value, Error> {
-    let mut attempt: Attempt = typed(attempt)?;
-    with_host(state, |host| attempt.outcome.catch_up(&host.cx))?;
-    Ok(Serde(attempt).into())
+fn concluded(state: &State, outcome: &Value) -> Result<Value, Error> {
+    let outcome: OutcomeWithLesson = typed(outcome)?;
+    with_host(state, |host| {
+        Serde(rules::concluded(&host.cx, outcome)).into()
+    })
 }

@@ -11,19 +11,12 @@ use super::template::{Template, is_literal};
 use crate::kernel::{Entry, Registry};
 use crate::llm::LOCAL;
 use crate::run::{Error, Result, excerpt};
+use crate::strategy::Task;
 
 const MAX_DECLARED_STEPS: usize = 64;
 const MAX_BYTES: usize = 1 << 20;
 const DEFAULT_STEP_LIMIT: usize = 64;
 const MAX_STEP_LIMIT: usize = 1000;
-const REHEARSED: [&str; 6] = [
-    "model",
-    "verifiers",
-    "answer_pattern",
-    "extra_body",
-    "profile",
-    "escalate_to",
-];
 
 #[derive(Clone, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -89,10 +82,10 @@ pub struct Edge {
 impl Definition {
     /// For each step that has any, the literal arguments whose faults no schema can see, as a request to
     /// `router/choose`, which finds them at no cost.
-    pub fn rehearsals(&self) -> Vec<(String, Value)> {
+    pub fn rehearsals(&self, choose: &Entry) -> Vec<(String, Value)> {
         let rehearsal = |step: &StepDefinition| {
             let is_rehearsed = |(name, value): &(&String, &Value)| {
-                REHEARSED.contains(&name.as_str()) && is_literal(value)
+                is_rehearsable(choose, name) && is_literal(value)
             };
             let mut arguments: Map<String, Value> = step
                 .args
@@ -190,6 +183,12 @@ impl Graph {
             .filter(move |(index, _)| !is_reached(*index))
             .map(|(_, step)| step)
     }
+}
+
+/// Whether `choose` can check this argument without knowing the rest of the step.
+fn is_rehearsable(choose: &Entry, name: &str) -> bool {
+    let is_the_question = name == "prompt" || name == "messages";
+    (Task::has_argument(name) && !is_the_question) || choose.arguments.is_callers_choice(name)
 }
 
 /// How an error names a step.

@@ -148,13 +148,17 @@ impl Function for Run {
         let checked = self.workers.run(move || {
             let graph = Graph::new(&definition, &registry)?;
             graph.check_input(&input)?;
-            Ok((graph, input, definition.rehearsals()))
+            Ok((
+                graph,
+                input,
+                definition.rehearsals(registry.find("router/choose")?),
+            ))
         });
         let (graph, input, rehearsals) = cx.within_deadline(checked).await??;
         for (place, arguments) in rehearsals {
             self.registry
                 .find("router/choose")?
-                .call(cx, arguments)
+                .call(&cx.detached(), arguments)
                 .await
                 .map_err(|error| error.at(place))?;
         }

@@ -496,3 +496,24 @@ async fn solve_and_the_graph_agree_on_a_recovery_and_both_learn_from_it() {
         );
     }
 }
+
+#[tokio::test]
+async fn one_step_s_shortage_and_warnings_do_not_reach_the_next() {
+    let rig = Rig::new(Scripted::new(|asked| (49 + asked.index % 2).to_string()));
+    let wide = json!({"prompt": "?", "breadth": 4, "branching": 16});
+    let steps = json!([
+        {"id": "search", "call": "tree/search", "args": wide, "next": [{"to": "vote"}]},
+        {"id": "vote", "call": "bon/best_of_n", "args": {"prompt": "?", "n": 12, "early_stop": true}},
+    ]);
+    let output = rig
+        .output(RUN, json!({"steps": steps, "budget": {"max_calls": 30}}))
+        .await;
+    let Value::Object(steps) = &output["steps"] else {
+        panic!("{output}")
+    };
+    assert_eq!(steps["vote"]["candidates"].as_array().unwrap().len(), 12);
+    assert!(steps["vote"]["stop"] == "exhausted" && steps["vote"]["warnings"] == json!([]));
+    assert!(
+        steps["search"]["stop"] == "budget" && output["warnings"] == steps["search"]["warnings"]
+    );
+}

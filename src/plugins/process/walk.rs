@@ -2,13 +2,13 @@
 
 use std::collections::BTreeMap;
 
-use serde_json::{Map, Value, json};
+use serde_json::{Map, Value};
 
 use super::Output;
 use super::graph::{Graph, Step, function, place};
 use super::scope::{Scope, Workers};
 use crate::kernel::Registry;
-use crate::run::{Ctx, Error, ErrorKind, Result, Shortage};
+use crate::run::{Ctx, Error, ErrorKind, Event, Result, Shortage, event};
 use crate::strategy::Stop;
 
 /// For the latest outputs of all steps together, as JSON.
@@ -61,7 +61,7 @@ impl<'a> Walk<'a> {
             {
                 Ok(index) => next = index.map(|index| &graph.steps[index]),
                 Err(error) => {
-                    self.cx.run_short(match error.kind {
+                    self.cx.ran_out_of(match error.kind {
                         ErrorKind::BudgetExhausted if self.has_candidate => Shortage::Budget,
                         ErrorKind::DeadlineExceeded if self.has_candidate => Shortage::Deadline,
                         _ => return Err(error),
@@ -100,7 +100,14 @@ impl<'a> Walk<'a> {
         let entry = function(registry, name.as_str().unwrap_or_default())?;
         let calls_before = cx.usage().calls;
         let event = |index: usize, failure: Option<&Error>| {
-            cx.emit("step", || json!({"index": index, "id": step.id, "call": entry.id, "error": failure.map(|error| &error.detail)}));
+            cx.emit(|| {
+                Event::Step(event::Step::Process(event::ProcessStep {
+                    index,
+                    id: step.id.clone(),
+                    call: entry.id.to_string(),
+                    error: failure.map(Error::to_string),
+                }))
+            });
         };
         // The event follows the call, so that a first step's bad input is refused before a stream opens.
         let output = match entry.call(cx, arguments.into()).await {

@@ -2,33 +2,32 @@
 
 use minijinja::context;
 use serde::Deserialize;
-use serde_json::json;
 use utoipa::ToSchema;
 
-use super::{PLUGIN, default_k};
-use crate::answer::visible;
-use crate::kernel::{Function, Info};
-use crate::llm::{Message, Model, Prompt, quoted, render};
-use crate::run::{Ctx, Error, Result};
-use crate::strategy::{Dialogue, Job, Outcome, Stop, Task, latest_best};
-use crate::verify::Verifiers;
+use super::plugin::{PLUGIN, default_k};
+use crate::judge::Judge;
+use crate::kernel::Info;
+use crate::llm::{Message, Prompt, quoted, render};
+use crate::run::{Ctx, Error, Event, Result};
+use crate::strategy::{
+    Decision, Dialogue, Job, Outcome, Sample, Sampler, Stop, Strategy, latest_best,
+};
 
-/// Each side is shown the task and this many of its own latest turns, so a long loop does not outgrow the context.
+/// Each side is shown the task and this many of its own latest turns, so that a long loop does not
+/// outgrow the context.
 const MEMORY: usize = 2;
 
-pub struct Refine(pub Verifiers);
-
 #[derive(Deserialize, ToSchema)]
-pub struct Input {
-    #[serde(flatten)]
-    task: Task,
+pub struct Refine {
     /// The most drafts. The last is not reviewed, since nothing could come of it.
+    /// @attempts
     #[serde(default = "default_k")]
     #[schema(default = default_k, minimum = 1, maximum = 32)]
     k: usize,
     /// The critic's persona. `system` is the writer's.
     critic_system: Option<String>,
     /// The critic's model. By default, the writer's.
+    /// @model
     #[schema(min_length = 1, max_length = 256)]
     critic_model: Option<String>,
     /// A critique that is this and nothing more, case and punctuation aside, approves the draft.
@@ -41,159 +40,129 @@ fn default_stop_word() -> String {
     "OK".into()
 }
 
-struct Critic {
-    model: Model,
-    system: String,
-    stop_word: String,
+struct Critique {
+    text: String,
+    approves: bool,
 }
 
-impl Function for Refine {
+impl Strategy for Refine {
+    const NAME: &str = "refine";
     const INFO: Info = Info::new(
         PLUGIN,
         "refine",
-        "A writer drafts, a critic reviews, and the writer revises until the critic approves. Suits work with no \
-         checkable answer, such as an essay or a design.",
+        "A writer drafts, a critic reviews, and the writer revises until the critic approves. \
+         Suits work with no checkable answer, such as an essay or a design.",
         r#"{"prompt": "Implement merge sort in Python.", "k": 2}"#,
     );
-    type Input = Input;
+    const SUPPORTS_TOOLS: bool = false;
     type Output = Outcome;
 
-    async fn call(&self, cx: &Ctx, input: Input) -> Result<Outcome> {
-        if input.stop_word.trim().is_empty() {
+    fn check(&self) -> Result<()> {
+        if self.stop_word.trim().is_empty() {
             return Err(Error::invalid("stop_word: holds only white space"));
         }
-        let critic = Critic {
-            model: self
-                .0
-                .llm
-                .model(
-                    cx,
-                    input
-                        .critic_model
-                        .as_deref()
-                        .or(input.task.model.as_deref()),
-                )
-                .await?,
-            system: input
-                .critic_system
-                .unwrap_or_else(|| include_str!("critic.txt").trim().into()),
-            stop_word: input.stop_word,
-        };
-        let job = Job::new(cx, &self.0, input.task).await?;
-        let mut dialogue = Dialogue::new(2 * input.k - 1, MEMORY);
-        let (mut drafts, mut critiques) = (Vec::new(), Vec::new());
-        let mut stop = Stop::Exhausted;
-        while job
-            .add_wave(
-                cx,
-                &mut drafts,
-                vec![job.prompt.then(dialogue.view())],
-                critiques.len(),
-            )
-            .await?
-        {
-            let index = critiques.len();
-            let draft = drafts[index].shown();
-            let for_review = render(
-                include_str!("review.txt"),
-                context! { draft, stop_word => &critic.stop_word },
-            )?;
-            dialogue.add(drafts[index].shown(), for_review);
+        Ok(())
+    }
+
+    async fn run(&self, cx: &Ctx, job: &Job) -> Result<Decision> {
+        let critic = job.judge_named(cx, self.critic_model.as_deref()).await?;
+        let mut sampler = Sampler::new(cx, job);
+        let mut dialogue = Dialogue::new(2 * self.k - 1, MEMORY);
+        for index in 0..self.k {
+            let Some(draft) = sampler.draw(job.prompt.then(dialogue.view())).await? else {
+                break;
+            };
+            let values = context! { draft => draft.as_text(), stop_word => &self.stop_word };
+            dialogue.add(draft.as_text(), render(include_str!("review.txt"), values)?);
             if dialogue.next_seat().is_none() {
                 break;
             }
-            // A draft that fails the verifiers or is cut off cannot be approved, so the critic is not paid for it.
-            let (critique, is_approved) = match drafts[index]
-                .verdict
-                .as_ref()
-                .filter(|verdict| !verdict.passed)
-            {
-                Some(verdict) => (verdict.feedback.clone(), false),
-                None if drafts[index].completion.cut_off => {
-                    ("The draft was cut off. Be briefer.".into(), false)
-                }
-                None => match critic.review(cx, &job, &dialogue, index).await {
-                    Ok(critique) => (critique.clone(), critic.approves(&critique)),
+
+            let critic = critic.for_candidate(index);
+            let Critique { text, approves } =
+                match self.review(cx, job, &critic, draft, &dialogue).await {
+                    Ok(critique) => critique,
                     Err(error) => {
                         cx.warn(format!("A critique did not come: {error}"));
                         break;
                     }
-                },
-            };
-            cx.emit(
-                "critique",
-                || json!({"index": index, "text": critique, "approved": is_approved}),
-            );
-            dialogue.add(
-                critique.clone(),
-                render(
-                    include_str!("revise.txt"),
-                    context! { critique => &critique },
-                )?,
-            );
-            critiques.push(critique);
-            if is_approved {
-                stop = Stop::Approved;
-                break;
+                };
+            cx.emit(|| Event::Critique {
+                index,
+                text: text.clone(),
+                approved: approves,
+            });
+            draft.critique = Some(text.clone());
+            if approves {
+                return Ok(Decision::new(sampler.into_samples(), index, Stop::Approved));
             }
+            let revise = render(include_str!("revise.txt"), context! { critique => &text })?;
+            dialogue.add(text, revise);
         }
-
-        let winner = if stop == Stop::Approved {
-            drafts.len() - 1
-        } else {
-            latest_best(&drafts)
-        };
-        let mut outcome = Outcome::new(cx, &job, drafts, winner, stop);
-        for (candidate, critique) in outcome.candidates.iter_mut().zip(critiques) {
-            candidate.feedback = Some(critique);
-        }
-        Ok(outcome)
+        let drafts = sampler.into_samples();
+        let winner = latest_best(&drafts);
+        Ok(Decision::new(drafts, winner, Stop::Exhausted))
     }
 }
 
-impl Critic {
+impl Refine {
+    /// `dialogue` ends with the request to review `draft`.
     async fn review(
         &self,
         cx: &Ctx,
         job: &Job,
+        critic: &Judge,
+        draft: &Sample,
         dialogue: &Dialogue,
-        index: usize,
-    ) -> Result<String> {
+    ) -> Result<Critique> {
+        // A draft that failed or was cut off cannot be approved, so the critic is not paid for it.
+        let cut_off = draft
+            .is_cut_off()
+            .then_some("The draft was cut off. Be briefer.");
+        if let Some(fault) = draft.failure().or(cut_off) {
+            return Ok(Critique {
+                text: fault.into(),
+                approves: false,
+            });
+        }
         let mut messages = dialogue.view();
         // The task leads whichever round is now the oldest.
-        messages[0] = Message::user(format!(
-            "{}\n\n{}",
-            quoted("task", job.transcript()),
-            messages[0].text()
-        ));
-        messages.insert(0, Message::system(&self.system));
-        let reply = self
-            .model
-            .chat(cx, job.aside(Prompt::new(messages), index))
-            .await?;
-        match visible(&reply.text).trim() {
-            "" => Err(Error::upstream("the critic reasoned and said nothing")),
-            critique => Ok(critique.into()),
-        }
+        let task = quoted("task", &job.task_text().whole());
+        messages[0] = Message::user(format!("{task}\n\n{}", messages[0].text()));
+        let persona = self
+            .critic_system
+            .as_deref()
+            .unwrap_or(include_str!("critic.txt").trim());
+        messages.insert(0, Message::system(persona));
+
+        let reply = critic.reply(cx, Prompt::new(messages)).await?;
+        let text = reply.visible_text();
+        Ok(Critique {
+            text: text.into(),
+            approves: self.is_stop_word(text),
+        })
     }
 
-    fn approves(&self, critique: &str) -> bool {
-        // Signs such as "+" or an emoji count only where the stop word itself has them.
-        let is_symbol = |sign: char| {
-            sign == '+' || !(sign.is_ascii() || "’‘“”«»…".contains(sign) || sign.is_whitespace())
-        };
-        let counts = |sign: &char| {
-            sign.is_alphanumeric() || (is_symbol(*sign) && self.stop_word.contains(*sign))
-        };
-        let essence = |text: &str| {
-            text.to_lowercase()
-                .chars()
-                .filter(counts)
-                .collect::<String>()
-        };
-        match essence(&self.stop_word) {
-            word if word.is_empty() => critique == self.stop_word.trim(),
-            word => essence(critique) == word,
+    fn is_stop_word(&self, critique: &str) -> bool {
+        let stop_word = self.normalised(&self.stop_word);
+        if stop_word.is_empty() {
+            return critique == self.stop_word.trim();
         }
+        self.normalised(critique) == stop_word
     }
+
+    /// The text's letters and digits in lower case, with any symbol that the stop word has too.
+    fn normalised(&self, text: &str) -> String {
+        let mut text = text.to_lowercase();
+        text.retain(|sign| {
+            sign.is_alphanumeric() || (is_symbol(sign) && self.stop_word.contains(sign))
+        });
+        text
+    }
+}
+
+/// "+" or an emoji, as opposed to punctuation.
+fn is_symbol(sign: char) -> bool {
+    let is_punctuation = sign.is_ascii() || sign.is_whitespace() || "’‘“”«»…".contains(sign);
+    sign == '+' || !is_punctuation
 }

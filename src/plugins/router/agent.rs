@@ -1,22 +1,28 @@
-//! Automatic function calling: the model picks and calls the functions itself, inside the caller's budget.
+//! Automatic function calling: the model picks and calls the functions itself, inside the caller's
+//! budget.
 
 use std::sync::Arc;
 
 use futures_util::future::join_all;
 use serde::{Deserialize, Serialize};
-use serde_json::{Map, Value, json};
+use serde_json::Value;
 use utoipa::ToSchema;
 
-use super::toolbox::{Toolbox, Traced};
-use super::{EXAMPLE, PLUGIN, prompted};
+use super::plugin::{EXAMPLE, PLUGIN};
+use super::prompted;
+use super::toolbox::{Toolbox, result_for_model};
 use crate::kernel::{Function, Info, Registry};
-use crate::llm::{Chat, Completion, Message, Prompt};
+use crate::llm::{Completion, Extra, Message, Params, Prompt, ToolCall};
+use crate::run::event::AgentStep;
 use crate::run::{Ctx, Error, ErrorKind, Result};
-use crate::strategy::{Job, Outcome, Sample, Stop, Task, latest_best};
-use crate::verify::Verifiers;
+use crate::services::Services;
+use crate::strategy::{Decision, Job, Outcome, Sampler, Stop, Task, latest_best};
+
+/// No tool is described in fewer tokens than this.
+const MIN_TOKENS_PER_TOOL: u64 = 20;
 
 pub struct Agent {
-    verifiers: Verifiers,
+    services: Services,
     registry: Registry,
 }
 
@@ -28,7 +34,8 @@ pub struct Input {
     #[serde(default = "default_max_steps")]
     #[schema(default = default_max_steps, minimum = 1, maximum = 32)]
     max_steps: usize,
-    /// The functions on offer, as `plugin/function`. By default, those that store and delete nothing.
+    /// The functions on offer, as `plugin/function`. By default, those that store and delete
+    /// nothing.
     #[schema(min_items = 1, max_items = 128)]
     tools: Option<Vec<String>>,
 }
@@ -42,27 +49,25 @@ pub struct Output {
     #[serde(flatten)]
     outcome: Outcome,
     /// The calls that the model made, in order.
-    trace: Vec<Traced>,
+    trace: Vec<AgentStep>,
 }
 
 impl Agent {
     /// `registry` holds what the agent may be offered, which never includes itself.
-    pub fn new(verifiers: Verifiers, registry: Registry) -> Self {
-        Self {
-            verifiers,
-            registry,
-        }
+    pub fn new(services: Services, registry: Registry) -> Self {
+        Self { services, registry }
     }
 }
 
 impl Function for Agent {
-    // It writes only through tools that the caller names.
     const INFO: Info = Info {
+        // It writes only through tools that the caller names.
         writes: true,
         ..Info::new(
             PLUGIN,
             "agent",
-            "Lets the model pick and call the other functions as tools, then answer. Returns the trace of its calls.",
+            "Lets the model pick and call the other functions as tools, then answer. Returns the \
+             trace of its calls.",
             EXAMPLE,
         )
     };
@@ -78,198 +83,175 @@ impl Function for Agent {
             tools,
         }: Input,
     ) -> Result<Output> {
-        if task
-            .extra_body
-            .as_ref()
-            .is_some_and(|fields| fields.contains_key("tools"))
-        {
+        let extra_body = task.request.extra_body.as_ref();
+        if extra_body.is_some_and(|fields| fields.contains_key("tools")) {
             return Err(Error::invalid(
                 "extra_body.tools: the agent's tools are the functions named in `tools`",
             ));
         }
-        let settings = json!({"model": task.model, "temperature": task.temperature, "seed": task.seed, "max_tokens": task.max_tokens});
-        let inherited = settings
-            .as_object()
-            .into_iter()
-            .flatten()
-            .filter(|(_, value)| !value.is_null());
-        let inherited = inherited
-            .map(|(name, value)| (name.clone(), value.clone()))
-            .collect();
-        let toolbox = Toolbox::new(&self.registry, tools.as_deref(), inherited)?;
-        let job = Job::new(cx, &self.verifiers, task).await?;
-        let is_native = job.model.calls_tools();
-        let mut session = Session {
-            job,
+        let toolbox = Toolbox::new(&self.registry, tools.as_deref(), &task.request)?;
+        let job = Job::new(cx, &self.services, task).await?;
+        let mut conversation = Conversation {
+            cx,
+            job: &job,
             toolbox,
-            is_native,
+            has_native_tools: job.model.calls_tools(),
             history: Vec::new(),
             trace: Vec::new(),
         };
-
-        let ending = session.converse(cx, max_steps).await;
-        let Session { job, trace, .. } = session;
-        let mut samples = Vec::new();
-        if let Ok(Some(answer)) = ending {
-            samples.push(job.assess(cx, answer, 0, 1).await?);
-            return Ok(Output {
-                outcome: Outcome::new(cx, &job, samples, 0, Stop::Completed),
-                trace,
-            });
-        }
-        for outcome in trace
-            .iter()
-            .filter_map(|call| Outcome::deserialize(call.output.as_ref()?).ok())
-        {
-            let completion = Completion {
-                text: outcome.text,
-                cut_off: outcome.cut_off,
-                ..Completion::default()
-            };
-            samples.push(job.assess(cx, completion, samples.len(), 1).await?);
-        }
-        match ending {
-            Err(error) if samples.is_empty() => return Err(error),
-            Err(error) => cx.warn(format!(
-                "The model did not answer, so a tool's answer is returned: {error}"
-            )),
-            Ok(_) if samples.is_empty() => samples.push(without_tools(cx, &job).await?),
-            Ok(_) => cx.warn("The model did not answer, so a tool's answer is returned."),
-        }
-        let winner = latest_best(&samples);
+        let ending = conversation.run(max_steps).await;
+        let trace = conversation.trace;
+        let decision = decide(cx, &job, ending, &trace).await?;
         Ok(Output {
-            outcome: Outcome::new(cx, &job, samples, winner, Stop::Exhausted),
+            outcome: decision.into_outcome(cx, &job).into(),
             trace,
         })
     }
 }
 
-async fn without_tools(cx: &Ctx, job: &Job) -> Result<Sample> {
-    cx.warn("No tool gave an answer, so the model was asked once more without tools.");
-    let sample = job.sample(cx, job.prompt.clone(), 0, 1).await?;
-    match sample.completion.tool_calls.is_empty() {
-        true => Ok(sample),
-        false => Err(Error::upstream(
-            "the model only ever called tools, and none of them gave an answer",
-        )),
+/// The model's own answer, or else the best that a tool gave, or else that of one plain call.
+async fn decide(
+    cx: &Ctx,
+    job: &Job,
+    ending: Result<Option<Completion>>,
+    trace: &[AgentStep],
+) -> Result<Decision> {
+    const FROM_TOOL: &str = "The model did not answer, so a tool's answer is returned";
+    let mut sampler = Sampler::new(cx, job);
+    if let Ok(Some(answer)) = ending {
+        sampler.add(answer).await?;
+        return Ok(Decision::new(sampler.into_samples(), 0, Stop::Completed));
     }
+    for output in trace.iter().filter_map(|step| step.output.as_ref()) {
+        if let Ok(outcome) = Outcome::deserialize(output) {
+            sampler.add(outcome.reply.into()).await?;
+        }
+    }
+    let has_answers = !sampler.samples().is_empty();
+    match ending {
+        Err(error) if has_answers => cx.warn(format!("{FROM_TOOL}: {error}")),
+        Err(error) => return Err(error),
+        Ok(_) if has_answers => cx.warn(format!("{FROM_TOOL}.")),
+        Ok(_) => ask_without_tools(cx, job, &mut sampler).await?,
+    }
+    let samples = sampler.into_samples();
+    let winner = latest_best(&samples);
+    Ok(Decision::new(samples, winner, Stop::Exhausted))
 }
 
-struct Session {
-    job: Job,
+async fn ask_without_tools(cx: &Ctx, job: &Job, sampler: &mut Sampler<'_>) -> Result<()> {
+    cx.warn("No tool gave an answer, so the model was asked once more without tools.");
+    let sample = sampler.draw(job.prompt.clone()).await?;
+    if sample.is_some_and(|sample| !sample.completion.tool_calls.is_empty()) {
+        return Err(Error::upstream(
+            "the model only ever called tools, and none of them gave an answer",
+        ));
+    }
+    Ok(())
+}
+
+/// The model's turns, and the results of the tools that it calls.
+struct Conversation<'a> {
+    cx: &'a Ctx,
+    job: &'a Job,
     toolbox: Toolbox,
-    is_native: bool,
+    /// False when the tools have to be described in the prompt.
+    has_native_tools: bool,
+    /// What follows the task's own messages.
     history: Vec<Message>,
-    trace: Vec<Traced>,
+    trace: Vec<AgentStep>,
 }
 
-impl Session {
+impl Conversation<'_> {
     /// The model's own answer, or None if it ran out of steps or went in circles.
-    async fn converse(&mut self, cx: &Ctx, max_steps: usize) -> Result<Option<Completion>> {
-        let mut made: Vec<(String, Value)> = Vec::new();
+    async fn run(&mut self, max_steps: usize) -> Result<Option<Completion>> {
+        let mut calls_made: Vec<Value> = Vec::new();
         for step in 0..max_steps {
-            let reply = self.ask(cx, step).await?;
-            let native = reply
-                .tool_calls
-                .iter()
-                .map(|call| (call.function.name.clone(), call.function.arguments.clone()));
-            let calls: Vec<(String, String)> = match reply.tool_calls.is_empty() {
-                true => prompted::calls_in(&reply.text, &self.toolbox),
-                false => native.collect(),
-            };
+            let reply = self.ask(step).await?;
+            let mut calls = reply.tool_calls.clone();
+            if calls.is_empty() {
+                calls = prompted::calls_in(reply.visible_text(), &self.toolbox);
+            }
             if calls.is_empty() {
                 return Ok(Some(reply));
             }
-            let by_value = |(name, arguments): &(String, String)| {
-                (
-                    name.clone(),
-                    serde_json::from_str(arguments).unwrap_or_else(|_| json!(arguments)),
-                )
-            };
-            if calls.iter().all(|call| made.contains(&by_value(call))) {
-                cx.warn("The model repeated a call that it had already made, so it was stopped.");
+            if calls
+                .iter()
+                .all(|call| calls_made.contains(&call.by_value()))
+            {
+                self.cx
+                    .warn("The model repeated a call that it had already made, so it was stopped.");
                 return Ok(None);
             }
-            made.extend(calls.iter().map(by_value));
+            calls_made.extend(calls.iter().map(ToolCall::by_value));
 
-            let traced = join_all(
-                calls
-                    .iter()
-                    .map(|(name, arguments)| self.toolbox.call(cx, name, arguments)),
-            )
-            .await;
-            self.remember(reply, traced.iter().map(Traced::for_model).collect())?;
-            self.trace.extend(traced);
+            let steps = join_all(calls.iter().map(|call| self.toolbox.call(self.cx, call))).await;
+            self.add_turn(reply, steps.iter().map(result_for_model).collect())?;
+            self.trace.extend(steps);
         }
         Ok(None)
     }
 
-    async fn ask(&mut self, cx: &Ctx, step: usize) -> Result<Completion> {
-        if self.is_native {
-            let mut chat = self.chat(self.job.prompt.then(self.history.clone()), step);
-            let mut fields = chat.extra_body.as_deref().cloned().unwrap_or_else(Map::new);
-            fields.insert("tools".into(), self.toolbox.definitions().into());
-            chat.extra_body = Some(Arc::new(fields));
-            match self.job.model.chat(cx, chat).await {
+    async fn ask(&mut self, step: usize) -> Result<Completion> {
+        if self.has_native_tools {
+            match self.ask_with_native_tools(step).await {
                 Err(error) if step == 0 && is_about_tools(&error) => {
-                    cx.warn(format!(
+                    self.cx.warn(format!(
                         "Tools were refused, so they were described in the prompt instead: {error}"
                     ));
-                    self.is_native = false;
+                    self.has_native_tools = false;
                 }
-                result => {
-                    return result.inspect(|reply| self.warn_if_tools_were_dropped(cx, reply));
-                }
+                result => return result,
             }
         }
-        let messages = [
-            prompted::with_tools(self.job.prompt.messages(), &self.toolbox)?,
-            self.history.clone(),
-        ];
-        self.job
-            .model
-            .chat(cx, self.chat(Prompt::new(messages.concat()), step))
-            .await
+        let mut messages = prompted::with_tools(self.job.prompt.messages(), &self.toolbox)?;
+        messages.extend_from_slice(&self.history);
+        let chat = self.job.params.chat(Prompt::new(messages), step);
+        self.job.model.chat(self.cx, chat).await
     }
 
-    /// A server whose chat template knows no tools drops them without a word. Only its token count tells.
-    fn warn_if_tools_were_dropped(&self, cx: &Ctx, reply: &Completion) {
-        // No tool is described in fewer tokens than this.
-        let fewest = 20 * self.toolbox.entries().len() as u64;
-        if self.trace.is_empty()
-            && reply.tool_calls.is_empty()
-            && reply
-                .spend
-                .is_some_and(|spend| spend.prompt_tokens < fewest)
-        {
-            cx.warn("The provider seems not to have shown the tools to the model. Set `tools = false` for it under [models].");
+    async fn ask_with_native_tools(&self, step: usize) -> Result<Completion> {
+        let Params { sampling, extra } = &self.job.params;
+        let extra = Extra {
+            tools: self.toolbox.definitions(),
+            ..Extra::clone(extra)
+        };
+        let params = Params {
+            sampling: *sampling,
+            extra: Arc::new(extra),
+        };
+        let chat = params.chat(self.job.prompt.then(self.history.clone()), step);
+        let reply = self.job.model.chat(self.cx, chat).await?;
+
+        // A server whose chat template knows no tools drops them silently. Only its count tells.
+        let min_tokens = MIN_TOKENS_PER_TOOL * self.toolbox.entries().len() as u64;
+        let is_prompt_short = reply
+            .spend
+            .is_some_and(|spend| spend.prompt_tokens < min_tokens);
+        if self.trace.is_empty() && reply.tool_calls.is_empty() && is_prompt_short {
+            self.cx.warn(
+                "The provider seems not to have shown the tools to the model. Set `tools = false` \
+                 for it under [models].",
+            );
         }
+        Ok(reply)
     }
 
-    /// A turn may be a tool call, so its text is not streamed as a candidate's.
-    fn chat(&self, prompt: Arc<Prompt>, step: usize) -> Chat {
-        Chat {
-            candidate: None,
-            ..self.job.chat(prompt, step)
-        }
-    }
-
-    fn remember(&mut self, mut reply: Completion, results: Vec<String>) -> Result<()> {
-        // Servers that parse the history refuse broken arguments in it; the result says what was wrong with them.
+    fn add_turn(&mut self, mut reply: Completion, results: Vec<String>) -> Result<()> {
+        // Servers that parse the history refuse broken arguments in it. The tool's result already
+        // tells the model what was wrong with them.
         for call in &mut reply.tool_calls {
-            if !serde_json::from_str::<Value>(&call.function.arguments)
-                .is_ok_and(|value| value.is_object())
-            {
-                call.function.arguments = "{}".into();
+            if !call.parsed_arguments().is_object() {
+                call.arguments = "{}".into();
             }
         }
         self.history.push(reply.to_message());
         if reply.tool_calls.is_empty() {
             self.history.push(prompted::results_message(results)?);
-        } else {
-            let answered = reply.tool_calls.iter().zip(results);
-            self.history
-                .extend(answered.map(|(call, result)| Message::tool_result(&call.id, result)));
+            return Ok(());
+        }
+        for (call, result) in reply.tool_calls.iter().zip(results) {
+            self.history.push(Message::tool_result(&call.id, result));
         }
         Ok(())
     }
@@ -278,7 +260,5 @@ impl Session {
 fn is_about_tools(error: &Error) -> bool {
     let detail = error.detail.to_lowercase();
     error.kind == ErrorKind::UpstreamFailed
-        && ["tool", "function"]
-            .iter()
-            .any(|word| detail.contains(word))
+        && (detail.contains("tool") || detail.contains("function"))
 }

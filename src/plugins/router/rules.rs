@@ -1,91 +1,90 @@
-//! The router's judgements on a result. `router/solve` and the process `solve_and_learn` both go by them.
+//! The router's judgements on a result. `router/solve` goes by them, and process templates can call
+//! them.
 
-use serde::{Deserialize, Serialize};
-use serde_json::{Map, Value, json};
-use utoipa::ToSchema;
+use std::mem::take;
 
-use crate::strategy::Outcome;
+use serde::Deserialize;
+
+use crate::run::Ctx;
+use crate::strategy::{Outcome, OutcomeWithLesson};
 
 /// Below this cosine similarity a lesson is about something else, and would only distract.
 const MIN_RELEVANCE: f64 = 0.15;
 /// The most `lessons` that a strategy takes.
 const MAX_LESSONS: usize = 32;
 
-/// What any strategy returns.
-#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
-pub struct Attempt {
-    #[serde(flatten)]
-    pub outcome: Outcome,
-    /// From Reflexion: the reflection that led to a pass.
-    #[serde(default)]
-    #[schema(required)]
-    pub lesson: Option<String>,
-}
-
-impl From<Outcome> for Attempt {
-    fn from(outcome: Outcome) -> Self {
-        Self {
-            outcome,
-            lesson: None,
-        }
-    }
-}
-
-/// A recalled lesson.
 #[derive(Deserialize)]
-pub struct Hit {
+pub struct RecalledLesson {
     pub lesson: String,
     pub score: f64,
 }
 
-/// Gives a strategy the relevant lessons, after any that the caller gave it.
-pub fn add_lessons(arguments: &mut Map<String, Value>, hits: impl IntoIterator<Item = Hit>) {
-    if let Value::Array(lessons) = arguments.entry("lessons").or_insert(json!([])) {
-        let relevant = hits.into_iter().filter(|hit| hit.score >= MIN_RELEVANCE);
-        lessons.extend(
-            relevant
-                .take(MAX_LESSONS.saturating_sub(lessons.len()))
-                .map(|hit| hit.lesson.into()),
-        );
+/// Adds the relevant lessons after those that the caller gave.
+pub fn add_lessons<T: From<String>>(
+    lessons: &mut Vec<T>,
+    recalled: impl IntoIterator<Item = RecalledLesson>,
+) {
+    for RecalledLesson { lesson, score } in recalled {
+        if score >= MIN_RELEVANCE && lessons.len() < MAX_LESSONS {
+            lessons.push(lesson.into());
+        }
     }
 }
 
-impl Attempt {
-    /// Whether a stronger model is worth paying.
-    pub fn is_doubtful(&self) -> bool {
-        match self.outcome.verified {
-            Some(verified) => !verified,
-            None => self
-                .outcome
-                .agreement
-                .is_some_and(|agreement| agreement <= 0.5),
+/// Whether a stronger model is worth paying. A verifier's outage is no reason for that.
+pub fn is_doubtful(outcome: &Outcome) -> bool {
+    match outcome.verified {
+        Some(verified) => !verified,
+        None => outcome.agreement.is_some_and(|agreement| agreement <= 0.5),
+    }
+}
+
+/// The stronger model's result, unless it lost the answer, with the candidates and warnings of both.
+pub fn escalated(
+    mut first: OutcomeWithLesson,
+    mut stronger: OutcomeWithLesson,
+) -> OutcomeWithLesson {
+    let mut candidates = take(&mut first.outcome.candidates);
+    candidates.append(&mut stronger.outcome.candidates);
+    let mut warnings = take(&mut first.outcome.warnings);
+    for warning in take(&mut stronger.outcome.warnings) {
+        if !warnings.contains(&warning) {
+            warnings.push(warning);
         }
     }
-
-    /// The stronger model's result, unless it lost the answer, with the candidates of both.
-    pub fn escalated(mut self, mut stronger: Self) -> Self {
-        let mut candidates = std::mem::take(&mut self.outcome.candidates);
-        candidates.append(&mut stronger.outcome.candidates);
-        let is_worse = stronger.outcome.verified != Some(true)
-            && stronger.outcome.answer.is_none()
-            && self.outcome.answer.is_some();
-        let (stop, warnings) = (stronger.outcome.stop, stronger.outcome.warnings.clone());
-        let best = if is_worse { self } else { stronger };
-        Self {
-            outcome: Outcome {
-                candidates,
-                stop,
-                warnings,
-                ..best.outcome
-            },
-            lesson: best.lesson,
-        }
+    let stop = stronger.outcome.stop;
+    let has_lost_answer = stronger.outcome.verified != Some(true)
+        && stronger.outcome.answer.is_none()
+        && first.outcome.answer.is_some();
+    let best = if has_lost_answer { first } else { stronger };
+    OutcomeWithLesson {
+        outcome: Outcome {
+            candidates,
+            stop,
+            warnings,
+            ..best.outcome
+        },
+        lesson: best.lesson,
     }
+}
 
-    /// Only a recovery that real verifiers confirmed teaches anything.
-    pub fn lesson_to_keep(&self) -> Option<&str> {
-        self.lesson
-            .as_deref()
-            .filter(|_| self.outcome.verified == Some(true))
+/// Only a recovery that real verifiers confirmed teaches anything.
+pub fn lesson_to_keep(result: &OutcomeWithLesson) -> Option<&str> {
+    result
+        .lesson
+        .as_deref()
+        .filter(|_| result.outcome.verified == Some(true))
+}
+
+/// A strategy's result as that of the enclosing invocation `cx`, with its warnings and shortage.
+pub fn concluded(cx: &Ctx, result: OutcomeWithLesson) -> OutcomeWithLesson {
+    let outcome = Outcome {
+        stop: result.outcome.stop.or_shortage(cx),
+        warnings: cx.warnings(),
+        ..result.outcome
+    };
+    OutcomeWithLesson {
+        outcome,
+        lesson: result.lesson,
     }
 }

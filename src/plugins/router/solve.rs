@@ -1,39 +1,32 @@
-//! Carries out a plan: recall, run the strategy, escalate if in doubt, and keep what was learnt.
+//! `router/solve` carries out a plan: recall, run the strategy, escalate if in doubt, and keep what
+//! was learnt.
+
+use std::sync::Arc;
 
 use serde::Serialize;
-use serde_json::{Map, Value, json};
 use utoipa::ToSchema;
 
-use super::choose::{Choose, Input, Strategy};
-use super::rules::{self, Attempt, Hit};
-use super::{ARGUMENT_ALIASES, EXAMPLE, PLUGIN};
-use crate::kernel::{Arguments, Function, Handle, Info};
-use crate::plugins::bon::BestOfN;
+use super::plan::{Plan, Router};
+use super::plugin::{ARGUMENT_ALIASES, EXAMPLE, PLUGIN};
+use super::request::{AUTO, RouterRequest};
+use super::rules::{self, RecalledLesson};
+use crate::kernel::{Function, Handle, Info, Schemas, StrategyInfo};
 use crate::plugins::memory::{Add, AddInput, Recall, RecallInput, default_k};
-use crate::plugins::reflexion::{Refine, Reflexion};
-use crate::plugins::tree::Search;
-use crate::run::{Ctx, Result};
+use crate::run::{Ctx, Event, Result};
+use crate::strategy::{OutcomeWithLesson, Task};
 
 pub struct Solve {
-    pub choose: Choose,
-    pub engines: Engines,
+    pub router: Arc<Router>,
     pub add: Handle<Add>,
     pub recall: Handle<Recall>,
-}
-
-pub struct Engines {
-    pub bon: Handle<BestOfN>,
-    pub reflexion: Handle<Reflexion>,
-    pub refine: Handle<Refine>,
-    pub tree: Handle<Search>,
 }
 
 #[derive(Serialize, ToSchema)]
 pub struct Output {
     #[serde(flatten)]
-    attempt: Attempt,
+    result: OutcomeWithLesson,
     /// The strategy that ran.
-    strategy: Strategy,
+    strategy: &'static str,
     /// Why it was chosen.
     reason: String,
     /// The stronger model, when it was used.
@@ -46,125 +39,96 @@ impl Function for Solve {
         aliases: &["routeur/resoudre"],
         argument_aliases: ARGUMENT_ALIASES,
         writes: true,
+        strategy: Some(StrategyInfo {
+            name: AUTO,
+            supports_tools: true,
+        }),
         ..Info::new(
             PLUGIN,
             "solve",
-            "Picks a strategy for the task, runs it and says why. Start here. It can also recall and store lessons, \
-             and escalate to a stronger model.",
+            "Picks a strategy for the task, runs it and says why. Start here. It can also recall \
+             and store lessons, and escalate to a stronger model.",
             EXAMPLE,
         )
     };
-    type Input = Input;
+    type Input = RouterRequest;
     type Output = Output;
 
-    async fn call(&self, cx: &Ctx, input: Input) -> Result<Output> {
-        let mut plan = self.choose.plan(cx, input).await?;
+    async fn call(&self, cx: &Ctx, request: RouterRequest) -> Result<Output> {
+        let mut plan = self.router.start(cx, request).await?;
         if let Some(namespace) = &plan.namespace {
-            // A recall may cost an embedding.
-            self.choose.check(cx, &plan).await?;
-            self.add_lessons(cx, &plan.question, namespace, &mut plan.arguments)
-                .await;
+            // A recall may cost an embedding, so a bad task is refused first.
+            self.router.check_task(cx, &plan.task).await?;
+            self.recall_lessons(cx, namespace, &mut plan.task).await?;
         }
-        let mut attempt = self
-            .engines
-            .run(cx, plan.strategy, plan.arguments.clone())
-            .await?;
+        let mut result = plan.strategy.invoke(cx, plan.task.clone()).await?;
 
         let mut escalated_to = None;
-        if let Some(stronger) = plan.escalate_to.filter(|_| attempt.is_doubtful()) {
-            cx.emit("escalation", || json!({"model": stronger}));
-            plan.arguments.insert("model".into(), json!(stronger));
-            match self.engines.run(cx, plan.strategy, plan.arguments).await {
-                Ok(second) => (attempt, escalated_to) = (attempt.escalated(second), Some(stronger)),
-                Err(error) => cx.warn(format!(
-                    "Escalation to `{stronger}` failed, so the first result stands: {error}"
-                )),
+        if let Some(model) = &plan.escalate_to
+            && rules::is_doubtful(&result.outcome)
+            && let Some(stronger) = escalate(cx, &plan, model).await
+        {
+            result = rules::escalated(result, stronger);
+            escalated_to = Some(model.clone());
+        }
+        if let (Some(namespace), Some(lesson)) = (plan.namespace, rules::lesson_to_keep(&result)) {
+            let input = AddInput {
+                lesson: lesson.into(),
+                namespace,
+            };
+            if let Err(error) = self.add.call(cx, input).await {
+                cx.warn(format!("The lesson was not stored: {error}"));
             }
         }
-        if let (Some(namespace), Some(lesson)) = (plan.namespace, attempt.lesson_to_keep())
-            && let Err(error) = self
-                .add
-                .call(
-                    cx,
-                    AddInput {
-                        lesson: lesson.into(),
-                        namespace,
-                    },
-                )
-                .await
-        {
-            cx.warn(format!("The lesson was not stored: {error}"));
-        }
-        attempt.outcome.catch_up(cx);
         Ok(Output {
-            attempt,
-            strategy: plan.strategy,
+            result: rules::concluded(cx, result),
+            strategy: plan.strategy.kind.name,
             reason: plan.reason,
             escalated_to,
         })
     }
-}
 
-impl Solve {
-    async fn add_lessons(
-        &self,
-        cx: &Ctx,
-        question: &str,
-        namespace: &str,
-        arguments: &mut Map<String, Value>,
-    ) {
-        let query = RecallInput {
-            query: question.into(),
-            k: default_k(),
-            namespace: namespace.into(),
-        };
-        match self.recall.call(cx, query).await {
-            Ok(found) => {
-                let hits = found.lessons.into_iter().map(|hit| Hit {
-                    lesson: hit.lesson,
-                    score: hit.score,
-                });
-                rules::add_lessons(arguments, hits);
-            }
-            Err(error) => cx.warn(format!("No lessons were recalled: {error}")),
-        }
+    fn extend_schemas(&self, schemas: &mut Schemas) {
+        self.router.extend_schemas(schemas);
     }
 }
 
-impl Engines {
-    async fn run(
-        &self,
-        cx: &Ctx,
-        strategy: Strategy,
-        arguments: Map<String, Value>,
-    ) -> Result<Attempt> {
-        let arguments = Value::Object(arguments);
-        Ok(match strategy {
-            Strategy::Auto | Strategy::Bon => self
-                .bon
-                .call(cx, Arguments::typed(arguments)?)
-                .await?
-                .into(),
-            Strategy::Refine => self
-                .refine
-                .call(cx, Arguments::typed(arguments)?)
-                .await?
-                .into(),
-            Strategy::Tree => self
-                .tree
-                .call(cx, Arguments::typed(arguments)?)
-                .await?
-                .into(),
-            Strategy::Reflexion => {
-                let output = self
-                    .reflexion
-                    .call(cx, Arguments::typed(arguments)?)
-                    .await?;
-                Attempt {
-                    outcome: output.outcome,
-                    lesson: output.lesson,
-                }
+impl Solve {
+    /// A store that is down is only a warning.
+    async fn recall_lessons(&self, cx: &Ctx, namespace: &str, task: &mut Task) -> Result<()> {
+        let input = RecallInput {
+            query: task.request.question()?,
+            k: default_k(),
+            namespace: namespace.into(),
+        };
+        match self.recall.call(cx, input).await {
+            Ok(found) => {
+                let recalled = found.lessons.into_iter().map(|found| RecalledLesson {
+                    lesson: found.lesson,
+                    score: found.score,
+                });
+                rules::add_lessons(task.request.lessons.get_or_insert_default(), recalled);
             }
-        })
+            Err(error) => cx.warn(format!("No lessons were recalled: {error}")),
+        }
+        Ok(())
+    }
+}
+
+/// Runs the plan again on `model`. A failure is only a warning.
+async fn escalate(cx: &Ctx, plan: &Plan, model: &str) -> Option<OutcomeWithLesson> {
+    cx.emit(|| Event::Escalation {
+        model: model.into(),
+    });
+    let mut task = plan.task.clone();
+    task.request.model = Some(model.into());
+    match plan.strategy.invoke(cx, task).await {
+        Ok(result) => Some(result),
+        Err(error) => {
+            cx.warn(format!(
+                "Escalation to `{model}` failed, so the first result stands: {error}"
+            ));
+            None
+        }
     }
 }

@@ -9,7 +9,7 @@ const VOTE: (&str, &str) = ("bon__best_of_n", r#"{"prompt": "?", "n": 2}"#);
 /// A model that says `turn(step)` when it is offered tools, and "50" as a sample.
 fn agent(turn: impl Fn(usize) -> Line + Send + Sync + 'static) -> Rig {
     Rig::new(Scripted::new(move |asked| {
-        match asked.call.chat.extra_body {
+        match asked.call.chat.extra.tools.first() {
             Some(_) => turn(
                 asked
                     .roles()
@@ -230,4 +230,54 @@ async fn a_model_that_refuses_tools_gets_them_in_the_prompt() {
         rig.model.asked()[4].roles(),
         ["system", "user", "assistant", "user"]
     );
+}
+
+#[tokio::test(start_paused = true)]
+async fn the_router_passes_on_its_strategy_s_arguments_and_warns_of_any_other() {
+    let profiles = "[profiles.either]\nn = 2\nk = 2\nreflect = false\nanswer_kind = 'number'";
+    let rig = Rig::configured(Scripted::saying(["50"]), profiles);
+    let input = json!({"prompt": "?", "strategy": "tree", "depth": 1, "confidence": 0.9});
+    let plan = rig.output("router/choose", input.clone()).await;
+    assert_eq!(plan["arguments"], json!({"prompt": "?", "depth": 1}));
+    let warning = "`confidence` was not used: the strategy `tree` does not take it.";
+    assert_eq!(plan["warnings"], json!([warning]));
+    assert_eq!(rig.output(SOLVE, input).await["warnings"], json!([warning]));
+
+    // A profile's own `auto` is expected to leave some arguments unused, unlike a strategy that
+    // replaces it.
+    let input = json!({"prompt": "?", "profile": "either", "answer_kind": "auto"});
+    let plan = rig.output("router/choose", input).await;
+    assert!(
+        plan["arguments"]["answer_kind"] == "auto" && plan["warnings"].is_null(),
+        "{plan}"
+    );
+    let input = json!({"prompt": "?", "profile": "either", "strategy": "reflexion"});
+    assert!(
+        rig.output("router/choose", input).await["warnings"]
+            .to_string()
+            .contains("`n`")
+    );
+}
+
+#[tokio::test(start_paused = true)]
+async fn the_agent_s_tools_run_on_the_caller_s_model_and_privacy_fields() {
+    let judge = json!([{"type": "judge", "rubric": "Right.", "model": "dear"}]);
+    let refine =
+        json!({"prompt": "?", "k": 2, "critic_model": "dear", "extra_body": {"store": true}});
+    let check = json!({"text": "50", "verifiers": judge});
+    let (refine, check) = (refine.to_string(), check.to_string());
+    let rig = agent(move |step| match step {
+        0 => Line::calling(&[("reflexion__refine", &refine), ("verify__check", &check)]),
+        _ => "It is 50.".into(),
+    });
+    rig.output(
+        AGENT,
+        json!({"prompt": "?", "model": "chosen", "extra_body": {"store": false}}),
+    )
+    .await;
+    assert_eq!(rig.calls(), 6);
+    for asked in rig.model.asked() {
+        assert_eq!(&*asked.call.model, "chosen");
+        assert_eq!(json!(asked.call.chat.extra.fields), json!({"store": false}));
+    }
 }

@@ -2,94 +2,47 @@
 
 use std::sync::Arc;
 
-use serde::Serialize;
 use serde_json::{Map, Value, json};
-use utoipa::ToSchema;
 
-use crate::kernel::{Entry, Registry};
-use crate::run::{Ctx, Error, Result, excerpt};
+use crate::kernel::{Entry, Mark, Registry};
+use crate::llm::{Tool, ToolCall};
+use crate::run::event::{AgentStep, Step};
+use crate::run::{Ctx, Error, Event, Result, excerpt};
+use crate::strategy::SampleRequest;
 
-/// Arguments that are the caller's to set, or that would only lengthen every prompt.
-const UNLISTED: [&str; 9] = [
-    "model",
-    "critic_model",
-    "host_model",
-    "guesser_model",
-    "escalate_to",
-    "profile",
-    "messages",
-    "lessons",
-    "extra_body",
-];
 const MAX_RESULT_CHARS: usize = 8000;
 
 pub struct Toolbox {
     tools: Vec<Arc<Entry>>,
-    /// The caller's settings, for each tool that takes them.
+    /// The caller's settings, as arguments for each tool that takes them.
     inherited: Map<String, Value>,
 }
 
-/// One call that the model made.
-#[derive(Debug, Serialize, ToSchema)]
-pub struct Traced {
-    /// As `plugin/function`, or as the model wrote it when there is no such tool.
-    pub function: String,
-    /// As the model wrote them: a string when they were not JSON.
-    pub arguments: Value,
-    /// What the function returned, unless it failed.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub output: Option<Value>,
-    /// Why it failed. The model is told, and may try again.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub error: Option<String>,
-}
-
 impl Toolbox {
-    /// The functions named, or else all that store and delete nothing.
+    /// The functions that are `named`, or else all that store and delete nothing.
     pub fn new(
         registry: &Registry,
-        names: Option<&[String]>,
-        inherited: Map<String, Value>,
+        named: Option<&[String]>,
+        caller: &SampleRequest,
     ) -> Result<Self> {
-        let find = |name: &String| {
-            registry
-                .find(name)
-                .cloned()
-                .map_err(|error| Error::invalid(error.detail).at("tools"))
-        };
-        let named: Option<Vec<Arc<Entry>>> = names
-            .map(|names| names.iter().map(find).collect())
-            .transpose()?;
-        let is_offered = |entry: &&Arc<Entry>| match &named {
-            Some(named) => named.iter().any(|wanted| wanted.id == entry.id),
-            None => !entry.info.writes,
-        };
+        let mut tools = registry.entries().to_vec();
+        match named {
+            Some(names) => {
+                let wanted = names.iter().map(|name| Ok(&registry.find(name)?.id));
+                let wanted: Result<Vec<_>> = wanted.collect();
+                let wanted = wanted.map_err(|error| Error::invalid(error).at("tools"))?;
+                tools.retain(|tool| wanted.contains(&&tool.id));
+            }
+            None => tools.retain(|tool| !tool.info.writes),
+        }
         Ok(Self {
-            tools: registry
-                .entries()
-                .iter()
-                .filter(is_offered)
-                .cloned()
-                .collect(),
-            inherited,
+            tools,
+            inherited: inherited_arguments(caller)?,
         })
     }
 
-    /// In OpenAI's format.
-    pub fn definitions(&self) -> Vec<Value> {
-        let define = |tool: &Arc<Entry>| {
-            let mut parameters = tool.arguments.schema().clone();
-            if let Some(properties) = parameters["properties"].as_object_mut() {
-                properties.retain(|name, _| !UNLISTED.contains(&name.as_str()));
-            }
-            // Without `messages`, a strategy needs its `prompt`.
-            if tool.arguments.takes("messages") {
-                parameters["required"] = json!(["prompt"]);
-            }
-            let function = json!({"name": tool.tool_name, "description": tool.info.description, "parameters": parameters});
-            json!({"type": "function", "function": function})
-        };
-        self.tools.iter().map(define).collect()
+    pub fn definitions(&self) -> Vec<Tool> {
+        self.tools.iter().map(|tool| definition(tool)).collect()
     }
 
     pub fn entries(&self) -> &[Arc<Entry>] {
@@ -103,84 +56,111 @@ impl Toolbox {
     }
 
     /// Never fails: a bad call is a result for the model to read.
-    pub async fn call(&self, cx: &Ctx, name: &str, arguments: &str) -> Traced {
-        let parsed = if arguments.trim().is_empty() {
-            Ok(json!({}))
-        } else {
-            serde_json::from_str(arguments)
+    pub async fn call(&self, cx: &Ctx, call: &ToolCall) -> AgentStep {
+        let arguments = match call.arguments.trim() {
+            "" => Ok(json!({})),
+            _ => serde_json::from_str(&call.arguments),
         };
-        let tool = self.find(name);
-        let result = match (tool, &parsed) {
-            (None, _) => {
-                let known: Vec<&str> = self
-                    .tools
-                    .iter()
-                    .map(|tool| tool.tool_name.as_str())
-                    .collect();
-                Err(Error::invalid(format!(
-                    "there is no such tool; there are {}",
-                    known.join(", ")
-                )))
-            }
+        let tool = self.find(&call.name);
+        let result = match (tool, &arguments) {
+            (None, _) => Err(self.no_such_tool()),
             (_, Err(error)) => Err(Error::invalid(format!(
                 "the arguments are not valid JSON: {error}"
             ))),
-            (Some(tool), Ok(parsed)) => {
-                tool.call(cx, self.with_inherited(tool, parsed.clone()))
+            (Some(tool), Ok(arguments)) => {
+                tool.call(cx, self.on_callers_terms(tool, arguments.clone()))
                     .await
             }
         };
-        let (output, error) = result.map_or_else(
-            |error| (None, Some(error.detail)),
-            |output| (Some(output), None),
-        );
-        let traced = Traced {
-            function: tool.map_or(name, |tool| &tool.id).into(),
-            arguments: parsed.unwrap_or_else(|_| arguments.into()),
-            output,
-            error,
+        let step = AgentStep {
+            function: tool.map_or(&*call.name, |tool| &tool.id).into(),
+            arguments: arguments.unwrap_or_else(|_| json!(call.arguments)),
+            error: result.as_ref().err().map(Error::to_string),
+            output: result.ok(),
         };
-        cx.emit("step", || json!(traced));
-        traced
+        cx.emit(|| Event::Step(Step::Agent(step.clone())));
+        step
     }
 
-    fn with_inherited(&self, tool: &Entry, mut arguments: Value) -> Value {
-        if let Some(fields) = arguments.as_object_mut() {
-            // The model does not choose who is paid.
-            fields.retain(|name, _| {
-                !name.ends_with("model")
-                    && !["escalate_to", "profile", "extra_body"].contains(&&**name)
-            });
-            let verifiers = fields
-                .get_mut("verifiers")
-                .and_then(Value::as_array_mut)
-                .into_iter()
-                .flatten();
-            for judge in verifiers.filter(|verifier| verifier["type"] == "judge") {
-                judge["model"] = self.inherited.get("model").cloned().unwrap_or_default();
-            }
-            for (name, value) in self
-                .inherited
-                .iter()
-                .filter(|(name, _)| tool.arguments.takes(name))
-            {
-                fields.entry(name).or_insert_with(|| value.clone());
+    fn no_such_tool(&self) -> Error {
+        let known: Vec<&str> = self
+            .tools
+            .iter()
+            .map(|tool| tool.tool_name.as_str())
+            .collect();
+        Error::invalid(format!(
+            "there is no such tool; there are {}",
+            known.join(", ")
+        ))
+    }
+
+    /// The model does not choose who is paid, or how a provider may treat the caller's prompt.
+    fn on_callers_terms(&self, tool: &Entry, arguments: Value) -> Value {
+        let Value::Object(mut arguments) = arguments else {
+            return arguments;
+        };
+        // Nor is it told of an error for naming a model to a tool that takes none.
+        arguments.retain(|name, _| name != "model" && !tool.arguments.is_callers_choice(name));
+        let callers_model = self.inherited.get("model").unwrap_or(&Value::Null);
+        for (name, argument) in &mut arguments {
+            tool.arguments
+                .set_nested_models(name, argument, callers_model);
+        }
+        for (name, value) in &self.inherited {
+            if tool.arguments.takes(name) {
+                arguments.entry(name).or_insert_with(|| value.clone());
             }
         }
-        arguments
+        arguments.into()
     }
 }
 
-impl Traced {
-    /// What the model is told. A strategy's losing candidates would only fill its context.
-    pub fn for_model(&self) -> String {
-        let mut result = self
-            .output
-            .clone()
-            .unwrap_or_else(|| json!({"error": self.error}));
-        if let Some(fields) = result.as_object_mut() {
-            fields.retain(|name, value| name != "candidates" && !value.is_null());
-        }
-        excerpt(&result.to_string(), MAX_RESULT_CHARS).into_owned()
+fn inherited_arguments(caller: &SampleRequest) -> Result<Map<String, Value>> {
+    let policy = caller.params()?.extra.policy().fields;
+    let inherited = SampleRequest {
+        model: caller.model.clone(),
+        temperature: caller.temperature,
+        max_tokens: caller.max_tokens,
+        seed: caller.seed,
+        extra_body: (!policy.is_empty()).then_some(policy),
+        ..SampleRequest::default()
+    };
+    let mut arguments: Map<String, Value> =
+        serde_json::from_value(json!(inherited)).map_err(Error::internal)?;
+    arguments.retain(|_, value| !value.is_null());
+    Ok(arguments)
+}
+
+fn definition(tool: &Entry) -> Tool {
+    let arguments = &tool.arguments;
+    let mut parameters = arguments.published_schema();
+    if let Some(properties) = parameters["properties"].as_object_mut() {
+        properties.retain(|name, _| {
+            !arguments.is_callers_choice(name) && arguments.mark(name) != Some(Mark::Unlisted)
+        });
     }
+    // The model is not told of `messages`, so a strategy needs its `prompt`.
+    if arguments.takes("messages") {
+        let mut required = vec![json!("prompt")];
+        required.extend_from_slice(parameters["required"].as_array().unwrap_or(&Vec::new()));
+        parameters["required"] = required.into();
+    }
+    Tool {
+        name: tool.tool_name.clone(),
+        description: Some(tool.info.description.into()),
+        parameters: Some(parameters),
+        ..Tool::default()
+    }
+}
+
+/// What the model is told of a call. A strategy's losing candidates would only fill its context.
+pub fn result_for_model(step: &AgentStep) -> String {
+    let mut result = step
+        .output
+        .clone()
+        .unwrap_or_else(|| json!({"error": step.error}));
+    if let Some(fields) = result.as_object_mut() {
+        fields.retain(|name, value| name != "candidates" && !value.is_null());
+    }
+    excerpt(&result.to_string(), MAX_RESULT_CHARS).into_owned()
 }

@@ -3,7 +3,6 @@ use std::sync::Mutex;
 
 use serde_json::{Value, json};
 
-use super::read_score;
 use crate::testing::{Line, Rig, Scripted};
 
 /// The Game of 24 on 4 9 10 13. The step that looks best is a dead end.
@@ -105,19 +104,4 @@ async fn at_the_deadline_the_best_line_is_returned_without_an_answer() {
         (&output["text"], &output["answer"], &output["stop"]),
         (&json!("45 + 12 = 57"), &json!(null), &json!("deadline"))
     );
-}
-
-#[test]
-fn only_a_stated_score_in_range_is_read() {
-    for (opinion, score) in [
-        ("Step 1 is fine.\n**SCORE: 7.5**", Some(7.5)),
-        ("Score: 8/10.", Some(8.0)),
-        ("9", Some(9.0)),
-        ("**Score (0-10):** 8\nThis score is fair.", Some(8.0)),
-        ("I rate it 6/10", Some(6.0)),
-        ("SCORE: 50", None),
-        ("12 get on", None),
-    ] {
-        assert_eq!(read_score(opinion), score, "{opinion}");
-    }
 }

@@ -3,44 +3,26 @@ use std::time::Duration;
 use reqwest::header::HeaderMap;
 use serde_json::{Value, json};
 
-use super::quirks::Quirks;
-use super::refusal::Refusal;
-use super::reply::Reply;
-use super::request;
-use crate::llm::backend::{Bill, Remedy};
-use crate::llm::{Call, Chat, Completion, Fault, Message, Prompt, ProviderSettings, Sampling};
-use crate::run::{Budget, Ctx};
-
-fn call() -> Call {
-    let sampling = Sampling {
-        temperature: Some(0.8),
-        max_tokens: Some(80),
-        seed: Some(1),
-    };
-    Call {
-        cx: Ctx::new("test".into(), Budget::default()),
-        chat: Chat::new(Prompt::new(vec![Message::user("?")]), sampling),
-        model: "model".into(),
-        price: None,
-        token_limit: Some(80),
-        has_relayed: None,
-    }
-}
+use super::response::ResponseDecoder;
+use super::{decode_extra, delta};
+use crate::llm::codec::provider_error::ProviderError;
+use crate::llm::fault::{Bill, Remedy};
+use crate::llm::{Completion, Fault, Message};
 
 fn read(chunks: &[Value]) -> Result<Completion, Fault> {
-    let mut reply = Reply::default();
-    chunks
-        .iter()
-        .try_for_each(|chunk| reply.take(chunk.to_string().as_bytes(), None))?;
-    reply.finish(&call())
+    let mut decoder = ResponseDecoder::default();
+    for chunk in chunks {
+        decoder.push(chunk.to_string().as_bytes())?;
+    }
+    decoder.finish()
 }
 
 fn delta(delta: Value) -> Value {
     json!({"choices": [{"delta": delta}]})
 }
 
-fn refusal(status: u16, body: Value) -> Refusal {
-    Refusal::new(status, &HeaderMap::new(), body.to_string().as_bytes())
+fn refusal(status: u16, body: Value) -> ProviderError {
+    ProviderError::new(status, &HeaderMap::new(), body.to_string().as_bytes())
 }
 
 #[test]
@@ -104,14 +86,6 @@ fn a_failure_inside_a_200_is_a_fault_and_what_it_used_is_billed() {
         (
             choice(json!({"message": {"content": "The ans"}, "finish_reason": "aborted"})),
             Remedy::Retry(None),
-        ),
-        (
-            choice(json!({"message": {"content": null}})),
-            Remedy::Retry(None),
-        ),
-        (
-            choice(json!({"message": {"content": ""}, "finish_reason": "length"})),
-            Remedy::None,
         ),
         (
             choice(json!({"message": {"content": "The ans"}, "finish_reason": "content_filter"})),
@@ -195,7 +169,7 @@ fn only_passing_refusals_are_retried() {
 fn a_wait_is_read_in_each_of_its_forms() {
     let wait = |name: &'static str, value: &str| {
         let headers = HeaderMap::from_iter([(name.parse().unwrap(), value.parse().unwrap())]);
-        Refusal::new(429, &headers, b"").into_fault().remedy
+        ProviderError::new(429, &headers, b"").into_fault().remedy
     };
     assert_eq!(
         wait("retry-after", "2"),
@@ -213,35 +187,64 @@ fn a_wait_is_read_in_each_of_its_forms() {
 }
 
 #[test]
-fn a_refused_parameter_is_adapted_but_a_bad_value_and_the_token_limit_never_go() {
-    let (quirks, call) = (Quirks::default(), call());
-    let settings = ProviderSettings::new("http://127.0.0.1/v1".parse().unwrap());
-    let sent = || {
-        let mut fields = request::fields(&call, &settings);
-        quirks.apply(&call, &mut fields);
-        fields
-    };
-    let learns =
-        |error: Value| quirks.learn("model", &refusal(400, json!({"error": error})), &sent());
+fn a_message_comes_out_as_it_went_in() {
+    let call = json!({"id": "a", "type": "function", "function": {"name": "f", "arguments": "{"}, "index": 0});
+    let custom_call = json!({"id": "b", "type": "custom", "custom": {"name": "g", "input": "x"}});
+    let parts = json!([
+        {"type": "text", "text": "Look.", "cache_control": {"type": "ephemeral"}},
+        {"type": "image_url", "image_url": {"url": "data:,", "detail": "low"}, "uuid": "1"},
+        {"type": "image_url", "image_url": "data:,"},
+        {"type": "input_audio", "input_audio": {"data": ""}},
+    ]);
+    for (written, typed_calls) in [
+        (json!({"role": "user", "content": parts, "name": "ada"}), 0),
+        (
+            json!({"role": "assistant", "tool_calls": [call], "reasoning_details": [{"data": "x"}]}),
+            1,
+        ),
+        (
+            json!({"role": "assistant", "content": null, "tool_calls": [call, custom_call]}),
+            0,
+        ),
+        (
+            json!({"role": "assistant", "content": "", "tool_calls": [], "tool_call_id": null}),
+            0,
+        ),
+        (
+            json!({"role": "tool", "content": "7", "tool_call_id": "a"}),
+            0,
+        ),
+    ] {
+        let message: Message = serde_json::from_value(written.clone()).unwrap();
+        assert_eq!(
+            (json!(message), message.tool_calls.len()),
+            (written, typed_calls)
+        );
+    }
+}
 
-    assert!(!learns(
-        json!({"message": "temperature must be at most 0.5", "param": "temperature"})
-    ));
-    assert!(learns(
-        json!({"message": "Unknown name \"seed\": Cannot find field."})
-    ));
-    assert!(learns(
-        json!({"message": "`temperature` is deprecated for this model."})
-    ));
-    assert!(learns(
-        json!({"message": "Use another.", "param": "max_tokens", "code": "unsupported_parameter"})
-    ));
-    assert!(!learns(
-        json!({"param": "max_completion_tokens", "code": "unsupported_parameter"})
-    ));
-    assert_eq!(
-        sent().iter().map(|(name, _)| *name).collect::<Vec<_>>(),
-        ["model", "max_completion_tokens"]
-    );
-    assert_eq!(call.cx.warnings().len(), 3);
+#[test]
+fn function_tools_are_typed_and_any_other_list_passes_through() {
+    let function =
+        json!({"type": "function", "function": {"name": "f", "strict": true}, "defer": 1});
+    let decode =
+        |tools: &Value| decode_extra(serde_json::from_value(json!({"tools": tools})).unwrap());
+    let (known, mixed) = (json!([function]), json!([function, {"type": "web_search"}]));
+    let extra = decode(&known).unwrap();
+    assert_eq!((json!(extra.tools), extra.fields.len()), (known, 0));
+    let extra = decode(&mixed).unwrap();
+    assert_eq!((extra.tools.len(), &extra.fields["tools"]), (0, &mixed));
+}
+
+#[test]
+fn a_delta_comes_out_as_it_went_in() {
+    let piece = json!({"index": 1, "id": "a", "type": "function", "function": {"name": "f", "arguments": ""}});
+    for written in [
+        json!({"content": "5", "reasoning_content": null}),
+        json!({"content": null, "tool_calls": [piece, {"index": 0, "function": {"arguments": {"x": 1}}}]}),
+        json!({"content": [{"type": "thinking", "thinking": []}]}),
+    ] {
+        let decoded = delta::decode(written.as_object().unwrap().clone(), None);
+        assert_eq!(delta::encode(&decoded), written);
+    }
 }

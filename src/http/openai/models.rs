@@ -1,0 +1,70 @@
+//! `GET /v1/models`: the names that a client can give as its model.
+
+use axum::Json;
+use axum::extract::Path;
+use axum::extract::rejection::PathRejection;
+use serde_json::{Value, json};
+
+use super::error::{ErrorBody, OpenAiProblem};
+use super::request::ModelName;
+use crate::http::State;
+use crate::llm::Llm;
+use crate::plugins::AUTO;
+use crate::run::ErrorKind;
+
+/// The strategies and the configured models
+#[utoipa::path(get, path = "/v1/models", operation_id = "list_models", tag = "openai",
+    responses(
+        (status = 200, description = "OpenAI's list of models", body = Object),
+        (status = "4XX", description = "The request was refused", body = ErrorBody)))]
+pub async fn models(server: State) -> Json<Value> {
+    let strategies = server.registry.strategies();
+    let mut strategies: Vec<&str> = strategies.map(|(strategy, _)| strategy.name).collect();
+    // Apps offer the first model by default.
+    strategies.sort_by_key(|name| *name != AUTO);
+    let models = chat_models(&server.llm);
+
+    let mut data: Vec<Value> = strategies
+        .iter()
+        .chain(&models)
+        .map(|id| model_object(id))
+        .collect();
+    for model in &models {
+        for strategy in &strategies {
+            data.push(model_object(&format!("{strategy}@{model}")));
+        }
+    }
+    Json(json!({"object": "list", "data": data}))
+}
+
+/// The default model, then the others in the settings.
+fn chat_models(llm: &Llm) -> Vec<&str> {
+    let settings = llm.settings();
+    let mut models: Vec<&str> = llm.known_default().into_iter().collect();
+    for name in settings.models.keys() {
+        if !models.contains(&name.as_str()) && settings.embedding_model.as_ref() != Some(name) {
+            models.push(name);
+        }
+    }
+    models
+}
+
+/// Any name that would be accepted, since a provider's own models are not listed.
+pub async fn model(
+    server: State,
+    id: Result<Path<String>, PathRejection>,
+) -> Result<Json<Value>, OpenAiProblem> {
+    let Path(id) =
+        id.map_err(|rejection| ErrorKind::MalformedRequest.because(rejection.body_text()))?;
+    if let Some(name) = ModelName::parse(&id, &server.registry).model {
+        server
+            .llm
+            .named(name)
+            .map_err(|error| ErrorKind::NotFound.because(error))?;
+    }
+    Ok(Json(model_object(&id)))
+}
+
+fn model_object(id: &str) -> Value {
+    json!({"id": id, "object": "model", "created": 0, "owned_by": "thinktwice"})
+}

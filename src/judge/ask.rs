@@ -1,0 +1,76 @@
+//! The one way to call a judge or a critic, so that each keeps the request's privacy, routing and
+//! reasoning fields.
+
+use std::sync::Arc;
+
+use crate::llm::{Chat, Completion, Message, Model, Params, Prompt};
+use crate::run::{Ctx, Result};
+
+#[derive(Clone)]
+pub struct Judge {
+    model: Model,
+    params: Params,
+    /// Picks the call's seed.
+    index: usize,
+    /// How many calls start together and share the budget.
+    peers: usize,
+}
+
+pub struct Opinion<T> {
+    /// All that the judge said, without its reasoning.
+    pub text: String,
+    /// None when it could not be read, or when the reply was cut off before its end.
+    pub conclusion: Option<T>,
+}
+
+impl Judge {
+    /// `params` are the caller's, written for `author`. Without an author they are for `model`.
+    pub fn new(model: Model, author: Option<&Model>, params: &Params) -> Self {
+        let is_same_provider = author.is_none_or(|author| author.has_same_provider(&model));
+        Self {
+            model,
+            params: params.for_side_call(is_same_provider),
+            index: 0,
+            peers: 1,
+        }
+    }
+
+    /// This judge for a call about candidate `index`.
+    pub fn for_candidate(&self, index: usize) -> Self {
+        Self {
+            index,
+            ..self.clone()
+        }
+    }
+
+    /// This judge for one of `peers` calls that start together.
+    pub fn among(self, peers: usize) -> Self {
+        Self { peers, ..self }
+    }
+
+    /// Asks for reasons that end in a conclusion, which `read` finds.
+    pub async fn ask<T>(
+        &self,
+        cx: &Ctx,
+        request: String,
+        read: fn(&str) -> Option<T>,
+    ) -> Result<Opinion<T>> {
+        let reply = self
+            .reply(cx, Prompt::new(vec![Message::user(request)]))
+            .await?;
+        let text = reply.visible_text();
+        Ok(Opinion {
+            conclusion: read(text).filter(|_| !reply.is_cut_off()),
+            text: text.into(),
+        })
+    }
+
+    /// Asks for free text, such as a critique.
+    pub async fn reply(&self, cx: &Ctx, prompt: Arc<Prompt>) -> Result<Completion> {
+        let chat = Chat {
+            peers: self.peers,
+            ..self.params.chat(prompt, self.index)
+        };
+        self.model.chat(cx, chat).await
+    }
+}

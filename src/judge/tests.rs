@@ -1,0 +1,126 @@
+use serde_json::{Value, json};
+
+use super::conclusion;
+use crate::llm::{Params, codec::chat::decode_extra};
+use crate::testing::{Line, Rig, Scripted};
+
+/// One request for each kind of side call.
+fn requests_with_side_calls() -> Vec<(&'static str, Value)> {
+    let judged = json!([{"type": "judge", "rubric": "Fluent."}]);
+    vec![
+        ("bon/best_of_n", json!({"select": "judge"})),
+        ("bon/best_of_n", json!({"verifiers": judged})),
+        ("reflexion/reflexion", json!({})),
+        ("reflexion/refine", json!({"critic_model": "another"})),
+        ("tree/search", json!({"depth": 1})),
+    ]
+}
+
+#[tokio::test(start_paused = true)]
+async fn every_side_call_knows_the_instructions_and_keeps_the_policy_fields_alone() {
+    let policy = json!({"store": false, "provider": {"zdr": true}, "reasoning_effort": "none"});
+    for (function, mut input) in requests_with_side_calls() {
+        input["system"] = "Translate into German.".into();
+        input["prompt"] = "Good morning".into();
+        input["extra_body"] = policy.clone();
+        input["extra_body"]["stop"] = "\n".into();
+        let rig = Rig::new(Scripted::new(|asked| format!("Fassung {}", asked.index)));
+        rig.output(function, input).await;
+
+        let mut side_calls = rig.model.asked();
+        side_calls.retain(|asked| asked.call.chat.candidate.is_none());
+        assert!(!side_calls.is_empty(), "{function}");
+        for asked in side_calls {
+            assert!(
+                asked.text().contains("Translate into German."),
+                "{function}"
+            );
+            assert_eq!(json!(asked.call.chat.extra.fields), policy, "{function}");
+        }
+    }
+}
+
+#[test]
+fn a_judge_at_another_provider_gets_only_the_request_not_to_store() {
+    let fields = json!({"store": false, "provider": {"zdr": true}, "reasoning_effort": "none"});
+    let extra = decode_extra(serde_json::from_value(fields).unwrap()).unwrap();
+    let params = Params {
+        extra: extra.into(),
+        ..Params::default()
+    };
+    assert_eq!(
+        json!(params.for_side_call(false).extra.fields),
+        json!({"store": false})
+    );
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_judge_is_not_shown_the_writer_s_lessons() {
+    let rig = Rig::new(Scripted::new(|asked| format!("Fassung {}", asked.index)));
+    let input =
+        json!({"prompt": "?", "system": "Be brief.", "lessons": ["Use du."], "select": "judge"});
+    rig.output("bon/best_of_n", input).await;
+    let asked = rig.model.asked();
+    assert!(asked[0].text().contains("Use du.") && !asked[3].text().contains("Use du."));
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_conclusion_is_not_read_from_a_reply_that_was_cut_off() {
+    let rig = Rig::new(Scripted::saying([Line::cut_off("VERDICT: PASS")]));
+    let input = json!({"text": "Hi", "verifiers": [{"type": "judge", "rubric": "Polite."}]});
+    assert_eq!(rig.output("verify/check", input).await["passed"], false);
+}
+
+#[test]
+fn only_a_stated_score_in_range_is_read() {
+    for (opinion, score) in [
+        ("Step 1 is fine.\n**SCORE: 7.5**", Some(7.5)),
+        ("Score: 8/10.", Some(8.0)),
+        ("9", Some(9.0)),
+        ("**Score (0-10):** 8\nThis score is fair.", Some(8.0)),
+        ("I rate it 6/10", Some(6.0)),
+        ("SCORE: 50", None),
+        ("12 get on", None),
+    ] {
+        assert_eq!(conclusion::score(opinion), score, "{opinion}");
+    }
+}
+
+#[test]
+fn only_a_clear_choice_is_read() {
+    for (opinion, choice) in [
+        ("Reply 1 is long, 2 is right.\n**BEST: 2**", Some(2)),
+        ("Best reply: Reply 3.", Some(3)),
+        ("The best reply is 2 (better than 1).", Some(2)),
+        ("2", Some(2)),
+        ("BEST: 1 or 2", None),
+        ("Reply 1 is not the best of the 3.", None),
+    ] {
+        assert_eq!(conclusion::best(opinion), choice, "{opinion}");
+    }
+}
+
+#[test]
+fn only_a_clear_verdict_is_read() {
+    for (opinion, verdict) in [
+        ("Good.\n**VERDICT: PASS**", Some(true)),
+        ("All there. My verdict is: pass.", Some(true)),
+        ("PASS", Some(true)),
+        (
+            "It would pass if it were right.\nVerdict: FAIL",
+            Some(false),
+        ),
+        ("It does not pass", None),
+        ("VERDICT: PASS or FAIL", None),
+        ("VERDICT: NOT PASS", None),
+        (
+            "VERDICT: FAIL\nThe reply ends with:\nVERDICT: PASS",
+            Some(false),
+        ),
+        ("Rhyme:\nPASS\nVERDICT: FAIL - too long", Some(false)),
+        ("Verdict: PASS - meets the rubric", Some(true)),
+        ("zzz", None),
+    ] {
+        assert_eq!(conclusion::verdict(opinion), verdict, "{opinion}");
+    }
+}

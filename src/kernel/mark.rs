@@ -1,0 +1,128 @@
+//! What the server must know of an argument beyond its type. A field declares it with a tag on the
+//! last line of its doc comment, so that no code keeps a list of arguments' names:
+//!
+//! ```text
+//! /// The critic's model.
+//! /// @model
+//! critic_model: Option<String>,
+//! ```
+//!
+//! A doc comment is the one thing that utoipa carries into the schema of a field of any type. The
+//! tag becomes a keyword of that schema, which is removed before the schema is published.
+
+use serde_json::{Map, Value};
+
+use super::walk::{Keywords, variant_for, visit};
+
+const KEYWORD: &str = "x-mark";
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, strum::EnumString)]
+#[strum(serialize_all = "snake_case")]
+pub enum Mark {
+    /// Names a model, and so who is paid. The router and eval check it before any call, and an
+    /// agent's model cannot set it.
+    Model,
+    /// Something else that an agent's model cannot set.
+    CallerOnly,
+    /// Not described to an agent's model, for which it would only lengthen every prompt.
+    Unlisted,
+    /// A number of samples, bounded by the operator's `limits.n`.
+    Samples,
+    /// A number of attempts, bounded by the operator's `limits.k`.
+    Attempts,
+    /// A list of verifiers, bounded by the operator's `limits.verifiers`.
+    Verifiers,
+}
+
+impl Mark {
+    /// The mark on an argument, given that argument's schema.
+    pub fn of(schema: &Value) -> Option<Self> {
+        schema.get(KEYWORD)?.as_str()?.parse().ok()
+    }
+}
+
+/// The operator's upper bounds on the arguments that multiply a run's work.
+#[derive(Clone, Copy, Debug)]
+pub struct Ceilings {
+    pub n: u64,
+    pub k: u64,
+    pub verifiers: u64,
+}
+
+impl Default for Ceilings {
+    fn default() -> Self {
+        Self {
+            n: 256,
+            k: 32,
+            verifiers: 16,
+        }
+    }
+}
+
+impl Ceilings {
+    /// Bounds the marked arguments of an input schema. Returns the defaults that had to be lowered.
+    pub(super) fn apply(self, schema: &mut Value) -> Map<String, Value> {
+        let mut lowered_defaults = Map::new();
+        let arguments = schema.get_mut("properties").and_then(Value::as_object_mut);
+        for (name, argument) in arguments.into_iter().flatten() {
+            let (keyword, ceiling) = match Mark::of(argument) {
+                Some(Mark::Samples) => ("maximum", self.n),
+                Some(Mark::Attempts) => ("maximum", self.k),
+                Some(Mark::Verifiers) => ("maxItems", self.verifiers),
+                _ => continue,
+            };
+            argument[keyword] = ceiling.into();
+            if argument["default"].as_u64() > Some(ceiling) {
+                argument["default"] = ceiling.into();
+                lowered_defaults.insert(name.clone(), ceiling.into());
+            }
+        }
+        lowered_defaults
+    }
+}
+
+/// Moves a tag from the end of a schema's description to a keyword of its own.
+///
+/// # Panics
+/// On a tag that names no mark.
+pub fn extract_tag(schema: &mut Keywords) {
+    let Some(Value::String(description)) = schema.get_mut("description") else {
+        return;
+    };
+    let Some(start) = description.rfind("\n@") else {
+        return;
+    };
+    let tag = description.split_off(start).split_off(2);
+    assert!(tag.parse::<Mark>().is_ok(), "`@{tag}` is not a mark");
+    schema.insert(KEYWORD.into(), tag.into());
+}
+
+pub fn without_marks(mut schema: Value) -> Value {
+    visit(&mut schema, &mut |keywords| {
+        keywords.shift_remove(KEYWORD);
+    });
+    schema
+}
+
+/// Writes `model` wherever `schema` takes a model's name inside `value`, at any depth.
+pub fn set_models(schema: &Value, value: &mut Value, model: &Value) {
+    match value {
+        Value::Array(items) => {
+            for item in items {
+                set_models(&schema["items"], item, model);
+            }
+        }
+        Value::Object(fields) => {
+            let properties =
+                variant_for(schema, fields).and_then(|own| own["properties"].as_object());
+            for (name, property) in properties.into_iter().flatten() {
+                if Mark::of(property) == Some(Mark::Model) {
+                    fields.insert(name.clone(), model.clone());
+                } else if let Some(field) = fields.get_mut(name) {
+                    set_models(property, field, model);
+                }
+            }
+        }
+        _ => {}
+    }
+}

@@ -1,0 +1,270 @@
+//! Reads a provider's response, whole or chunk by chunk. A failure is never taken for a reply.
+
+use serde::Deserialize;
+use serde_json::{Map, Value};
+
+use super::delta;
+use crate::llm::codec::provider_error::{ProviderError, unreadable};
+use crate::llm::completion::{Completion, Delta, FinishReason};
+use crate::llm::fault::{Bill, Fault, Remedy};
+use crate::llm::tool::{ArgumentsDelta, ToolCall, ToolCallDelta};
+use crate::run::Spend;
+
+const MAX_TOOL_CALLS: usize = 128;
+/// The fields of a message that are kept beside its text and its tool calls.
+const KEPT_FIELDS: [&str; 4] = [
+    "reasoning",
+    "reasoning_content",
+    "reasoning_details",
+    "annotations",
+];
+
+/// A whole response or one chunk of a stream.
+#[derive(Deserialize)]
+struct Chunk {
+    choices: Option<Vec<Choice>>,
+    usage: Option<Usage>,
+    error: Option<Value>,
+    x_groq: Option<GroqFields>,
+}
+
+#[derive(Default, Deserialize)]
+struct GroqFields {
+    usage: Option<Usage>,
+    error: Option<Value>,
+}
+
+#[derive(Deserialize)]
+struct Choice {
+    message: Option<Map<String, Value>>,
+    delta: Option<Map<String, Value>>,
+    finish_reason: Option<String>,
+    logprobs: Option<Value>,
+    error: Option<Value>,
+}
+
+/// Read loosely, since an odd count must not cost a good reply.
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Usage {
+    prompt_tokens: Value,
+    completion_tokens: Value,
+    total_tokens: Value,
+    prompt_tokens_details: Option<PromptDetails>,
+    prompt_cache_hit_tokens: Value,
+    cost: Value,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct PromptDetails {
+    cached_tokens: Value,
+}
+
+#[derive(Default)]
+pub struct ResponseDecoder {
+    completion: Completion,
+    /// The stream's index for each of the completion's tool calls.
+    call_indexes: Vec<Option<u64>>,
+    /// The model's own words for why it declined.
+    refusal: String,
+    finish_reason: Option<String>,
+    is_streamed: bool,
+}
+
+impl ResponseDecoder {
+    /// Takes a whole body or one chunk. Of a chunk, returns what it added to the reply.
+    pub fn push(&mut self, json: &[u8]) -> Result<Option<Delta>, Fault> {
+        let chunk: Chunk = serde_json::from_slice(json).map_err(|_| unreadable(json))?;
+        let groq = chunk.x_groq.unwrap_or_default();
+        // Usage is a running total, so the last one stands.
+        if let Some(spend) = chunk.usage.or(groq.usage).and_then(Usage::into_spend) {
+            self.completion.spend = Some(spend);
+        }
+        let mut error = chunk.error.or(groq.error).filter(is_real_error);
+        let mut added = None;
+        if let Some(mut choice) = chunk.choices.into_iter().flatten().next() {
+            error = error.or(choice.error.take().filter(is_real_error));
+            added = self.add_choice(choice);
+        }
+        match error {
+            Some(error) => Err(self.bill(ProviderError::inside_success(&error).into_fault())),
+            None => Ok(added),
+        }
+    }
+
+    pub fn has_finish_reason(&self) -> bool {
+        self.finish_reason.is_some()
+    }
+
+    /// Charges `fault` for what has arrived so far.
+    pub fn bill(&self, fault: Fault) -> Fault {
+        fault.billed_for(&self.completion)
+    }
+
+    pub fn finish(mut self) -> Result<Completion, Fault> {
+        let is_empty =
+            self.completion.text.trim().is_empty() && self.completion.tool_calls.is_empty();
+        let (cause, remedy) = match self.finish_reason.as_deref().unwrap_or_default() {
+            "content_filter" => (
+                "withheld the reply with its content filter".into(),
+                Remedy::None,
+            ),
+            reason @ ("error" | "insufficient_system_resource" | "aborted") => (
+                format!("broke off the reply (finish_reason {reason})"),
+                Remedy::Retry(None),
+            ),
+            _ if is_empty && !self.refusal.is_empty() => {
+                (format!("declined: {}", self.refusal), Remedy::None)
+            }
+            reason => {
+                self.completion.finish_reason = FinishReason::from_cut_off(reason == "length");
+                return Ok(self.completion);
+            }
+        };
+        Err(self.bill(Fault::upstream(cause, remedy, Bill::UNKNOWN)))
+    }
+
+    fn add_choice(&mut self, choice: Choice) -> Option<Delta> {
+        if let Some(reason) = choice.finish_reason.filter(|reason| !reason.is_empty()) {
+            self.finish_reason = Some(reason);
+        }
+        if let Some(message) = choice.message {
+            self.add(&delta::decode(message, None));
+            self.completion.logprobs = choice.logprobs;
+            return None;
+        }
+        let delta = delta::decode(choice.delta?, choice.logprobs);
+        self.is_streamed = true;
+        self.add(&delta);
+        Some(delta)
+    }
+
+    fn add(&mut self, delta: &Delta) {
+        delta.append_text_to(&mut self.completion.text);
+        if let Some(Value::String(more)) = delta.rest.get("refusal") {
+            self.refusal.push_str(more);
+        }
+        for piece in &delta.tool_calls {
+            self.add_tool_call(piece);
+        }
+        for name in KEPT_FIELDS {
+            if let Some(more) = delta.rest.get(name) {
+                self.add_kept_field(name, more);
+            }
+        }
+    }
+
+    fn add_kept_field(&mut self, name: &str, more: &Value) {
+        // OpenAI sends an empty list of annotations with every message.
+        if more.is_null() || (name == "annotations" && more.get(0).is_none()) {
+            return;
+        }
+        match (
+            self.completion.rest.entry(name).or_insert(Value::Null),
+            more,
+        ) {
+            (Value::String(text), Value::String(more)) => text.push_str(more),
+            (Value::Array(list), Value::Array(more)) => list.extend_from_slice(more),
+            (field, more) => *field = more.clone(),
+        }
+    }
+
+    fn add_tool_call(&mut self, piece: &ToolCallDelta) {
+        let Some(position) = self
+            .continued_call(piece)
+            .or_else(|| self.start_call(piece))
+        else {
+            return;
+        };
+        let call = &mut self.completion.tool_calls[position];
+        if call.name.is_empty() {
+            call.name = piece.name.clone().unwrap_or_default();
+        }
+        match &piece.arguments {
+            Some(ArgumentsDelta::Text(more)) => call.arguments.push_str(more),
+            Some(ArgumentsDelta::Whole(arguments)) => call.arguments = arguments.to_string(),
+            None => {}
+        }
+        if let Some(signature) = piece.rest.get("extra_content") {
+            call.signature = Some(signature.clone());
+        }
+    }
+
+    /// The position of the call that `piece` goes on with. Gemini gives no index, or the same one to
+    /// every call, so a name without a known id starts a new call.
+    fn continued_call(&self, piece: &ToolCallDelta) -> Option<usize> {
+        if !self.is_streamed {
+            return None;
+        }
+        let position = self
+            .call_indexes
+            .iter()
+            .rposition(|index| *index == piece.index)?;
+        let call = &self.completion.tool_calls[position];
+        let is_named_again = non_empty(&piece.name).is_some() && !call.name.is_empty();
+        let is_same_call = match non_empty(&piece.id) {
+            Some(id) => id == call.id,
+            None => piece.index.is_some(),
+        };
+        (is_same_call || !is_named_again).then_some(position)
+    }
+
+    /// The position of a new call, unless there are too many.
+    fn start_call(&mut self, piece: &ToolCallDelta) -> Option<usize> {
+        let calls = &mut self.completion.tool_calls;
+        if calls.len() == MAX_TOOL_CALLS {
+            return None;
+        }
+        let id = match non_empty(&piece.id) {
+            Some(id) => id.to_owned(),
+            // Mistral's templates want exactly nine letters or digits.
+            None => (0..9).map(|_| fastrand::alphanumeric()).collect(),
+        };
+        self.call_indexes.push(piece.index);
+        calls.push(ToolCall {
+            id,
+            ..ToolCall::default()
+        });
+        Some(calls.len() - 1)
+    }
+}
+
+fn non_empty(text: &Option<String>) -> Option<&str> {
+    text.as_deref().filter(|text| !text.is_empty())
+}
+
+/// Some servers send `""`, `false` or `{}` for "no error".
+fn is_real_error(error: &Value) -> bool {
+    error != "" && error != false && !error.as_object().is_some_and(Map::is_empty)
+}
+
+impl Usage {
+    /// None for the zeros that some servers send in place of a count.
+    fn into_spend(self) -> Option<Spend> {
+        let prompt_tokens = count(&self.prompt_tokens)?;
+        // Some providers count reasoning in the total alone.
+        let by_total = count(&self.total_tokens).map(|total| total.saturating_sub(prompt_tokens));
+        let completion_tokens = count(&self.completion_tokens).max(by_total)?;
+        if prompt_tokens == 0 && completion_tokens == 0 {
+            return None;
+        }
+        let details = self.prompt_tokens_details.unwrap_or_default();
+        let cached_tokens = count(&details.cached_tokens).or(count(&self.prompt_cache_hit_tokens));
+        Some(Spend {
+            prompt_tokens,
+            completion_tokens,
+            cached_tokens: cached_tokens.unwrap_or(0),
+            cost_usd: amount(&self.cost),
+            estimated: false,
+        })
+    }
+}
+
+fn amount(value: &Value) -> Option<f64> {
+    value.as_f64().filter(|amount| *amount >= 0.0)
+}
+
+fn count(value: &Value) -> Option<u64> {
+    amount(value).map(|count| count as u64)
+}

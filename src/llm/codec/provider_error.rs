@@ -1,0 +1,164 @@
+//! Reads a provider's error, in any of the shapes in use, and tells whether it is transient.
+
+use std::time::{Duration, SystemTime};
+
+use reqwest::header::HeaderMap;
+use serde_json::Value;
+
+use crate::llm::fault::{Bill, Fault, Remedy};
+
+/// Signs, anywhere in the error, that waiting will not help whatever the status says.
+const PERMANENT: [&str; 12] = [
+    "insufficient_quota",
+    "credit_balance_exhausted",
+    "spend_limit",
+    "usage_limit_exceeded",
+    "request too large",
+    "perday",
+    "context_length_exceeded",
+    "exceed_context_size",
+    "input is too large",
+    "maximum context length",
+    "prompt is too long",
+    "exceeds the maximum number of tokens",
+];
+
+#[derive(Debug)]
+pub struct ProviderError {
+    pub status: u16,
+    pub message: String,
+    pub code: String,
+    /// The parameter at fault, or empty.
+    pub param: String,
+    /// The whole error in lower case.
+    raw: String,
+    retry_after: Option<Duration>,
+}
+
+impl ProviderError {
+    pub fn new(status: u16, headers: &HeaderMap, body: &[u8]) -> Self {
+        let body = serde_json::from_slice(body)
+            .unwrap_or_else(|_| Value::from(String::from_utf8_lossy(body).trim()));
+        // Gemini wraps the error in an array, and older vLLM does not wrap it at all.
+        let body = body.get(0).unwrap_or(&body);
+        let mut error = Self::read(status, body.get("error").unwrap_or(body));
+        error.retry_after = retry_after_header(headers).or(error.retry_after);
+        error
+    }
+
+    /// An error inside a 200, which may carry a status of its own.
+    pub fn inside_success(error: &Value) -> Self {
+        let stated = ["status_code", "code", "status"]
+            .iter()
+            .filter_map(|name| text_of(&error[name]).parse().ok())
+            .find(|status| (400..600).contains(status));
+        let is_request_at_fault = error["type"] == "invalid_request_error";
+        let implied = if is_request_at_fault { 400 } else { 502 };
+        Self::read(stated.unwrap_or(implied), error)
+    }
+
+    fn read(status: u16, error: &Value) -> Self {
+        let mut message = text_of(
+            error
+                .get("message")
+                .or(error.get("detail"))
+                .unwrap_or(error),
+        );
+        // OpenRouter's own message is only "Provider returned error".
+        if let Some(upstream) = error["metadata"]["raw"].as_str() {
+            message = format!("{message}: {upstream}");
+        }
+        Self {
+            status,
+            message,
+            code: text_of(&error["code"]),
+            param: text_of(&error["param"]),
+            raw: error.to_string().to_lowercase(),
+            retry_after: gemini_retry_delay(error),
+        }
+    }
+
+    pub fn into_fault(self) -> Fault {
+        let cure = match self.status {
+            300..=399 => " (redirects are not followed: set the base URL to the final address)",
+            401 => " (check the provider's key)",
+            404 => {
+                " (check the model's name, and that the base URL ends as the provider says, often \
+                 in /v1)"
+            }
+            _ => "",
+        };
+        let remedy = if self.is_transient() {
+            Remedy::Retry(self.retry_after)
+        } else {
+            Remedy::None
+        };
+        let cause = format!("answered {}{cure}: {}", self.status, self.message);
+        Fault::upstream(cause, remedy, Bill::Refused)
+    }
+
+    fn is_transient(&self) -> bool {
+        match self.status {
+            // Groq blames the request for a bad tool call by the model. Another sample may be fine.
+            400 => self.code == "tool_use_failed",
+            402 => self.retry_after.is_some(),
+            501 | 505 => false,
+            408 | 409 | 429 | 498 | 500.. => !PERMANENT.iter().any(|sign| self.raw.contains(sign)),
+            _ => false,
+        }
+    }
+}
+
+/// The fault for a body that is neither a reply nor an error.
+pub fn unreadable(body: &[u8]) -> Fault {
+    let body = String::from_utf8_lossy(body);
+    let body = body.trim();
+    // A web page means a wrong base URL, whereas broken JSON may be transient.
+    if body.starts_with('<') {
+        let cause = format!("sent something that is not a reply (check the base URL): {body}");
+        return Fault::upstream(cause, Remedy::None, Bill::Refused);
+    }
+    let cause = format!("sent something that is not a reply: {body}");
+    Fault::upstream(cause, Remedy::Retry(None), Bill::UNKNOWN)
+}
+
+fn text_of(value: &Value) -> String {
+    match value {
+        Value::Null => String::new(),
+        Value::String(text) => text.clone(),
+        other => other.to_string(),
+    }
+}
+
+fn gemini_retry_delay(error: &Value) -> Option<Duration> {
+    let details = error["details"].as_array()?;
+    let mut delays = details
+        .iter()
+        .filter_map(|detail| detail["retryDelay"].as_str());
+    delays.find_map(|delay| duration(delay.strip_suffix('s')?, 1.0))
+}
+
+/// `retry-after-ms`, or else `retry-after` in seconds or as a date.
+fn retry_after_header(headers: &HeaderMap) -> Option<Duration> {
+    if let Some(text) = header(headers, "retry-after-ms")
+        && let Some(wait) = duration(text, 1e-3)
+    {
+        return Some(wait);
+    }
+    let text = header(headers, "retry-after")?;
+    duration(text, 1.0).or_else(|| time_until(text))
+}
+
+fn header<'a>(headers: &'a HeaderMap, name: &str) -> Option<&'a str> {
+    headers.get(name)?.to_str().ok()
+}
+
+fn time_until(http_date: &str) -> Option<Duration> {
+    let date = httpdate::parse_http_date(http_date).ok()?;
+    Some(date.duration_since(SystemTime::now()).unwrap_or_default())
+}
+
+fn duration(number: &str, seconds_per_unit: f64) -> Option<Duration> {
+    let number: f64 = number.trim().parse().ok()?;
+    Duration::try_from_secs_f64(number * seconds_per_unit).ok()
+}

@@ -1,0 +1,254 @@
+//! Sends calls to one provider's URLs, with its key and headers.
+
+use std::time::Duration;
+
+use futures_util::future::BoxFuture;
+use reqwest::header::{AUTHORIZATION, CONTENT_TYPE, HeaderMap, HeaderName, HeaderValue};
+use reqwest::{Body, Method, Response, Url};
+use secrecy::ExposeSecret;
+use serde_json::Value;
+
+use super::quirks::Quirks;
+use super::transport::{self, read_capped};
+use crate::llm::backend::{Backend, Call, Embedding, EmbeddingCall};
+use crate::llm::codec::chat::request::Request;
+use crate::llm::codec::chat::response::ResponseDecoder;
+use crate::llm::codec::embeddings;
+use crate::llm::codec::provider_error::{ProviderError, unreadable};
+use crate::llm::completion::Completion;
+use crate::llm::fault::{Bill, Fault, Remedy};
+use crate::llm::settings::{Auth, ProviderSettings};
+use crate::run::{Error, Result, excerpt};
+
+/// Names the sending server, so that it can tell when a base URL leads back to itself.
+pub const VIA_HEADER: HeaderName = HeaderName::from_static("x-thinktwice-via");
+const CHAT_PATH: &[&str] = &["chat", "completions"];
+const MAX_REPLY_BYTES: usize = 16 << 20;
+const MAX_ERROR_BYTES: usize = 1 << 20;
+const LISTING_TIMEOUT: Duration = Duration::from_secs(10);
+/// Redacting a shorter secret, such as the placeholder key "x", would only garble a message.
+const SHORTEST_SECRET: usize = 4;
+
+pub struct Endpoint {
+    name: String,
+    settings: ProviderSettings,
+    http: reqwest::Client,
+    headers: HeaderMap,
+    /// Built once, since most calls go there.
+    chat_url: Url,
+    quirks: Quirks,
+}
+
+impl Endpoint {
+    pub fn new(
+        name: &str,
+        settings: ProviderSettings,
+        http: reqwest::Client,
+        instance: &str,
+    ) -> Result<Self> {
+        Ok(Self {
+            name: name.into(),
+            headers: request_headers(&settings, instance)?,
+            chat_url: with_path(&settings.base_url, CHAT_PATH),
+            settings,
+            http,
+            quirks: Quirks::default(),
+        })
+    }
+
+    /// Empty when the server is there but has no such listing.
+    pub async fn list_models(&self) -> Result<Vec<String>> {
+        let listing = self
+            .attempt(Some(LISTING_TIMEOUT), self.fetch_listing())
+            .await;
+        let listing = listing.map_err(|fault| fault.error)?;
+        let models = listing["data"].as_array().into_iter().flatten();
+        Ok(models
+            .filter_map(|model| model["id"].as_str())
+            .map(String::from)
+            .collect())
+    }
+
+    async fn fetch_listing(&self) -> Result<Value, Fault> {
+        let url = with_path(&self.settings.base_url, &["models"]);
+        let response = self.execute(Method::GET, url, None).await?;
+        match response.status().as_u16() {
+            404 | 405 | 501 => Ok(Value::Null),
+            _ => self.read_json(response).await,
+        }
+    }
+
+    async fn fetch_embedding(&self, call: &EmbeddingCall) -> Result<Embedding, Fault> {
+        let url = self.model_url(&call.model, &["embeddings"]);
+        let body = embeddings::encode_request(call);
+        let response = self.execute(Method::POST, url, Some(body.into())).await?;
+        embeddings::decode_response(&self.read_json(response).await?).ok_or_else(|| {
+            let cause = format!("gave no vector: is `{}` an embedding model?", call.model);
+            Fault::refused(Error::upstream(cause))
+        })
+    }
+
+    async fn fetch_completion(&self, call: &Call) -> Result<Completion, Fault> {
+        let mut request = Request::new(call, &self.settings);
+        self.quirks.adapt(call, &mut request);
+        let url = if self.settings.has_deployments {
+            self.model_url(&call.model, CHAT_PATH)
+        } else {
+            self.chat_url.clone()
+        };
+        let body = super::body::from_pieces(request.encode());
+        let response = self.execute(Method::POST, url, Some(body)).await?;
+        if !response.status().is_success() {
+            let error = self.read_error(response).await;
+            let can_adapt = self.quirks.learn(call, &request, &error);
+            let mut fault = error.into_fault();
+            if can_adapt {
+                fault.remedy = Remedy::Resend;
+            }
+            return Err(fault);
+        }
+        // What came back decides how it is read, because some servers ignore `stream`.
+        let content_type = response
+            .headers()
+            .get(CONTENT_TYPE)
+            .map(HeaderValue::as_bytes);
+        if content_type
+            .unwrap_or_default()
+            .starts_with(b"text/event-stream")
+        {
+            return transport::read_stream(response, call).await;
+        }
+        let mut decoder = ResponseDecoder::default();
+        decoder.push(&read_capped(response, MAX_REPLY_BYTES).await?)?;
+        decoder.finish()
+    }
+
+    fn model_url(&self, model: &str, path: &[&str]) -> Url {
+        let base = &self.settings.base_url;
+        if self.settings.has_deployments {
+            with_path(&with_path(base, &["deployments", model]), path)
+        } else {
+            with_path(base, path)
+        }
+    }
+
+    async fn execute(
+        &self,
+        method: Method,
+        url: Url,
+        body: Option<Body>,
+    ) -> Result<Response, Fault> {
+        let mut request = reqwest::Request::new(method, url);
+        *request.headers_mut() = self.headers.clone();
+        *request.body_mut() = body;
+        let response = self.http.execute(request).await;
+        response.map_err(|error| transport::no_response(error, &self.settings.address()))
+    }
+
+    async fn read_json(&self, response: Response) -> Result<Value, Fault> {
+        if !response.status().is_success() {
+            return Err(self.read_error(response).await.into_fault());
+        }
+        let body = read_capped(response, MAX_REPLY_BYTES).await?;
+        let json: Value = serde_json::from_slice(&body).map_err(|_| unreadable(&body))?;
+        if !json["error"].is_null() {
+            return Err(ProviderError::inside_success(&json["error"]).into_fault());
+        }
+        Ok(json)
+    }
+
+    async fn read_error(&self, response: Response) -> ProviderError {
+        let (status, headers) = (response.status().as_u16(), response.headers().clone());
+        tracing::warn!(provider = self.name, status, "the provider refused a call");
+        let body = read_capped(response, MAX_ERROR_BYTES).await;
+        ProviderError::new(status, &headers, &body.unwrap_or_default())
+    }
+
+    /// Runs `work` within `timeout`, and makes its fault fit to show.
+    async fn attempt<T>(
+        &self,
+        timeout: Option<Duration>,
+        work: impl Future<Output = Result<T, Fault>>,
+    ) -> Result<T, Fault> {
+        let result = tokio::select! {
+            biased;
+            result = work => result,
+            fault = timed_out(timeout) => Err(fault),
+        };
+        result.map_err(|mut fault| {
+            let detail = self.redact(fault.error.detail);
+            fault.error.detail = format!("provider `{}` {}", self.name, excerpt(&detail, 800));
+            fault
+        })
+    }
+
+    /// Providers quote a key that they reject, and a header or the query may hold one too.
+    fn redact(&self, mut message: String) -> String {
+        let ProviderSettings {
+            key,
+            headers,
+            base_url,
+            ..
+        } = &self.settings;
+        let query: Vec<_> = base_url
+            .query_pairs()
+            .filter(|(name, _)| name != "api-version")
+            .collect();
+        let secrets = key
+            .iter()
+            .map(ExposeSecret::expose_secret)
+            .chain(headers.values().filter_map(|value| value.to_str().ok()))
+            .chain(query.iter().map(|(_, value)| &**value));
+        for secret in secrets.filter(|secret| secret.len() >= SHORTEST_SECRET) {
+            message = message.replace(secret, "[redacted]");
+        }
+        message
+    }
+}
+
+impl Backend for Endpoint {
+    fn send<'a>(&'a self, call: &'a Call) -> BoxFuture<'a, Result<Completion, Fault>> {
+        // Boxed first, since a future that is passed to an async function is stored in it twice.
+        let work = Box::pin(self.fetch_completion(call));
+        Box::pin(self.attempt(self.settings.timeout, work))
+    }
+
+    fn embed<'a>(&'a self, call: &'a EmbeddingCall) -> BoxFuture<'a, Result<Embedding, Fault>> {
+        Box::pin(self.attempt(self.settings.timeout, self.fetch_embedding(call)))
+    }
+}
+
+/// Ends with a fault once `timeout` has passed, and never without one.
+async fn timed_out(timeout: Option<Duration>) -> Fault {
+    let Some(timeout) = timeout else {
+        return std::future::pending().await;
+    };
+    tokio::time::sleep(timeout).await;
+    let cause = format!("gave no whole reply within {} ms", timeout.as_millis());
+    Fault::upstream(cause, Remedy::Retry(None), Bill::UNKNOWN)
+}
+
+fn request_headers(settings: &ProviderSettings, instance: &str) -> Result<HeaderMap> {
+    let mut headers = settings.headers.clone();
+    headers.insert(CONTENT_TYPE, HeaderValue::from_static("application/json"));
+    headers.insert(VIA_HEADER, instance.parse().map_err(Error::internal)?);
+    if let Some(key) = settings.key.as_ref().map(ExposeSecret::expose_secret) {
+        let (name, value) = match settings.auth {
+            Auth::Bearer => (AUTHORIZATION, format!("Bearer {key}")),
+            Auth::ApiKeyHeader => (HeaderName::from_static("api-key"), key.to_owned()),
+        };
+        let mut value = HeaderValue::from_str(&value).map_err(Error::internal)?;
+        value.set_sensitive(true);
+        headers.insert(name, value);
+    }
+    Ok(headers)
+}
+
+/// Appends path segments, escaped, and keeps the base's own path and query.
+fn with_path(base: &Url, segments: &[&str]) -> Url {
+    let mut url = base.clone();
+    if let Ok(mut path) = url.path_segments_mut() {
+        path.pop_if_empty().extend(segments);
+    }
+    url
+}

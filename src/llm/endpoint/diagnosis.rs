@@ -1,0 +1,195 @@
+//! Reads a provider's refusal of a parameter as a rule about its model.
+//!
+//! A rule must hold for every caller, so it is as narrow as the evidence: unless the provider says
+//! that the parameter itself is unknown, only the very value that it refused is ever left out.
+
+use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
+
+use serde_json::Value;
+
+use crate::llm::codec::chat::request::Request;
+use crate::llm::codec::provider_error::ProviderError;
+
+pub const REASONING_EFFORT: &str = "reasoning_effort";
+
+/// Parameters that tune a reply without changing what it is for. Others, such as `tools` and
+/// `response_format`, are never left out.
+const OPTIONAL: [&str; 13] = [
+    "top_p",
+    "temperature",
+    "top_k",
+    "seed",
+    "presence_penalty",
+    "frequency_penalty",
+    "logit_bias",
+    "top_logprobs",
+    "logprobs",
+    "stop",
+    "stream_options",
+    "parallel_tool_calls",
+    REASONING_EFFORT,
+];
+
+/// How providers say that a model does not know a parameter.
+const SIGNS_OF_UNKNOWN_NAME: &[&str] = &[
+    "unsupported_parameter",
+    "unsupported parameter",
+    "unknown_parameter",
+    "unknown parameter",
+    "unknown name",
+    "unknown field",
+    "not support parameter",
+    "deprecated",
+    "unrecognized",
+    "not permitted",
+];
+
+/// How they say that it does not take what was sent, as opposed to its being invalid anywhere.
+const SIGNS_OF_UNSUPPORTED: &[&str] = &[
+    "unsupported",
+    "not support",
+    "cannot both",
+    "only 1 is allowed",
+];
+
+/// How they say that the trouble is a value's size.
+const SIGNS_OF_BAD_SIZE: &[&str] = &[
+    "too large",
+    "too long",
+    "too many",
+    "at most",
+    "maximum",
+    "more than",
+    "greater than",
+    "exceed",
+    "between",
+    "range",
+];
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Quirk {
+    /// The model refuses this parameter, whatever its value.
+    Parameter { name: &'static str, mode: Mode },
+    /// The model refuses this one value.
+    Value {
+        name: &'static str,
+        value: Fingerprint,
+        mode: Mode,
+    },
+    /// The model takes `top_p` or `temperature`, but not both.
+    TopPWithTemperature,
+    /// The model knows the token limit by another name.
+    LimitName {
+        refused: &'static str,
+        taken: &'static str,
+    },
+    /// The model calls tools only when it does not reason.
+    ToolsWhileReasoning,
+}
+
+/// The parts of a request on which a model's other refusals depend: what it refuses while it
+/// reasons or has tools, it may take otherwise.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Mode {
+    has_tools: bool,
+    reasoning_effort: Option<Fingerprint>,
+}
+
+impl Mode {
+    pub fn of(request: &Request) -> Self {
+        Self {
+            has_tools: request.has("tools"),
+            reasoning_effort: request.get(REASONING_EFFORT).map(Fingerprint::of),
+        }
+    }
+}
+
+/// Stands for a value, so that no caller's text is kept.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Fingerprint(u64);
+
+impl Fingerprint {
+    pub fn of(value: &Value) -> Self {
+        Self(BuildHasherDefault::<DefaultHasher>::default().hash_one(value))
+    }
+}
+
+/// The quirk that explains why `request` was refused, if one does. `is_inherited` says that its
+/// fields were written for another model.
+pub fn diagnose(request: &Request, error: &ProviderError, is_inherited: bool) -> Option<Quirk> {
+    let complaint = Complaint::new(error);
+    let is_unsupported =
+        complaint.says(SIGNS_OF_UNSUPPORTED) || complaint.says(SIGNS_OF_UNKNOWN_NAME);
+    if !matches!(error.status, 400 | 422) || !is_unsupported {
+        return None;
+    }
+    for (refused, taken) in [
+        ("max_tokens", "max_completion_tokens"),
+        ("max_completion_tokens", "max_tokens"),
+    ] {
+        if request.has(refused) && complaint.blames(refused) {
+            return (!complaint.is_about_value()).then_some(Quirk::LimitName { refused, taken });
+        }
+    }
+    if complaint.blames(REASONING_EFFORT) && request.has("tools") && !request.has(REASONING_EFFORT)
+    {
+        return Some(Quirk::ToolsWhileReasoning);
+    }
+    if complaint.says(&["both"]) && request.has("top_p") && request.has("temperature") {
+        return Some(Quirk::TopPWithTemperature);
+    }
+    let name = OPTIONAL
+        .into_iter()
+        .find(|name| request.has(name) && complaint.blames_optional(name))?;
+    // A caller who chose an effort for this model would rather be told than pay for another.
+    if name == REASONING_EFFORT && error.code == "unsupported_value" && !is_inherited {
+        return None;
+    }
+    let mode = Mode::of(request);
+    // Each sample has a seed of its own, so a rule for one seed would never apply again.
+    let is_about_name = name == "seed" || complaint.says(SIGNS_OF_UNKNOWN_NAME);
+    if is_about_name && !complaint.is_about_value() {
+        return Some(Quirk::Parameter { name, mode });
+    }
+    let value = Fingerprint::of(request.get(name)?);
+    Some(Quirk::Value { name, value, mode })
+}
+
+/// A provider's error, as words to search.
+struct Complaint<'a> {
+    /// Its code and message, in lower case.
+    text: String,
+    param: &'a str,
+}
+
+impl<'a> Complaint<'a> {
+    fn new(error: &'a ProviderError) -> Self {
+        Self {
+            text: format!("{} {}", error.code, error.message).to_lowercase(),
+            param: &error.param,
+        }
+    }
+
+    fn says(&self, signs: &[&str]) -> bool {
+        signs.iter().any(|sign| self.text.contains(sign))
+    }
+
+    fn is_about_value(&self) -> bool {
+        self.says(&["value"]) || self.says(SIGNS_OF_BAD_SIZE)
+    }
+
+    fn blames(&self, name: &str) -> bool {
+        if !self.param.is_empty() {
+            return self.param == name;
+        }
+        let mut words = self
+            .text
+            .split(|letter: char| !letter.is_alphanumeric() && letter != '_');
+        words.any(|word| word == name)
+    }
+
+    /// Some servers call the reasoning effort "thinking".
+    fn blames_optional(&self, name: &str) -> bool {
+        self.blames(name) || (name == REASONING_EFFORT && self.says(&["thinking"]))
+    }
+}

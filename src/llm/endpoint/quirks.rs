@@ -1,0 +1,121 @@
+//! Remembers what each model refuses, so that a refusal is paid for once. A request that would meet
+//! the same refusal is adapted, and its run gets a warning.
+
+use std::collections::HashMap;
+use std::sync::{PoisonError, RwLock};
+
+use super::diagnosis::{Fingerprint, Mode, Quirk, REASONING_EFFORT, diagnose};
+use crate::llm::backend::Call;
+use crate::llm::codec::chat::request::Request;
+use crate::llm::codec::provider_error::ProviderError;
+
+/// Callers choose both models' names and values, so what is remembered of each is bounded.
+const MAX_MODELS: usize = 1024;
+const MAX_QUIRKS_PER_MODEL: usize = 256;
+
+#[derive(Default)]
+pub struct Quirks(RwLock<HashMap<String, Vec<KnownQuirk>>>);
+
+#[derive(Clone, Copy, PartialEq)]
+struct KnownQuirk {
+    quirk: Quirk,
+    /// Whether it was learnt from an inherited reasoning effort, and so applies to no other.
+    is_for_inherited_only: bool,
+}
+
+impl Quirks {
+    pub fn adapt(&self, call: &Call, request: &mut Request) {
+        let models = self.0.read().unwrap_or_else(PoisonError::into_inner);
+        let Some(known) = models.get(&*call.model) else {
+            return;
+        };
+        let is_inherited = call.chat.extra.is_inherited;
+        let quirks = known
+            .iter()
+            .filter(|known| is_inherited || !known.is_for_inherited_only);
+        // In the order learnt, since one change can put a request in the mode of a later quirk.
+        for known in quirks {
+            if let Some(change) = apply(known.quirk, request) {
+                call.cx
+                    .warn(format!("The model `{}` {change}.", call.model));
+            }
+        }
+    }
+
+    /// Whether the refusal of `request` is one that the next attempt will avoid.
+    pub fn learn(&self, call: &Call, request: &Request, error: &ProviderError) -> bool {
+        let is_inherited = call.chat.extra.is_inherited;
+        let Some(quirk) = diagnose(request, error, is_inherited) else {
+            return false;
+        };
+        let mut models = self.0.write().unwrap_or_else(PoisonError::into_inner);
+        if models.len() >= MAX_MODELS && !models.contains_key(&*call.model) {
+            models.clear();
+        }
+        let known = models.entry(call.model.to_string()).or_default();
+        if known.iter().any(|known| undoes(quirk, known.quirk)) {
+            return false;
+        }
+        let is_effort = matches!(
+            quirk,
+            Quirk::Value {
+                name: REASONING_EFFORT,
+                ..
+            }
+        );
+        let learnt = KnownQuirk {
+            quirk,
+            is_for_inherited_only: is_inherited && is_effort,
+        };
+        if !known.contains(&learnt) {
+            if known.len() == MAX_QUIRKS_PER_MODEL {
+                known.remove(0);
+            }
+            known.push(learnt);
+        }
+        true
+    }
+}
+
+/// A model that refuses both names for the token limit cannot be given one, and a budget must not
+/// go without.
+fn undoes(new: Quirk, old: Quirk) -> bool {
+    match (new, old) {
+        (Quirk::LimitName { refused, .. }, Quirk::LimitName { taken, .. }) => refused == taken,
+        _ => false,
+    }
+}
+
+/// Changes `request` if it would meet `quirk`, and says how.
+fn apply(quirk: Quirk, request: &mut Request) -> Option<String> {
+    match quirk {
+        Quirk::Parameter { name, mode } if mode == Mode::of(request) => {
+            request.remove(name)?;
+            Some(format!("refuses `{name}`, so it was left out"))
+        }
+        Quirk::Value { name, value, mode }
+            if mode == Mode::of(request) && value == Fingerprint::of(request.get(name)?) =>
+        {
+            request.remove(name);
+            Some(format!(
+                "refuses `{name}` with this value, so it was left out"
+            ))
+        }
+        Quirk::TopPWithTemperature if request.has("temperature") => {
+            request.remove("top_p")?;
+            Some("refuses `top_p`, so it was left out".into())
+        }
+        Quirk::LimitName { refused, taken } => {
+            let limit = request.remove(refused)?;
+            request.add(taken, limit);
+            Some(format!(
+                "refuses `{refused}`, so the limit was sent as `{taken}`"
+            ))
+        }
+        Quirk::ToolsWhileReasoning if request.has("tools") && !request.has(REASONING_EFFORT) => {
+            request.add(REASONING_EFFORT, "none");
+            Some("refuses tools while it reasons, so `reasoning_effort` was set to none".into())
+        }
+        _ => None,
+    }
+}

@@ -1,0 +1,144 @@
+use std::sync::Arc;
+
+use reqwest::header::HeaderMap;
+use serde_json::{Value, json};
+
+use super::quirks::Quirks;
+use crate::llm::codec::chat::decode_extra;
+use crate::llm::codec::chat::request::Request;
+use crate::llm::codec::provider_error::ProviderError;
+use crate::llm::{Call, Chat, Message, Prompt, ProviderSettings, Sampling};
+use crate::run::{Budget, Caller, Ctx};
+
+fn call(extra_body: Value) -> Call {
+    let sampling = Sampling {
+        temperature: Some(0.8),
+        max_tokens: Some(80),
+        seed: Some(1),
+    };
+    let extra = decode_extra(serde_json::from_value(extra_body).unwrap()).unwrap();
+    Call {
+        cx: Ctx::new("test".into(), Caller::Operator, Budget::default()),
+        chat: Chat::with_extra(
+            Prompt::new(vec![Message::user("?")]),
+            sampling,
+            Arc::new(extra),
+        ),
+        model: "model".into(),
+        price: None,
+        token_limit: Some(80),
+    }
+}
+
+fn adapted<'a>(quirks: &Quirks, call: &'a Call) -> Request<'a> {
+    let settings = ProviderSettings::new("http://127.0.0.1/v1".parse().unwrap());
+    let mut request = Request::new(call, &settings);
+    quirks.adapt(call, &mut request);
+    request
+}
+
+fn learns(quirks: &Quirks, call: &Call, error: Value) -> bool {
+    let body = json!({"error": error}).to_string();
+    let error = ProviderError::new(400, &HeaderMap::new(), body.as_bytes());
+    quirks.learn(call, &adapted(quirks, call), &error)
+}
+
+#[test]
+fn a_refused_parameter_is_adapted_but_a_bad_value_and_the_token_limit_never_go() {
+    let (quirks, call) = (Quirks::default(), call(json!({})));
+    for (error, is_learnt) in [
+        (
+            json!({"message": "temperature must be at most 0.5", "param": "temperature"}),
+            false,
+        ),
+        (
+            json!({"message": "Unknown name \"seed\": Cannot find field."}),
+            true,
+        ),
+        (
+            json!({"message": "`temperature` is deprecated for this model."}),
+            true,
+        ),
+        (
+            json!({"param": "max_tokens", "code": "unsupported_parameter"}),
+            true,
+        ),
+        (
+            json!({"param": "max_completion_tokens", "code": "unsupported_parameter"}),
+            false,
+        ),
+    ] {
+        assert_eq!(learns(&quirks, &call, error.clone()), is_learnt, "{error}");
+    }
+    let sent: Value = serde_json::from_slice(&adapted(&quirks, &call).encode().concat()).unwrap();
+    let messages = json!([{"role": "user", "content": "?"}]);
+    assert_eq!(
+        sent,
+        json!({"model": "model", "max_completion_tokens": 80, "messages": messages})
+    );
+    assert_eq!(call.cx.warnings().len(), 3);
+}
+
+#[test]
+fn a_refused_value_is_left_out_for_that_value_alone() {
+    let (five, one) = (
+        call(json!({"stop": ["a", "b", "c", "d", "e"]})),
+        call(json!({"stop": ["x"]})),
+    );
+    for (error, is_other_value_sent) in [
+        (
+            json!({"message": "Unsupported value: 'stop'", "code": "unsupported_value"}),
+            true,
+        ),
+        (
+            json!({"message": "This model does not support 5 stop sequences"}),
+            true,
+        ),
+        (
+            json!({"message": "'stop': at most 4", "code": "unsupported_parameter"}),
+            true,
+        ),
+        (
+            json!({"message": "Unsupported parameter: 'stop'", "param": "stop"}),
+            false,
+        ),
+    ] {
+        let quirks = Quirks::default();
+        assert!(learns(&quirks, &five, error.clone()), "{error}");
+        assert!(!adapted(&quirks, &five).has("stop"), "{error}");
+        assert_eq!(
+            adapted(&quirks, &one).has("stop"),
+            is_other_value_sent,
+            "{error}"
+        );
+    }
+}
+
+#[test]
+fn what_is_refused_while_reasoning_or_beside_tools_is_still_sent_otherwise() {
+    let quirks = Quirks::default();
+    let (reasoning, plain) = (call(json!({"reasoning_effort": "high"})), call(json!({})));
+    assert!(learns(
+        &quirks,
+        &reasoning,
+        json!({"param": "temperature", "code": "unsupported_parameter"})
+    ));
+    assert!(!adapted(&quirks, &reasoning).has("temperature"));
+    assert!(adapted(&quirks, &plain).has("temperature"));
+
+    let with_tools = call(json!({"reasoning_effort": "high", "tools": [{"type": "custom"}]}));
+    let error = json!({"message": "Function tools with reasoning_effort are not supported"});
+    assert!(learns(&quirks, &with_tools, error));
+    assert!(adapted(&quirks, &reasoning).has("reasoning_effort"));
+}
+
+#[test]
+fn an_unknown_effort_is_an_error_unless_it_was_meant_for_another_model() {
+    let (quirks, own) = (Quirks::default(), call(json!({"reasoning_effort": "none"})));
+    let mut inherited = own.clone();
+    inherited.chat.extra = Arc::new(own.chat.extra.policy());
+    let error = json!({"param": "reasoning_effort", "code": "unsupported_value"});
+    assert!(!learns(&quirks, &own, error.clone()) && learns(&quirks, &inherited, error));
+    assert!(adapted(&quirks, &own).has("reasoning_effort"));
+    assert!(!adapted(&quirks, &inherited).has("reasoning_effort"));
+}

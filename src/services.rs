@@ -1,0 +1,14 @@
+//! What plugins are given to work with. Clones share everything.
+
+use std::sync::Arc;
+
+use crate::llm::Llm;
+use crate::memory::Store;
+use crate::verify::VerifierFactory;
+
+#[derive(Clone)]
+pub struct Services {
+    pub llm: Llm,
+    pub verifiers: VerifierFactory,
+    pub store: Arc<Store>,
+}

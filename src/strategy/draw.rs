@@ -1,0 +1,189 @@
+//! The step that draws samples, in waves of calls that start together.
+
+use std::sync::Arc;
+
+use futures_util::StreamExt;
+use futures_util::stream::FuturesOrdered;
+
+use super::job::Job;
+use super::read::read;
+use super::sample::Sample;
+use crate::llm::{Chat, Completion, Model, Prompt};
+use crate::run::event::NumberedCandidate;
+use crate::run::{Ctx, Error, ErrorKind, Event, Result};
+use crate::verify::{Subject, Verdict};
+
+/// One sample to draw.
+#[derive(Clone)]
+pub struct Draw<'a> {
+    model: &'a Model,
+    prompt: Arc<Prompt>,
+}
+
+impl<'a> Draw<'a> {
+    pub fn new(model: &'a Model, prompt: Arc<Prompt>) -> Self {
+        Self { model, prompt }
+    }
+}
+
+/// Draws a job's samples, numbers them in launch order and keeps those that came.
+pub struct Sampler<'a> {
+    cx: &'a Ctx,
+    job: &'a Job,
+    samples: Vec<Sample>,
+    launched: usize,
+}
+
+/// Where a sample stands in the run.
+#[derive(Clone, Copy)]
+struct Position {
+    index: usize,
+    /// The size of its wave.
+    peers: usize,
+}
+
+impl<'a> Sampler<'a> {
+    pub fn new(cx: &'a Ctx, job: &'a Job) -> Self {
+        Self {
+            cx,
+            job,
+            samples: Vec::new(),
+            launched: 0,
+        }
+    }
+
+    /// How many samples have been asked for, whether or not they came.
+    pub fn launched(&self) -> usize {
+        self.launched
+    }
+
+    pub fn samples(&self) -> &[Sample] {
+        &self.samples
+    }
+
+    pub fn into_samples(self) -> Vec<Sample> {
+        self.samples
+    }
+
+    /// Draws one sample from the job's model. None when it did not come and an earlier one did.
+    pub async fn draw(&mut self, prompt: Arc<Prompt>) -> Result<Option<&mut Sample>> {
+        let draw = Draw::new(&self.job.model, prompt);
+        Ok(self.draw_wave(vec![draw]).await?.first_mut())
+    }
+
+    /// Makes all the `draws` at once, and returns the samples that came. A failed call is a warning,
+    /// unless the sampler is left with no sample at all.
+    pub async fn draw_wave(&mut self, draws: Vec<Draw<'_>>) -> Result<&mut [Sample]> {
+        let (kept_before, peers) = (self.samples.len(), draws.len());
+        let mut wave = FuturesOrdered::new();
+        for draw in draws {
+            let position = Position {
+                index: self.launched,
+                peers,
+            };
+            wave.push_back(draw_sample(self.cx, self.job, draw, position));
+            self.launched += 1;
+        }
+        let mut errors = Vec::new();
+        while let Some(result) = wave.next().await {
+            match result {
+                Ok(sample) => self.samples.push(sample),
+                Err(error) => errors.push(error),
+            }
+        }
+        if let Some(cause) = main_cause(&errors) {
+            if self.samples.is_empty() {
+                return Err(cause.clone());
+            }
+            self.cx.warn(match peers {
+                1 => format!("A sample did not come: {cause}"),
+                _ => format!("{} of {peers} samples did not come: {cause}", errors.len()),
+            });
+        }
+        Ok(&mut self.samples[kept_before..])
+    }
+
+    /// Reads, verifies and keeps a reply that was come by in another way.
+    pub async fn add(&mut self, completion: Completion) -> Result<()> {
+        let position = Position {
+            index: self.launched,
+            peers: 1,
+        };
+        self.launched += 1;
+        self.samples
+            .push(assess(self.cx, self.job, completion, position).await?);
+        Ok(())
+    }
+}
+
+/// A provider's fault explains more than the budget that its retries used up.
+fn main_cause(errors: &[Error]) -> Option<&Error> {
+    let not_budget = errors
+        .iter()
+        .find(|error| error.kind != ErrorKind::BudgetExhausted);
+    not_budget.or(errors.first())
+}
+
+async fn draw_sample(cx: &Ctx, job: &Job, draw: Draw<'_>, position: Position) -> Result<Sample> {
+    let Position { index, peers } = position;
+    let chat = Chat {
+        candidate: Some(index),
+        peers,
+        ..job.params.chat(draw.prompt, index)
+    };
+    let completion = draw.model.chat(cx, chat).await?;
+    tracing::debug!(
+        index,
+        model = &*completion.model,
+        cost_usd = completion.cost_usd,
+        "sample drawn"
+    );
+    assess(cx, job, completion, position).await
+}
+
+/// Reads and verifies a reply, and announces it as a candidate.
+async fn assess(cx: &Ctx, job: &Job, completion: Completion, position: Position) -> Result<Sample> {
+    let answer = read(&job.reader, &completion).await?;
+    let mut sample = Sample {
+        answer,
+        ..Sample::unread(completion)
+    };
+    if sample.is_cut_off() {
+        cx.warn(
+            "A sample was cut off by the token limit, so it gives no answer. A higher max_tokens \
+             may help.",
+        );
+    }
+    if job.has_verifiers() {
+        // Boxed, so that a run without verifiers does not carry this large future for each sample.
+        sample.verdict = Box::pin(verify(cx, job, &mut sample, position)).await;
+    }
+    cx.emit(|| {
+        Event::Candidate(NumberedCandidate {
+            candidate: sample.clone().into(),
+            index: position.index,
+        })
+    });
+    Ok(sample)
+}
+
+/// None when a verifier could not do its work. A verifier may correct the sample's answer.
+async fn verify(cx: &Ctx, job: &Job, sample: &mut Sample, position: Position) -> Option<Verdict> {
+    if sample.is_cut_off() {
+        return Some(Verdict::fail("The reply was cut off. Be briefer."));
+    }
+    let tool_calls = sample.tool_calls_as_json();
+    let mut subject = Subject {
+        task: job.task_text(),
+        text: tool_calls.as_deref().unwrap_or(&sample.completion.text),
+        reader: &job.reader,
+        answer: sample.answer.take(),
+        index: position.index,
+        peers: position.peers,
+    };
+    let verdict = job.verifiers.verify(cx, &mut subject).await;
+    sample.answer = subject.answer;
+    verdict
+        .inspect_err(|error| cx.warn(format!("A sample was not verified: {error}")))
+        .ok()
+}
