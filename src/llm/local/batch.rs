@@ -10,7 +10,6 @@ use std::sync::mpsc::Receiver;
 use std::time::Duration;
 
 use candle_core::Tensor;
-use candle_transformers::generation::LogitsProcessor;
 use tokenizers::{
     DecodeStream, DecoderWrapper, ModelWrapper, NormalizerWrapper, PostProcessorWrapper,
     PreTokenizerWrapper,
@@ -20,6 +19,7 @@ use tokio::sync::{OwnedSemaphorePermit, oneshot};
 use super::error::{Fallible, LocalError, first_line};
 use super::generation::Generated;
 use super::prompt::PromptEncoder;
+use super::sampler::TokenSampler;
 use super::streamed_text::StreamedText;
 use super::transformer::{KvCache, PAGE_TOKENS, Transformer};
 
@@ -33,7 +33,7 @@ pub struct QueuedRequest {
     pub prompt: Vec<u32>,
     /// At least one, and no more than the context has room for.
     pub max_tokens: usize,
-    pub sampler: LogitsProcessor,
+    pub sampler: TokenSampler,
     pub text: StreamedText,
     pub caller: oneshot::Sender<Result<Generated, LocalError>>,
     /// Counts the request against the queue's limit until it is dropped.

@@ -5,7 +5,6 @@
 use std::path::Path;
 use std::sync::{Arc, mpsc};
 
-use candle_transformers::generation::LogitsProcessor;
 use tokio::sync::{Semaphore, oneshot};
 
 use super::batch::{self, QueuedRequest};
@@ -14,6 +13,7 @@ use super::generation::{Generated, Generation, TextMessage};
 use super::hub::Hub;
 use super::loader::{Loader, Progress, State, on_thread};
 use super::prompt::PromptEncoder;
+use super::sampler::TokenSampler;
 use super::source::Source;
 use super::streamed_text::StreamedText;
 use super::transformer::{KvCache, Transformer};
@@ -62,7 +62,7 @@ impl ChatModel {
             return Err(LocalError::Busy);
         };
         let engine = self.engine().await?;
-        let sampler = sampler_for(&request);
+        let sampler = TokenSampler::new(&request);
         let prompt = engine.encode(request.messages).await?;
         let (caller, result) = oneshot::channel();
         let queued = QueuedRequest {
@@ -88,18 +88,6 @@ impl ChatModel {
             .get(|progress| Engine::load(self.hub.clone(), self.name.clone(), progress))
             .await
     }
-}
-
-fn sampler_for(request: &Generation) -> LogitsProcessor {
-    let seed = request.seed.unwrap_or_else(|| fastrand::u64(..));
-    // A top_p of zero should leave only the likeliest token, but candle takes it to mean no limit.
-    // With no temperature, candle takes the likeliest token.
-    let temperature = if request.top_p == Some(0.0) {
-        None
-    } else {
-        Some(request.temperature)
-    };
-    LogitsProcessor::new(seed, temperature, request.top_p)
 }
 
 fn thread_failed() -> LocalError {

@@ -20,6 +20,7 @@ mod prompt;
 mod quantise;
 mod quantised_cache;
 mod repository;
+mod sampler;
 mod source;
 mod streamed_text;
 #[cfg(test)]

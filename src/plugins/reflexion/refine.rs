@@ -24,7 +24,7 @@ pub struct Refine {
     #[serde(default = "default_k")]
     #[schema(default = default_k, minimum = 1, maximum = 32)]
     k: usize,
-    /// The critic's persona. `system` is the writer's.
+    /// The critic's persona. `system` is the writer's, and is quoted to the critic with the task.
     critic_system: Option<String>,
     /// The critic's model. By default, the writer's.
     /// @model

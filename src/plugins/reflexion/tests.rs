@@ -91,13 +91,9 @@ async fn refine_stops_on_the_stop_word_alone_and_keeps_every_critique() {
     assert_eq!(output["candidates"][0]["feedback"], "Not OK: too short.");
     for asked in rig.model.asked() {
         let is_critic = asked.index % 2 == 1;
-        assert_eq!(
-            (
-                asked.text().contains("CRITIC"),
-                asked.text().contains("WRITER")
-            ),
-            (is_critic, !is_critic)
-        );
+        let persona = asked.call.chat.prompt.messages()[0].text();
+        assert_eq!(persona, if is_critic { "CRITIC" } else { "WRITER" });
+        assert_eq!(asked.text().contains("CRITIC"), is_critic);
         assert_eq!(&*asked.call.model == "stern", is_critic);
     }
 }
