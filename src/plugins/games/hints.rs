@@ -2,41 +2,57 @@
 
 use unicode_normalization::UnicodeNormalization;
 
-use super::script::Language;
+use super::prompts::Language;
 use super::secret::Secret;
 
-/// The hint for the host's turn number `round`, from 0. Together they never show more than half of the letters.
+/// The hint for the host's turn number `round`, counted from 0. All the hints together never show
+/// more than half of the letters.
 pub fn hint(word: &str, secret: &Secret, round: usize, language: Language) -> Option<String> {
-    // Composing makes a Hangul syllable one letter again.
-    let letters: Vec<String> = secret
-        .letters()
-        .iter()
-        .copied()
-        .nfc()
-        .map(|sign| sign.to_uppercase().collect())
-        .collect();
-    let (length, words) = (
-        letters.len(),
-        word.split_whitespace()
-            .filter(|part| part.contains(char::is_alphanumeric))
-            .count(),
-    );
-    if round > length / 2 {
+    let letters = capital_letters(secret);
+    if round > letters.len() / 2 {
         return None;
     }
-    let start = || letters[..round - 1].concat();
-    Some(match (round, language) {
-        (0, Language::En) if words > 1 => format!("Hint: {words} words, {length} letters in all."),
-        (0, Language::Fr) if words > 1 => {
-            format!("Indice : {words} mots, {length} lettres en tout.")
-        }
-        (0, Language::En) => format!("Hint: it has {length} letters."),
-        (0, Language::Fr) => format!("Indice : il a {length} lettres."),
-        (1, Language::En) => format!("Hint: it starts with {}.", letters[0]),
-        (1, Language::Fr) => format!("Indice : il commence par {}.", letters[0]),
-        (2, Language::En) => format!("Hint: it ends with {}.", letters[length - 1]),
-        (2, Language::Fr) => format!("Indice : il finit par {}.", letters[length - 1]),
-        (_, Language::En) => format!("Hint: it starts with {}.", start()),
-        (_, Language::Fr) => format!("Indice : il commence par {}.", start()),
+    Some(match round {
+        0 => length_hint(count_words(word), letters.len(), language),
+        1 => start_hint(&letters[0], language),
+        2 => end_hint(&letters[letters.len() - 1], language),
+        _ => start_hint(&letters[..round - 1].concat(), language),
     })
+}
+
+fn capital_letters(secret: &Secret) -> Vec<String> {
+    // Composing makes a Hangul syllable one letter again.
+    let letters = secret.letters().iter().copied().nfc();
+    letters
+        .map(|letter| letter.to_uppercase().collect())
+        .collect()
+}
+
+fn count_words(text: &str) -> usize {
+    text.split_whitespace()
+        .filter(|part| part.contains(char::is_alphanumeric))
+        .count()
+}
+
+fn length_hint(words: usize, letters: usize, language: Language) -> String {
+    match language {
+        Language::En if words > 1 => format!("Hint: {words} words, {letters} letters in all."),
+        Language::Fr if words > 1 => format!("Indice : {words} mots, {letters} lettres en tout."),
+        Language::En => format!("Hint: it has {letters} letters."),
+        Language::Fr => format!("Indice : il a {letters} lettres."),
+    }
+}
+
+fn start_hint(start: &str, language: Language) -> String {
+    match language {
+        Language::En => format!("Hint: it starts with {start}."),
+        Language::Fr => format!("Indice : il commence par {start}."),
+    }
+}
+
+fn end_hint(end: &str, language: Language) -> String {
+    match language {
+        Language::En => format!("Hint: it ends with {end}."),
+        Language::Fr => format!("Indice : il finit par {end}."),
+    }
 }

@@ -1,20 +1,15 @@
-//! A guessing game between two agents, refereed by the server.
+//! A guessing game between two models, refereed by the server.
 
+mod game;
 mod hints;
+mod input;
+mod prompts;
+mod reply;
 mod riddle;
-mod script;
 mod secret;
-mod speech;
+mod spelling;
 #[cfg(test)]
 mod tests;
 mod words;
 
-pub use self::riddle::Riddle;
-use crate::kernel::Plugin;
-
-const PLUGIN: Plugin = Plugin {
-    name: "games",
-    description: "Agents in conversation.",
-};
-/// The game's name in the registry.
-pub const RIDDLE: &str = "games/riddle";
+pub use self::riddle::{RIDDLE, Riddle};

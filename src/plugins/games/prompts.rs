@@ -1,4 +1,4 @@
-//! What the referee says to each agent, in each language.
+//! What the referee says to each player, in each language.
 
 use minijinja::context;
 use serde::{Deserialize, Serialize};
@@ -16,45 +16,54 @@ pub enum Language {
 
 /// A section of the language's prompt file.
 #[derive(Clone, Copy)]
-pub enum Cue {
+pub enum Section<'a> {
     HostPersona,
     GuesserPersona,
     /// Tells the host the secret, whatever its persona.
     Opening,
-    /// Brings a guess to the host, with the ruling that it is wrong.
-    ToHost,
-    ToGuesser,
-    /// Asks the host again after a turn that was not allowed.
-    Foul,
+    /// Passes this guess to the host, with the ruling that it is wrong.
+    ToHost(&'a str),
+    /// Passes this turn of the host's to the guesser.
+    ToGuesser(&'a str),
+    /// Reminds the host of the rules after a turn that broke them.
+    Reminder,
 }
 
-pub struct Script<'a> {
+pub struct Prompts<'a> {
     pub language: Language,
     pub is_easy: bool,
     pub word: &'a str,
-    pub host: &'a str,
-    pub guesser: &'a str,
+    pub host_name: &'a str,
+    pub guesser_name: &'a str,
 }
 
-impl Script<'_> {
-    /// `said` is the turn that the cue passes on, if any.
-    pub fn say(&self, cue: Cue, said: &str) -> Result<String> {
+impl Prompts<'_> {
+    pub fn render(&self, section: Section) -> Result<String> {
         let template = match self.language {
             Language::Fr => include_str!("fr.txt"),
             Language::En => include_str!("en.txt"),
         };
-        // The guesser's sections are not even given the word.
-        let (cue, word) = match cue {
-            Cue::HostPersona => ("host_persona", self.word),
-            Cue::Opening => ("opening", self.word),
-            Cue::ToHost => ("to_host", self.word),
-            Cue::Foul => ("foul", self.word),
-            Cue::GuesserPersona => ("guesser_persona", ""),
-            Cue::ToGuesser => ("to_guesser", ""),
+        // The guesser's sections are not given the word, so no edit to a prompt file can leak it.
+        let word = match section {
+            Section::GuesserPersona | Section::ToGuesser(_) => "",
+            _ => self.word,
         };
-        render(
-            template,
-            context! { cue, word, said, easy => self.is_easy, host => self.host, guesser => self.guesser },
-        )
+        let (name, said) = match section {
+            Section::HostPersona => ("host_persona", ""),
+            Section::GuesserPersona => ("guesser_persona", ""),
+            Section::Opening => ("opening", ""),
+            Section::ToHost(said) => ("to_host", said),
+            Section::ToGuesser(said) => ("to_guesser", said),
+            Section::Reminder => ("reminder", ""),
+        };
+        let variables = context! {
+            section => name,
+            word,
+            said,
+            easy => self.is_easy,
+            host => self.host_name,
+            guesser => self.guesser_name,
+        };
+        render(template, variables)
     }
 }

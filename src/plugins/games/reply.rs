@@ -1,4 +1,4 @@
-//! Trims an agent's reply to what it may say.
+//! Trims a player's reply to what the player may say.
 
 use std::ops::Range;
 
@@ -8,7 +8,7 @@ use crate::run::excerpt;
 
 const MAX_TURN_CHARS: usize = 1000;
 const ROLES: [&str; 4] = ["Host", "Guesser", "Referee", "Arbitre"];
-/// The host never hears a right guess, so these are always false.
+/// A right guess ends the game before the host hears it, so praise from the host is always wrong.
 const PRAISE: [&str; 14] = [
     "bravo",
     "congratulations",
@@ -25,89 +25,90 @@ const PRAISE: [&str; 14] = [
     "tu as trouvé",
     "vous avez trouvé",
 ];
-/// How the referee asks for a guess to start, which must not win when the secret is "it" or "est".
-const OPENINGS: [&str; 2] = ["is it", "est-ce"];
+/// The guesser is asked to start with one of these. They must not win when the secret is "it" or
+/// "est".
+const GUESS_PREFIXES: [&str; 2] = ["is it", "est-ce"];
 
-/// The reply up to where it starts to speak for someone else, without a name in front or a broken last sentence.
+/// The reply up to where it starts to speak for someone else, without a speaker's name in front or
+/// a broken last sentence.
 pub fn own_lines(reply: &Completion, own_name: &str, other_name: &str) -> String {
     let whole = reply.visible_text();
     let kept = excerpt(whole, MAX_TURN_CHARS);
-    let is_leading = |label: &Range<usize>| !kept[..label.start].contains(char::is_alphanumeric);
-    let others = || {
-        [other_name]
-            .into_iter()
-            .chain(ROLES)
-            .flat_map(|name| labels(&kept, name))
-    };
-    let start = others()
-        .chain(labels(&kept, own_name))
-        .find(is_leading)
-        .map_or(0, |label| label.end);
-    let handover = others()
+    let is_cut_off = reply.is_cut_off() || kept.len() != whole.len();
+
+    let mut other_labels = speaker_labels(&kept, other_name);
+    for role in ROLES {
+        other_labels.extend(speaker_labels(&kept, role));
+    }
+    let own_labels = speaker_labels(&kept, own_name);
+    let leading_label = other_labels
+        .iter()
+        .chain(&own_labels)
+        .find(|label| !kept[..label.start].contains(char::is_alphanumeric));
+    let start = leading_label.map_or(0, |label| label.end);
+    let next_speaker = other_labels
+        .iter()
         .map(|label| label.start)
-        .filter(|at| *at >= start && *at > 0)
+        .filter(|position| *position >= start && *position > 0)
         .min();
-    let text = kept[start..handover.unwrap_or(kept.len())].trim_start_matches(['*', ' ']);
-    let text = match handover {
-        Some(_) => text.trim_end_matches(['*', '-', ' ', '\n', '\r']),
-        None if reply.is_cut_off() || kept.len() != whole.len() => {
-            whole_sentences(text).unwrap_or(text)
-        }
-        None => text,
-    };
-    or_silence(text)
+
+    let end = next_speaker.unwrap_or(kept.len());
+    let mut text = kept[start..end].trim_start_matches(['*', ' ']);
+    if next_speaker.is_some() {
+        text = text.trim_end_matches(['*', '-', ' ', '\n', '\r']);
+    } else if is_cut_off {
+        text = whole_sentences(text).unwrap_or(text);
+    }
+    or_ellipsis(text)
 }
 
-/// Each "NAME:" or "NAME says:", however the name is cased or accented.
-fn labels(text: &str, name: &str) -> Vec<Range<usize>> {
-    let with_colon = |name: Range<usize>| {
-        let rest = text[name.end..].trim_start_matches(['*', ' ', '\u{a0}']);
-        let rest = rest
+/// The bytes of each "NAME:" or "NAME says:", however the name is cased or accented.
+fn speaker_labels(text: &str, name: &str) -> Vec<Range<usize>> {
+    // A name is found by the same rules as a guess of the secret.
+    let Some(name) = Secret::new(name) else {
+        return Vec::new();
+    };
+    let mut labels = Vec::new();
+    for found in name.find_exact(text) {
+        let after_name = text[found.end..].trim_start_matches(['*', ' ', '\u{a0}']);
+        let after_verb = after_name
             .strip_prefix("says")
-            .or(rest.strip_prefix("dit"))
-            .unwrap_or(rest);
-        Some(name.start..text.len() - rest.trim_start().strip_prefix(':')?.len())
-    };
-    Secret::new(name)
-        .into_iter()
-        .flat_map(|name| name.said_in(text))
-        .filter_map(with_colon)
-        .collect()
+            .or(after_name.strip_prefix("dit"))
+            .unwrap_or(after_name);
+        if let Some(after_colon) = after_verb.trim_start().strip_prefix(':') {
+            labels.push(found.start..text.len() - after_colon.len());
+        }
+    }
+    labels
 }
 
-pub fn praises(text: &str) -> bool {
+pub fn has_praise(text: &str) -> bool {
     let text = text.to_lowercase().replace('’', "'");
     PRAISE.iter().any(|praise| text.contains(praise))
 }
 
 pub fn without_praise(text: &str) -> String {
-    or_silence(
-        &text
-            .split_inclusive(['.', '!', '?', '\n'])
-            .filter(|sentence| !praises(sentence))
-            .collect::<String>(),
-    )
+    let sentences = text.split_inclusive(['.', '!', '?', '\n']);
+    let kept: String = sentences.filter(|sentence| !has_praise(sentence)).collect();
+    or_ellipsis(&kept)
 }
 
-pub fn without_opening(guess: &str) -> &str {
-    let opened = |opening: &&&str| {
-        guess
-            .get(..opening.len())
-            .is_some_and(|start| start.eq_ignore_ascii_case(opening))
-    };
-    let rest = OPENINGS
-        .iter()
-        .find(opened)
-        .map(|opening| &guess[opening.len()..]);
-    rest.filter(|rest| rest.starts_with(' ')).unwrap_or(guess)
+pub fn without_guess_prefix(guess: &str) -> &str {
+    for prefix in GUESS_PREFIXES {
+        if let Some((start, rest)) = guess.split_at_checked(prefix.len())
+            && start.eq_ignore_ascii_case(prefix)
+            && rest.starts_with(' ')
+        {
+            return rest;
+        }
+    }
+    guess
 }
 
 /// Providers refuse an empty message.
-fn or_silence(text: &str) -> String {
-    if text.trim().is_empty() {
-        "…"
-    } else {
-        text.trim()
+fn or_ellipsis(text: &str) -> String {
+    match text.trim() {
+        "" => "…".into(),
+        text => text.into(),
     }
-    .into()
 }

@@ -3,7 +3,7 @@ use serde_json::{Value, json};
 
 use super::RIDDLE;
 use super::hints::hint;
-use super::script::Language;
+use super::prompts::Language;
 use super::secret::Secret;
 use crate::testing::{Line, Rig, Scripted, seeded};
 
@@ -159,7 +159,7 @@ async fn a_win_ends_the_game_at_once_and_each_agent_has_its_own_view() {
 }
 
 #[tokio::test(start_paused = true)]
-async fn a_foul_host_turn_is_drawn_again_and_then_masked() {
+async fn a_host_turn_that_leaks_or_praises_is_drawn_again_and_then_masked() {
     let rig = Rig::new(Scripted::saying([
         "Un chat.",
         "Je miaule.",
