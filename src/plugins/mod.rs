@@ -76,6 +76,9 @@ pub fn register(
     });
     registry.add(router::Choose(router.clone()));
     registry.add(router::Agent::new(services.clone(), registry.clone()));
-    registry.add(process::Run::new(registry.clone(), settings.processes)?);
+    registry.add(process::RunProcess::new(
+        registry.clone(),
+        settings.processes,
+    )?);
     Ok(router)
 }
