@@ -1,5 +1,7 @@
 //! The arguments that a function takes: their schema, their marks and their check.
 
+use std::sync::OnceLock;
+
 use jsonschema::Validator;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
@@ -11,16 +13,16 @@ use crate::run::{Error, Result, excerpt};
 pub struct Arguments {
     /// With its marks.
     schema: Value,
-    validator: Validator,
+    /// Compiled on first use, since most servers and commands call few of the functions.
+    validator: OnceLock<Validator>,
 }
 
 impl Arguments {
-    /// # Panics
-    /// When `schema` is not a schema. Those derived from types always are.
     pub fn new(schema: Value) -> Self {
-        let validator = jsonschema::options().offline().build(&schema);
-        let validator = validator.expect("a derived schema is valid");
-        Self { schema, validator }
+        Self {
+            schema,
+            validator: OnceLock::new(),
+        }
     }
 
     /// The schema with its marks, which are not for publishing.
@@ -54,11 +56,18 @@ impl Arguments {
     pub fn check(&self, arguments: &mut Value) -> Result<()> {
         normalise(&self.schema, arguments, "")?;
         // This is much faster than `validate`, which also gathers what is needed for a message.
-        if self.validator.is_valid(arguments) {
+        if self.validator().is_valid(arguments) {
             return Ok(());
         }
-        let result = self.validator.validate(arguments);
+        let result = self.validator().validate(arguments);
         result.map_err(|error| Error::invalid(explain(&error)))
+    }
+
+    fn validator(&self) -> &Validator {
+        self.validator.get_or_init(|| {
+            let validator = jsonschema::options().offline().build(&self.schema);
+            validator.expect("a derived schema is valid")
+        })
     }
 
     pub fn typed<T: DeserializeOwned>(arguments: Value) -> Result<T> {

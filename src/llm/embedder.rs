@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use tracing::{Instrument, info_span};
+use tracing::{Instrument, debug_span};
 
 use super::backend::EmbeddingCall;
 use super::provider::Provider;
@@ -21,7 +21,7 @@ impl Embedder {
     }
 
     pub async fn embed(&self, cx: &Ctx, text: &str) -> Result<Vec<f32>> {
-        let span = info_span!(
+        let span = debug_span!(
             "embeddings",
             provider = &*self.provider.name,
             model = self.id()

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use tracing::{Instrument, info_span};
+use tracing::{Instrument, debug_span};
 
 use super::backend::{Call, Readiness};
 use super::chat::Chat;
@@ -66,7 +66,7 @@ impl Model {
 
     /// One call with its retries, inside the run's budget and deadline.
     pub fn chat(&self, cx: &Ctx, chat: Chat) -> impl Future<Output = Result<Completion>> + Send {
-        let span = info_span!("chat", provider = self.provider_name(), model = &*self.name);
+        let span = debug_span!("chat", provider = self.provider_name(), model = &*self.name);
         self.send(cx, chat).instrument(span)
     }
 

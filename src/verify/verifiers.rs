@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use tracing::{Instrument, info_span};
+use tracing::{Instrument, debug_span};
 
 use super::json_schema::JsonSchema;
 use super::offload::{examine, off_thread};
@@ -59,7 +59,7 @@ impl Verifiers {
             if verifier.costs_a_call() && (!failures.is_empty() || outage.is_some()) {
                 break;
             }
-            let span = info_span!("verifier", kind = <&str>::from(verifier));
+            let span = debug_span!("verifier", kind = <&str>::from(verifier));
             match verifier.verify(cx, subject).instrument(span.clone()).await {
                 Ok(verdict) => {
                     span.in_scope(|| tracing::debug!(verdict.passed, "reply verified"));
