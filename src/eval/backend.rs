@@ -12,7 +12,7 @@ use tokio::time::Instant;
 use super::cache::{CacheView, Origin, SampleKey, lock};
 use super::record::Record;
 use super::sample::Sample;
-use crate::llm::{Backend, Call, Completion, Fault, Llm};
+use crate::llm::{Backend, Call, Completion, Fault, Llm, Wanted};
 use crate::run::{Ctx, Error, ErrorKind, Result};
 
 pub struct CachingBackend {
@@ -189,7 +189,7 @@ impl CachingBackend {
         let mut chat = call.chat.clone();
         chat.sampling.max_tokens = call.token_limit;
         // Such a reply has been paid for, so it is cached with its bill before it is refused.
-        chat.accepts_reasoning_only = true;
+        chat.wanted = Wanted::Anything;
         let result = model.chat(&upstream.total, chat).await;
 
         let mut failing_questions = lock(&upstream.failing_questions);

@@ -3,7 +3,7 @@
 
 use std::sync::Arc;
 
-use crate::llm::{Chat, Completion, Message, Model, Params, Prompt};
+use crate::llm::{Chat, Completion, Message, Model, Params, Prompt, Wanted};
 use crate::run::{Ctx, Result};
 
 #[derive(Clone)]
@@ -24,15 +24,29 @@ pub struct Opinion<T> {
 }
 
 impl Judge {
-    /// `params` are the caller's, written for `author`. Without an author they are for `model`.
-    pub fn new(model: Model, author: Option<&Model>, params: &Params) -> Self {
-        let is_same_provider = author.is_none_or(|author| author.has_same_provider(&model));
+    /// `params` are the caller's, written for this model or for another of its provider.
+    pub fn new(model: Model, params: &Params) -> Self {
         Self {
             model,
-            params: params.for_side_call(is_same_provider),
+            params: params.for_side_call(),
             index: 0,
             peers: 1,
         }
+    }
+
+    /// A judge of what `author` writes, for which `params` were meant.
+    pub fn of_author(cx: &Ctx, model: Model, author: &Model, params: &Params) -> Self {
+        let mut judge = Self::new(model, params);
+        if !judge.model.has_same_provider(author) {
+            let provider = judge.model.provider_name();
+            for name in Arc::make_mut(&mut judge.params.extra).keep_portable() {
+                cx.warn(format!(
+                    "The judge's provider `{provider}` is sent the task without `{name}`, which \
+                     was meant for another provider."
+                ));
+            }
+        }
+        judge
     }
 
     /// This judge for a call about candidate `index`.
@@ -69,6 +83,7 @@ impl Judge {
     pub async fn reply(&self, cx: &Ctx, prompt: Arc<Prompt>) -> Result<Completion> {
         let chat = Chat {
             peers: self.peers,
+            wanted: Wanted::Text,
             ..self.params.chat(prompt, self.index)
         };
         self.model.chat(cx, chat).await

@@ -1,7 +1,9 @@
 use serde_json::{Value, json};
 
-use super::conclusion;
-use crate::llm::{Params, codec::chat::decode_extra};
+use super::{Judge, conclusion};
+use crate::llm::codec::chat::decode_extra;
+use crate::llm::{Llm, Params};
+use crate::run::{Budget, Caller, Ctx};
 use crate::testing::{Line, Rig, Scripted};
 
 /// One request for each kind of side call.
@@ -18,12 +20,14 @@ fn requests_with_side_calls() -> Vec<(&'static str, Value)> {
 
 #[tokio::test(start_paused = true)]
 async fn every_side_call_knows_the_instructions_and_keeps_the_policy_fields_alone() {
-    let policy = json!({"store": false, "provider": {"zdr": true}, "reasoning_effort": "none"});
+    let policy = json!({"store": false, "provider": {"zdr": true}, "reasoning_effort": "none", "guardrails": ["pii"]});
     for (function, mut input) in requests_with_side_calls() {
         input["system"] = "Translate into German.".into();
         input["prompt"] = "Good morning".into();
         input["extra_body"] = policy.clone();
-        input["extra_body"]["stop"] = "\n".into();
+        for name in ["stop", "top_p", "guided_json", "presence_penalty"] {
+            input["extra_body"][name] = "?".into();
+        }
         let rig = Rig::new(Scripted::new(|asked| format!("Fassung {}", asked.index)));
         rig.output(function, input).await;
 
@@ -40,17 +44,46 @@ async fn every_side_call_knows_the_instructions_and_keeps_the_policy_fields_alon
     }
 }
 
-#[test]
-fn a_judge_at_another_provider_gets_only_the_request_not_to_store() {
-    let fields = json!({"store": false, "provider": {"zdr": true}, "reasoning_effort": "none"});
+#[tokio::test(start_paused = true)]
+async fn a_judge_at_another_provider_gets_only_the_request_not_to_store_and_the_caller_is_told() {
+    let script = Scripted::saying(["Fine."]);
+    let [author, critic] = ["first", "second"].map(|name| {
+        Llm::with_backend(script.clone(), name)
+            .unwrap()
+            .named(name)
+            .unwrap()
+    });
+    let fields = json!({"store": false, "provider": {"zdr": true}});
     let extra = decode_extra(serde_json::from_value(fields).unwrap()).unwrap();
     let params = Params {
         extra: extra.into(),
         ..Params::default()
     };
+    let cx = Ctx::new("test".into(), Caller::Operator, Budget::default());
+    let judge = Judge::of_author(&cx, critic, &author, &params);
+    judge
+        .ask(&cx, "?".into(), conclusion::verdict)
+        .await
+        .unwrap();
     assert_eq!(
-        json!(params.for_side_call(false).extra.fields),
+        json!(script.asked()[0].call.chat.extra.fields),
         json!({"store": false})
+    );
+    assert!(cx.warnings()[0].contains("`second` is sent the task without `provider`"));
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_tool_call_is_no_critique() {
+    let rig = Rig::new(Scripted::saying([
+        "Draft.".into(),
+        Line::calling(&[("f", "{}")]),
+    ]));
+    let output = rig.output("reflexion/refine", json!({"prompt": "?"})).await;
+    assert!(
+        output["warnings"][0]
+            .to_string()
+            .contains("A critique did not come"),
+        "{output}"
     );
 }
 

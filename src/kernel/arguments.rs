@@ -47,6 +47,11 @@ impl Arguments {
         matches!(self.mark(name), Some(Mark::Model | Mark::CallerOnly))
     }
 
+    /// The models that the argument `name` names, at any depth.
+    pub fn models_in<'a>(&self, name: &str, argument: &'a Value) -> Vec<&'a str> {
+        mark::models(&self.schema["properties"][name], argument)
+    }
+
     /// Writes `model` wherever the argument `name` holds a model's name, as a list of verifiers may.
     pub fn set_nested_models(&self, name: &str, argument: &mut Value, model: &Value) {
         mark::set_models(&self.schema["properties"][name], argument, model);

@@ -84,7 +84,7 @@ impl Ceilings {
 /// Moves a tag from the end of a schema's description to a keyword of its own.
 ///
 /// # Panics
-/// On a tag that names no mark.
+/// On a tag that names no mark, or on a second tag.
 pub fn extract_tag(schema: &mut Keywords) {
     let Some(Value::String(description)) = schema.get_mut("description") else {
         return;
@@ -94,6 +94,10 @@ pub fn extract_tag(schema: &mut Keywords) {
     };
     let tag = description.split_off(start).split_off(2);
     assert!(tag.parse::<Mark>().is_ok(), "`@{tag}` is not a mark");
+    assert!(
+        !description.contains("\n@"),
+        "a field has room for one tag: {description}"
+    );
     schema.insert(KEYWORD.into(), tag.into());
 }
 
@@ -102,6 +106,29 @@ pub fn without_marks(mut schema: Value) -> Value {
         keywords.shift_remove(KEYWORD);
     });
     schema
+}
+
+/// The names of models in `value`, at any depth.
+pub fn models<'a>(schema: &Value, value: &'a Value) -> Vec<&'a str> {
+    let is_model = Mark::of(schema) == Some(Mark::Model);
+    match value {
+        Value::String(name) if is_model => vec![name],
+        Value::Array(names) if is_model => names.iter().filter_map(Value::as_str).collect(),
+        Value::Array(items) => items
+            .iter()
+            .flat_map(|item| models(&schema["items"], item))
+            .collect(),
+        Value::Object(fields) => {
+            let mut found = Vec::new();
+            for (name, property) in properties_for(schema, fields) {
+                if let Some(field) = fields.get(name) {
+                    found.extend(models(property, field));
+                }
+            }
+            found
+        }
+        _ => Vec::new(),
+    }
 }
 
 /// Writes `model` wherever `schema` takes a model's name inside `value`, at any depth.
@@ -113,11 +140,14 @@ pub fn set_models(schema: &Value, value: &mut Value, model: &Value) {
             }
         }
         Value::Object(fields) => {
-            let properties =
-                variant_for(schema, fields).and_then(|own| own["properties"].as_object());
-            for (name, property) in properties.into_iter().flatten() {
+            for (name, property) in properties_for(schema, fields) {
                 if Mark::of(property) == Some(Mark::Model) {
-                    fields.insert(name.clone(), model.clone());
+                    // Null stands for a list of models that is left out.
+                    let is_list = property["type"] == "array";
+                    fields.insert(
+                        name.clone(),
+                        if is_list { Value::Null } else { model.clone() },
+                    );
                 } else if let Some(field) = fields.get_mut(name) {
                     set_models(property, field, model);
                 }
@@ -125,4 +155,13 @@ pub fn set_models(schema: &Value, value: &mut Value, model: &Value) {
         }
         _ => {}
     }
+}
+
+/// The fields that `schema` describes for `object`, each with its own schema.
+fn properties_for<'a>(
+    schema: &'a Value,
+    object: &Map<String, Value>,
+) -> impl Iterator<Item = (&'a String, &'a Value)> + use<'a> {
+    let properties = variant_for(schema, object).and_then(|own| own["properties"].as_object());
+    properties.into_iter().flatten()
 }

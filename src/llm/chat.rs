@@ -50,8 +50,8 @@ impl Params {
     }
 
     /// For a side call, such as a judge's or a critic's, which is about the task and does not
-    /// answer it. The caller's temperature and most further fields were meant for the answer.
-    pub fn for_side_call(&self, is_same_provider: bool) -> Self {
+    /// answer it. The caller's temperature and tools were meant for the answer.
+    pub fn for_side_call(&self) -> Self {
         let Sampling {
             max_tokens, seed, ..
         } = self.sampling;
@@ -60,14 +60,9 @@ impl Params {
             max_tokens: max_tokens.map(|limit| limit.max(MIN_SIDE_CALL_TOKENS)),
             seed,
         };
-        let extra = if is_same_provider {
-            self.extra.policy()
-        } else {
-            self.extra.portable_policy()
-        };
         Self {
             sampling,
-            extra: Arc::new(extra),
+            extra: Arc::new(self.extra.for_side_call()),
         }
     }
 }
@@ -82,8 +77,17 @@ pub struct Chat {
     pub relay: Option<Relay>,
     /// How many calls start together and share the budget, this one included.
     pub peers: usize,
-    /// For a caller that passes the reply on as it is. To any other, reasoning alone is a fault.
-    pub accepts_reasoning_only: bool,
+    pub wanted: Wanted,
+}
+
+/// What a reply must hold. A reply without it is a fault, which the provider's stack retries.
+#[derive(Clone, Copy)]
+pub enum Wanted {
+    /// Text outside its reasoning.
+    Text,
+    TextOrToolCalls,
+    /// Even reasoning alone will do, for a caller that passes the reply on as it is.
+    Anything,
 }
 
 impl Chat {
@@ -99,7 +103,7 @@ impl Chat {
             candidate: None,
             relay: None,
             peers: 1,
-            accepts_reasoning_only: false,
+            wanted: Wanted::TextOrToolCalls,
         }
     }
 

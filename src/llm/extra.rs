@@ -6,39 +6,63 @@ use serde_json::{Map, Value};
 use super::tokens;
 use super::tool::Tool;
 
-/// The fields that say how a provider may treat a prompt, where it goes and how hard the model
-/// thinks. They hold for every call that is sent that prompt. Other fields, such as `stop` or
-/// `response_format`, shape the answer and would spoil a judge's reply.
-const POLICY_FIELDS: &[&str] = &[
-    // Privacy and attribution.
-    "store",
-    "zdr",
-    "data_collection",
-    "no-log",
-    "cache_salt",
-    "prompt_cache_retention",
-    "user",
-    "safety_identifier",
-    "metadata",
-    // Routing.
-    "provider",
-    "providerOptions",
-    "route",
-    "service_tier",
-    "inference_geo",
-    "prompt_cache_key",
-    "session_id",
-    // Reasoning.
-    "reasoning_effort",
-    "reasoning",
-    "reasoning_format",
-    "include_reasoning",
-    "think",
-    "thinking",
-    "thinking_budget",
-    "enable_thinking",
-    "chat_template_kwargs",
+/// Fields that shape an answer, and would spoil a judge's reply or be paid for again. A name that
+/// starts or ends with `_` stands for all the names that end or start with it.
+///
+/// Any other field may say how a provider can treat the prompt, where it goes or how hard the model
+/// thinks, and so holds for every call that is sent that prompt.
+const ANSWER_FIELDS: &[&str] = &[
+    // Form.
+    "response_format",
+    "format",
+    "json_schema",
+    "structured_outputs",
+    "guided_",
+    "grammar",
+    "grammar_",
+    "regex",
+    "ebnf",
+    "modalities",
+    "audio",
+    "prediction",
+    "verbosity",
+    // Where it starts and ends.
+    "stop",
+    "stop_",
+    "min_tokens",
+    "ignore_eos",
+    "echo",
+    "continue_final_message",
+    "add_generation_prompt",
+    // Tools.
+    "tools",
+    "tool_",
+    "parallel_tool_calls",
+    "functions",
+    "function_call",
+    "plugins",
+    "web_search_options",
+    "search_parameters",
+    // Sampling.
+    "top_",
+    "min_p",
+    "typical_p",
+    "_penalty",
+    "mirostat",
+    "mirostat_",
+    "logit_bias",
+    "logprobs",
+    "allowed_token_ids",
+    "bad_words",
 ];
+
+fn shapes_the_answer(name: &str) -> bool {
+    ANSWER_FIELDS.iter().any(|field| {
+        name == *field
+            || (field.ends_with('_') && name.starts_with(field))
+            || (field.starts_with('_') && name.ends_with(field))
+    })
+}
 
 #[derive(Clone, Debug, Default)]
 pub struct Extra {
@@ -51,34 +75,31 @@ pub struct Extra {
 
 impl Extra {
     /// What a judge, a critic or a tool that is sent the same prompt must keep.
-    pub fn policy(&self) -> Self {
-        self.inherit(|name, _| POLICY_FIELDS.contains(&name))
-    }
-
-    /// The part of [`Self::policy`] that holds on another provider, which would refuse the first
-    /// one's own fields. A request not to be stored is the one that they have in common.
-    pub fn portable_policy(&self) -> Self {
-        self.inherit(|name, value| name == "store" && value == false)
-    }
-
-    /// The fields that [`Self::policy`] leaves out.
-    pub fn names_outside_policy(&self) -> impl Iterator<Item = &str> {
-        let tools = self.tools.first().map(|_| "tools");
-        let names = self.fields.keys().map(String::as_str);
-        names
-            .filter(|name| !POLICY_FIELDS.contains(name))
-            .chain(tools)
-    }
-
-    fn inherit(&self, keep: impl Fn(&str, &Value) -> bool) -> Self {
-        let kept = self.fields.iter().filter(|(name, value)| keep(name, value));
+    pub fn for_side_call(&self) -> Self {
+        let mut fields = self.fields.clone();
+        fields.retain(|name, _| !shapes_the_answer(name));
         Self {
             tools: Vec::new(),
-            fields: kept
-                .map(|(name, value)| (name.clone(), value.clone()))
-                .collect(),
+            fields,
             is_inherited: true,
         }
+    }
+
+    /// The fields that [`Self::for_side_call`] leaves out.
+    pub fn answer_fields(&self) -> impl Iterator<Item = &str> {
+        let tools = self.tools.first().map(|_| "tools");
+        let names = self.fields.keys().map(String::as_str);
+        names.filter(|name| shapes_the_answer(name)).chain(tools)
+    }
+
+    /// Removes the fields that another provider might refuse, and returns their names. A request not
+    /// to store the prompt stays, since going without it is worse than being refused.
+    pub fn keep_portable(&mut self) -> Vec<String> {
+        let (kept, removed): (Map<_, _>, Map<_, _>) = std::mem::take(&mut self.fields)
+            .into_iter()
+            .partition(|(name, value)| name == "store" && value == false);
+        self.fields = kept;
+        removed.into_iter().map(|(name, _)| name).collect()
     }
 
     pub(super) fn estimated_tokens(&self) -> u64 {

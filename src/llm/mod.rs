@@ -38,7 +38,7 @@ mod embedded;
 
 pub use backend::{Backend, Call, Readiness};
 pub use catalog::{LOCAL, Llm};
-pub use chat::{Chat, Params, Relay, Sampling};
+pub use chat::{Chat, Params, Relay, Sampling, Wanted};
 pub use completion::{Completion, Delta, FinishReason, whole_sentences};
 pub use endpoint::{VIA_HEADER, read_capped, root_cause};
 pub use extra::Extra;

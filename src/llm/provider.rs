@@ -7,6 +7,7 @@ use tower::util::BoxCloneSyncService;
 use tower::{ServiceBuilder, ServiceExt};
 
 use super::backend::{Backend, Call, Embedding, EmbeddingCall};
+use super::chat::Wanted;
 use super::completion::Completion;
 use super::fault::{Bill, Fault, Remedy};
 use super::meter::MeterLayer;
@@ -78,12 +79,13 @@ async fn send_chat(
     call: Call,
 ) -> Result<Completion, Fault> {
     let completion = backend.send(&call).await?;
-    let said = if call.chat.accepts_reasoning_only {
-        completion.text.trim()
-    } else {
-        completion.visible_text()
+    let has_calls = !completion.tool_calls.is_empty();
+    let is_enough = match call.chat.wanted {
+        Wanted::Text => !completion.visible_text().is_empty(),
+        Wanted::TextOrToolCalls => has_calls || !completion.visible_text().is_empty(),
+        Wanted::Anything => has_calls || !completion.text.trim().is_empty(),
     };
-    if said.is_empty() && completion.tool_calls.is_empty() {
+    if !is_enough {
         return Err(empty_reply(&provider, &call, &completion).billed_for(&completion));
     }
     Ok(completion)

@@ -44,6 +44,8 @@ pub struct ToolCallDelta {
     pub id: Option<String>,
     pub name: Option<String>,
     pub arguments: Option<ArgumentsDelta>,
+    /// Further fields of the function.
+    pub options: Map<String, Value>,
     pub rest: Map<String, Value>,
 }
 

@@ -66,7 +66,7 @@ impl Function for Check {
             ..SampleRequest::default()
         };
         let params = request.params()?;
-        for name in params.extra.names_outside_policy() {
+        for name in params.extra.answer_fields() {
             cx.warn(format!(
                 "`extra_body.{name}` shapes an answer, so no judge is sent it."
             ));

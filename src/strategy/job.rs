@@ -82,7 +82,7 @@ impl Job {
 
     /// The task's own model as a judge.
     pub fn judge(&self) -> Judge {
-        Judge::new(self.model.clone(), None, &self.params)
+        Judge::new(self.model.clone(), &self.params)
     }
 
     /// The model called `name` as a judge, or else the task's own.
@@ -91,6 +91,6 @@ impl Job {
             return Ok(self.judge());
         }
         let model = self.services.llm.model(cx, name).await?;
-        Ok(Judge::new(model, Some(&self.model), &self.params))
+        Ok(Judge::of_author(cx, model, &self.model, &self.params))
     }
 }

@@ -32,6 +32,9 @@ pub struct Outcome {
     /// Whether it passed all verifiers; null when there were none, or one could not do its work.
     #[schema(required)]
     pub verified: Option<bool>,
+    /// Present when `verified` is null because a verifier could not do its work.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub unchecked: bool,
     /// The share of readable samples that give its answer; null without a vote. Not the chance of
     /// being right.
     #[schema(required)]
@@ -132,6 +135,7 @@ impl Decision {
             reply: WinningReply::from(&winner.completion),
             answer: winner.canonical_answer(),
             verified,
+            unchecked: job.has_verifiers() && verified.is_none(),
             agreement: self.agreement,
             stop: self.stop.or_shortage(cx),
             candidates: self.samples.into_iter().map(Candidate::from).collect(),

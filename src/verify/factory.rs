@@ -79,7 +79,10 @@ impl VerifierFactory {
                     (None, Some(author)) => author.clone(),
                     (name, _) => self.llm.model(cx, name).await?,
                 };
-                let judge = Judge::new(model, author.model, author.params);
+                let judge = match author.model {
+                    Some(writer) => Judge::of_author(cx, model, writer, author.params),
+                    None => Judge::new(model, author.params),
+                };
                 Verifier::Judge(Rubric::new(judge, rubric))
             }
             VerifierSpec::Tests { code, .. } => self.tests(cx, code).await?,

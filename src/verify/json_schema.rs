@@ -9,7 +9,7 @@ use jsonschema::error::ValidationErrorKind;
 use jsonschema::{Keyword, PatternOptions, ValidationError, Validator};
 use serde_json::Value;
 
-use super::pattern::only_describes_a_form;
+use super::outline::outline;
 use super::verdict::Verdict;
 use crate::answer::json_in;
 use crate::run::excerpt;
@@ -76,25 +76,22 @@ impl JsonSchema {
 fn describe(error: &ValidationError) -> String {
     let value = error.instance().to_string();
     let value = excerpt(&value, 80);
+    let wrong_value = format!("{value} is not the right value");
     let cause = match error.kind() {
-        kind if would_reveal_the_answer(kind) => format!("{value} is not the right value"),
+        // A lone allowed value is an expected answer, and a pattern may spell one out.
+        ValidationErrorKind::Constant { .. } => wrong_value,
+        ValidationErrorKind::Enum { options } if options.get(1).is_none() => wrong_value,
+        ValidationErrorKind::Pattern { pattern } => match outline(pattern) {
+            Some(outline) => format!("{value} does not match {}", excerpt(&outline, 300)),
+            None => wrong_value,
+        },
+        ValidationErrorKind::PropertyNames { error } => format!("the name {}", describe(error)),
         ValidationErrorKind::Not { .. } => format!("{value} is not allowed"),
         _ => excerpt(&error.masked_with(value).to_string(), 300).into_owned(),
     };
     match error.instance_path().as_str() {
         "" => cause,
         path => format!("at {}, {cause}", excerpt(path, 120)),
-    }
-}
-
-/// A lone allowed value is an expected answer, and a pattern may spell one out.
-fn would_reveal_the_answer(kind: &ValidationErrorKind) -> bool {
-    match kind {
-        ValidationErrorKind::Constant { .. } => true,
-        ValidationErrorKind::Enum { options } => options.get(1).is_none(),
-        ValidationErrorKind::Pattern { pattern } => !only_describes_a_form(pattern),
-        ValidationErrorKind::PropertyNames { error } => would_reveal_the_answer(error.kind()),
-        _ => false,
     }
 }
 

@@ -4,6 +4,7 @@
 mod factory;
 mod json_schema;
 mod offload;
+mod outline;
 mod pattern;
 mod rubric;
 mod spec;

@@ -1,6 +1,6 @@
 use serde_json::{Value, json};
 
-use super::pattern::only_describes_a_form;
+use super::outline::outline;
 use crate::testing::{Line, Rig, Scripted};
 
 async fn check(text: &str, verifier: Value) -> Value {
@@ -133,31 +133,47 @@ async fn tests_are_refused_when_the_sandbox_is_off() {
 }
 
 #[test]
-fn a_pattern_is_quoted_only_when_it_spells_nothing_out() {
+fn a_form_is_quoted_as_it_is() {
     for form in [
         r"^\d{4}-\d{2}$",
         r"(?i)^[a-d]\.?$",
         r"^[1-5]$",
-        r"\w+@\w+",
         r"^.{10,}$",
         r"\p{Lu}\S*",
+        r"^Final answer: \d+ ?€$",
+        r"\\boxed\{[^{}]+\}",
+        r"^https?://\S+$",
     ] {
-        assert!(only_describes_a_form(form), "{form}");
+        assert_eq!(outline(form), Some(format!("`{form}`")));
     }
-    for telling in [
+}
+
+#[test]
+fn what_a_pattern_spells_out_is_masked() {
+    for (pattern, masked) in [
+        (r"(?i)Canberra, \d{4}", r"(?i)…, \d{4}"),
+        (r"[Cc][a]n\x62erra\w+", r"…\w+"),
+        (r"\w+東京|москва", r"\w+…|…"),
+        (r"[4-6]\d[^013-9]", r"…\d…"),
+        (r"(?P<canberra>\w+)", r"(?P<…>\w+)"),
+    ] {
+        assert_eq!(
+            outline(pattern),
+            Some(format!("`{masked}` (… hides a part of it)"))
+        );
+    }
+}
+
+#[test]
+fn a_pattern_that_leaves_nothing_open_is_not_quoted() {
+    for pattern in [
         r"(?i)canberra\w*",
         r"^\s*Canberra[.!]?\s*$",
-        r"[Cc][Aa][Nn]\w+",
-        r"\x43anberra\d?",
-        r"(?i)москва\w*",
-        r"\w*東京",
-        r"[4-6]\d",
-        r"(?P<canberra>\w+)",
         "(?x) \\w+ # Canberra",
-        r"^\s*<=\s*$",
+        r"^\s*<=\s{0,3}$",
         r"<=.*",
     ] {
-        assert!(!only_describes_a_form(telling), "{telling}");
+        assert_eq!(outline(pattern), None, "{pattern}");
     }
 }
 
@@ -175,15 +191,25 @@ async fn a_schema_s_pattern_does_not_give_the_answer_away() {
 }
 
 /// A webhook at an address where nothing listens.
-fn rig_with_dead_webhook(reply: &str) -> Rig {
+fn rig_with_dead_webhook(replies: &[&str]) -> Rig {
     let closed = std::net::TcpListener::bind("127.0.0.1:0")
         .unwrap()
         .local_addr()
         .unwrap();
     Rig::configured(
-        Scripted::saying([reply]),
+        Scripted::saying(replies),
         &format!("[webhooks.dead]\nurl = 'http://{closed}'"),
     )
+}
+
+#[tokio::test]
+async fn an_outage_pays_for_no_escalation_even_when_the_vote_is_split() {
+    let verifiers = json!([{"type": "webhook", "name": "dead"}]);
+    let input =
+        json!({"prompt": "?", "strategy": "bon", "verifiers": verifiers, "escalate_to": "strong"});
+    let rig = rig_with_dead_webhook(&["1", "2", "3", "4"]);
+    let output = rig.output("router/solve", input).await;
+    assert_eq!((&output["unchecked"], rig.calls()), (&json!(true), 4));
 }
 
 #[tokio::test]
@@ -192,7 +218,7 @@ async fn an_outage_leaves_a_reply_unverified_and_pays_for_no_escalation() {
         json!([{"type": "webhook", "name": "dead"}, {"type": "answer", "expected": 50}]);
     for strategy in ["bon", "reflexion"] {
         let input = json!({"prompt": "?", "strategy": strategy, "verifiers": verifiers, "escalate_to": "strong"});
-        let unchecked = rig_with_dead_webhook("50")
+        let unchecked = rig_with_dead_webhook(&["50"])
             .output("router/solve", input.clone())
             .await;
         assert!(
@@ -202,7 +228,7 @@ async fn an_outage_leaves_a_reply_unverified_and_pays_for_no_escalation() {
         assert!(unchecked["warnings"].to_string().contains("`dead`"));
 
         // What another verifier has failed is wrong, whatever the webhook would have said.
-        let wrong = rig_with_dead_webhook("49")
+        let wrong = rig_with_dead_webhook(&["49"])
             .output("router/solve", input)
             .await;
         assert!(

@@ -7,7 +7,7 @@ use serde_json::{Map, Value};
 use super::response::ChatOutput;
 use crate::http::Server;
 use crate::kernel::{AdmittedRun, Arguments, input_schema};
-use crate::llm::{Chat, Llm, Params, Prompt, Relay};
+use crate::llm::{Chat, Llm, Params, Prompt, Relay, Wanted};
 use crate::run::{Caller, Ctx, Error, Result};
 use crate::strategy::SampleRequest;
 
@@ -62,7 +62,7 @@ async fn call(
     let prompt = Prompt::new(request.messages.unwrap_or_default());
     let chat = Chat {
         relay,
-        accepts_reasoning_only: true,
+        wanted: Wanted::Anything,
         ..Chat::with_extra(prompt, sampling, extra)
     };
     let completion = model.chat(&cx, chat).await?;

@@ -30,26 +30,36 @@ const OPTIONAL: [&str; 13] = [
     REASONING_EFFORT,
 ];
 
-/// How providers say that a model does not know a parameter.
-const SIGNS_OF_UNKNOWN_NAME: &[&str] = &[
-    "unsupported_parameter",
-    "unsupported parameter",
-    "unknown_parameter",
-    "unknown parameter",
-    "unknown name",
-    "unknown field",
-    "not support parameter",
-    "deprecated",
-    "unrecognized",
-    "not permitted",
-];
-
-/// How they say that it does not take what was sent, as opposed to its being invalid anywhere.
+/// How providers say that a model does not take what was sent, as opposed to its being invalid
+/// anywhere.
 const SIGNS_OF_UNSUPPORTED: &[&str] = &[
     "unsupported",
     "not support",
+    "deprecated",
+    "unknown name",
+    "unknown field",
+    "unknown parameter",
+    "unknown_parameter",
+    "unrecognized",
+    "not permitted",
     "cannot both",
     "only 1 is allowed",
+];
+
+/// The codes and the phrases, without their punctuation, by which they say that the parameter `NAME`
+/// itself is unknown.
+const CODES_OF_UNKNOWN_NAME: [&str; 2] = ["unsupported_parameter", "unknown_parameter"];
+const PHRASES_OF_UNKNOWN_NAME: &[&str] = &[
+    "NAME is not supported with this model",
+    "NAME is deprecated",
+    "NAME extra inputs are not permitted",
+    "not supported on this model NAME",
+    "not support parameter NAME",
+    "property NAME is unsupported",
+    "unknown name NAME",
+    "unknown field NAME",
+    "unknown parameter NAME",
+    "unrecognized request argument supplied NAME",
 ];
 
 /// How they say that the trouble is a value's size.
@@ -118,9 +128,7 @@ impl Fingerprint {
 /// fields were written for another model.
 pub fn diagnose(request: &Request, error: &ProviderError, is_inherited: bool) -> Option<Quirk> {
     let complaint = Complaint::new(error);
-    let is_unsupported =
-        complaint.says(SIGNS_OF_UNSUPPORTED) || complaint.says(SIGNS_OF_UNKNOWN_NAME);
-    if !matches!(error.status, 400 | 422) || !is_unsupported {
+    if !matches!(error.status, 400 | 422) || !complaint.says(SIGNS_OF_UNSUPPORTED) {
         return None;
     }
     for (refused, taken) in [
@@ -135,7 +143,12 @@ pub fn diagnose(request: &Request, error: &ProviderError, is_inherited: bool) ->
     {
         return Some(Quirk::ToolsWhileReasoning);
     }
-    if complaint.says(&["both"]) && request.has("top_p") && request.has("temperature") {
+    let pair = ["top_p", "temperature"];
+    if complaint.says(&["both"])
+        && pair
+            .iter()
+            .all(|name| request.has(name) && complaint.names(name))
+    {
         return Some(Quirk::TopPWithTemperature);
     }
     let name = OPTIONAL
@@ -146,12 +159,11 @@ pub fn diagnose(request: &Request, error: &ProviderError, is_inherited: bool) ->
         return None;
     }
     let mode = Mode::of(request);
-    // Each sample has a seed of its own, so a rule for one seed would never apply again.
-    let is_about_name = name == "seed" || complaint.says(SIGNS_OF_UNKNOWN_NAME);
-    if is_about_name && !complaint.is_about_value() {
+    let value = request.get(name)?;
+    if complaint.is_about_name(name, value) {
         return Some(Quirk::Parameter { name, mode });
     }
-    let value = Fingerprint::of(request.get(name)?);
+    let value = Fingerprint::of(value);
     Some(Quirk::Value { name, value, mode })
 }
 
@@ -159,6 +171,7 @@ pub fn diagnose(request: &Request, error: &ProviderError, is_inherited: bool) ->
 struct Complaint<'a> {
     /// Its code and message, in lower case.
     text: String,
+    code: &'a str,
     param: &'a str,
 }
 
@@ -166,6 +179,7 @@ impl<'a> Complaint<'a> {
     fn new(error: &'a ProviderError) -> Self {
         Self {
             text: format!("{} {}", error.code, error.message).to_lowercase(),
+            code: &error.code,
             param: &error.param,
         }
     }
@@ -178,14 +192,38 @@ impl<'a> Complaint<'a> {
         self.says(&["value"]) || self.says(SIGNS_OF_BAD_SIZE)
     }
 
-    fn blames(&self, name: &str) -> bool {
-        if !self.param.is_empty() {
-            return self.param == name;
+    /// Whether the model would refuse the parameter `name` with any other value too.
+    fn is_about_name(&self, name: &str, value: &Value) -> bool {
+        // A provider may quote the value, so one that holds the name could pass for its words.
+        if self.is_about_value() || value.to_string().to_lowercase().contains(name) {
+            return false;
         }
-        let mut words = self
+        // A rule for one sample's seed would never apply again, and no server finds fault with a
+        // seed of 31 bits.
+        let is_usual_seed = name == "seed" && value.as_u64().is_some_and(|seed| seed < 1 << 31);
+        let words = self.words().collect::<Vec<_>>().join(" ");
+        let mut phrases = PHRASES_OF_UNKNOWN_NAME.iter();
+        is_usual_seed
+            || CODES_OF_UNKNOWN_NAME.contains(&self.code)
+            || phrases.any(|phrase| words.contains(&phrase.replace("NAME", name)))
+    }
+
+    fn words(&self) -> impl Iterator<Item = &str> {
+        let words = self
             .text
             .split(|letter: char| !letter.is_alphanumeric() && letter != '_');
-        words.any(|word| word == name)
+        words.filter(|word| !word.is_empty())
+    }
+
+    fn names(&self, name: &str) -> bool {
+        self.words().any(|word| word == name)
+    }
+
+    fn blames(&self, name: &str) -> bool {
+        match self.param {
+            "" => self.names(name),
+            param => param == name,
+        }
     }
 
     /// Some servers call the reasoning effort "thinking".

@@ -99,7 +99,27 @@ fn a_refused_value_is_left_out_for_that_value_alone() {
             true,
         ),
         (
-            json!({"message": "Unsupported parameter: 'stop'", "param": "stop"}),
+            json!({"message": "Unsupported parameter: 'stop' is not supported with 5 sequences"}),
+            true,
+        ),
+        (
+            json!({"message": "Empty strings are not permitted in stop"}),
+            true,
+        ),
+        (
+            json!({"message": "stop: sequence 'deprecated' is invalid"}),
+            true,
+        ),
+        (
+            json!({"message": "Unsupported parameter: 'stop' is not supported with this model."}),
+            false,
+        ),
+        (
+            json!({"message": "Argument not supported on this model: stop"}),
+            false,
+        ),
+        (
+            json!({"code": "unsupported_parameter", "param": "stop"}),
             false,
         ),
     ] {
@@ -112,6 +132,28 @@ fn a_refused_value_is_left_out_for_that_value_alone() {
             "{error}"
         );
     }
+}
+
+#[test]
+fn a_caller_cannot_word_a_refusal_for_others() {
+    let (quirks, echoed) = (
+        Quirks::default(),
+        call(json!({"stop": ["unknown field stop"]})),
+    );
+    assert!(learns(
+        &quirks,
+        &echoed,
+        json!({"message": "Bad sequence: unknown field stop"})
+    ));
+    let mut negative = call(json!({}));
+    negative.chat.sampling.seed = Some(-1);
+    assert!(learns(
+        &quirks,
+        &negative,
+        json!({"message": "Negative seed is not supported"})
+    ));
+    let other = call(json!({"stop": ["x"]}));
+    assert!(adapted(&quirks, &other).has("stop") && adapted(&quirks, &other).has("seed"));
 }
 
 #[test]
@@ -136,7 +178,7 @@ fn what_is_refused_while_reasoning_or_beside_tools_is_still_sent_otherwise() {
 fn an_unknown_effort_is_an_error_unless_it_was_meant_for_another_model() {
     let (quirks, own) = (Quirks::default(), call(json!({"reasoning_effort": "none"})));
     let mut inherited = own.clone();
-    inherited.chat.extra = Arc::new(own.chat.extra.policy());
+    inherited.chat.extra = Arc::new(own.chat.extra.for_side_call());
     let error = json!({"param": "reasoning_effort", "code": "unsupported_value"});
     assert!(!learns(&quirks, &own, error.clone()) && learns(&quirks, &inherited, error));
     assert!(adapted(&quirks, &own).has("reasoning_effort"));

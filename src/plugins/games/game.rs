@@ -6,7 +6,7 @@ use super::input::{Difficulty, Input};
 use super::prompts::{Prompts, Section};
 use super::reply::{has_praise, own_lines, without_guess_prefix, without_praise};
 use super::secret::{MAX_LETTERS, Secret};
-use crate::llm::{Chat, Llm, Message, Model, Prompt, Sampling};
+use crate::llm::{Chat, Llm, Message, Model, Prompt, Sampling, Wanted};
 use crate::run::event::{Player, Turn};
 use crate::run::{Ctx, Error, Event, Result};
 use crate::strategy::{Dialogue, Seat};
@@ -180,7 +180,10 @@ impl<'a> Game<'a> {
         }
         // Each turn has two seeds of its own, so that a second try differs from the first.
         let sample_index = 2 * self.transcript.len() + usize::from(reminder.is_some());
-        let chat = Chat::new(Prompt::new(messages), self.sampling.nth(sample_index));
+        let chat = Chat {
+            wanted: Wanted::Text,
+            ..Chat::new(Prompt::new(messages), self.sampling.nth(sample_index))
+        };
         let reply = setup.model.chat(cx, chat).await?;
         Ok(own_lines(&reply, own_name, other_name))
     }

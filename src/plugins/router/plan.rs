@@ -6,7 +6,7 @@ use serde::Deserialize;
 use serde_json::{Map, Value};
 
 use super::request::{self, AUTO, Profile, RouterRequest};
-use crate::kernel::{Arguments, Ceilings, Mark, Schemas};
+use crate::kernel::{Arguments, Ceilings, Schemas};
 use crate::plugins::bon::BestOfN;
 use crate::plugins::reflexion::Reflexion;
 use crate::run::{Ctx, Error, Result};
@@ -160,7 +160,7 @@ impl Plan {
         let schema = &self.strategy.kind.function.arguments;
         let mut models = Vec::new();
         for (name, value) in &self.arguments {
-            if let (Some(Mark::Model), Some(model)) = (schema.mark(name), value.as_str()) {
+            for model in schema.models_in(name, value) {
                 models.push((name.as_str(), model));
             }
         }

@@ -22,7 +22,7 @@ pub struct RouterRequest {
     /// `auto` takes Reflexion when there are verifiers, and otherwise best-of-N with early stopping.
     #[schema(default = "auto")]
     pub strategy: Option<String>,
-    /// A stronger model, used only when the result fails its verifiers or, with no verdict, at most
+    /// A stronger model, used only when the result fails its verifiers or, with none, at most
     /// half agree.
     /// @model
     #[schema(min_length = 1, max_length = 256)]

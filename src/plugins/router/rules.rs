@@ -35,6 +35,7 @@ pub fn add_lessons<T: From<String>>(
 pub fn is_doubtful(outcome: &Outcome) -> bool {
     match outcome.verified {
         Some(verified) => !verified,
+        None if outcome.unchecked => false,
         None => outcome.agreement.is_some_and(|agreement| agreement <= 0.5),
     }
 }

@@ -116,13 +116,13 @@ impl Toolbox {
 }
 
 fn inherited_arguments(caller: &SampleRequest) -> Result<Map<String, Value>> {
-    let policy = caller.params()?.extra.policy().fields;
+    let fields = caller.params()?.extra.for_side_call().fields;
     let inherited = SampleRequest {
         model: caller.model.clone(),
         temperature: caller.temperature,
         max_tokens: caller.max_tokens,
         seed: caller.seed,
-        extra_body: (!policy.is_empty()).then_some(policy),
+        extra_body: (!fields.is_empty()).then_some(fields),
         ..SampleRequest::default()
     };
     let mut arguments: Map<String, Value> =

@@ -13,7 +13,7 @@ use utoipa::ToSchema;
 
 use crate::judge::{Judge, conclusion};
 use crate::kernel::{Info, Plugin};
-use crate::llm::{Chat, Completion, FinishReason, Message, Params, Prompt, render};
+use crate::llm::{Chat, Completion, FinishReason, Message, Params, Prompt, Wanted, render};
 use crate::run::event::{SearchStep, Step};
 use crate::run::{Ctx, Error, Event, Result, Shortage, excerpt};
 use crate::strategy::{
@@ -127,7 +127,7 @@ impl TreeSearch {
         // A step is sampled as an answer is, but `stop` or `response_format` would not suit it.
         let params = Params {
             sampling: job.params.sampling,
-            extra: Arc::new(job.params.extra.policy()),
+            extra: Arc::new(job.params.extra.for_side_call()),
         };
         let peers = lines.len() * self.branching;
         let mut proposals = Vec::new();
@@ -137,6 +137,7 @@ impl TreeSearch {
                 let index = level * self.breadth * self.branching + proposals.len();
                 let chat = Chat {
                     peers,
+                    wanted: Wanted::Text,
                     ..params.chat(prompt.clone(), index)
                 };
                 proposals.push(extend(cx, job, line, chat));

@@ -40,6 +40,7 @@ fn decode_tool_call(call: Value) -> Option<ToolCallDelta> {
         id: take_string(&mut rest, "id"),
         name: take_string(&mut function, "name"),
         arguments,
+        options: function,
         rest,
     })
 }
@@ -68,6 +69,9 @@ fn encode_tool_call(call: &ToolCallDelta) -> Value {
     }
     if let Some(name) = &call.name {
         encoded["function"]["name"] = json!(name);
+    }
+    for (name, value) in &call.options {
+        encoded["function"][name] = value.clone();
     }
     match &call.arguments {
         Some(ArgumentsDelta::Text(text)) => encoded["function"]["arguments"] = json!(text),

@@ -238,7 +238,7 @@ fn function_tools_are_typed_and_any_other_list_passes_through() {
 
 #[test]
 fn a_delta_comes_out_as_it_went_in() {
-    let piece = json!({"index": 1, "id": "a", "type": "function", "function": {"name": "f", "arguments": ""}});
+    let piece = json!({"index": 1, "id": "a", "type": "function", "function": {"name": "f", "arguments": "", "namespace": "n"}});
     for written in [
         json!({"content": "5", "reasoning_content": null}),
         json!({"content": null, "tool_calls": [piece, {"index": 0, "function": {"arguments": {"x": 1}}}]}),
