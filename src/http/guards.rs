@@ -1,61 +1,68 @@
-//! Who may call. A JSON body is read whatever its type, so nothing but these checks stops a web page from spending.
+//! The middleware that decides who may call.
+//!
+//! A body is read as JSON whatever its type, so browsers send it with no preflight. Nothing but
+//! these checks stops a web page from spending the operator's money.
 
 use std::net::IpAddr;
 
 use axum::extract::Request;
 use axum::http::HeaderMap;
+use axum::middleware::Next;
+use axum::response::Response;
 
-use super::{Server, Settings};
+use super::headers::{header_text, without_port};
+use super::refusal::refuse;
+use super::server::{Server, State};
+use super::settings::Settings;
 use crate::llm::VIA_HEADER;
-use crate::run::{Error, ErrorKind, Result, excerpt};
+use crate::run::{Caller, Error, ErrorKind, Result, excerpt};
 
-pub fn check(server: &Server, request: &Request) -> Result<()> {
-    let (headers, path) = (request.headers(), request.uri().path());
-    if headers
-        .get(VIA_HEADER)
-        .is_some_and(|sender| sender == server.llm.instance())
+/// Guards every route: refuses a request that was not meant for this server.
+pub async fn check_address(server: State, request: Request, next: Next) -> Response {
+    let headers = request.headers();
+    match check_loop(&server, headers).and_then(|()| check_host(&server.settings, headers)) {
+        Ok(()) => next.run(request).await,
+        Err(error) => refuse(request.uri(), error),
+    }
+}
+
+/// Guards the protected routes: refuses other sites' pages and wrong keys. Handlers find the
+/// [`Caller`] in the request's extensions.
+pub async fn authenticate(server: State, mut request: Request, next: Next) -> Response {
+    let (settings, headers) = (&server.settings, request.headers());
+    match check_origin(settings, headers).and_then(|()| check_key(settings, headers)) {
+        Ok(caller) => {
+            request.extensions_mut().insert(caller);
+            next.run(request).await
+        }
+        Err(error) => refuse(request.uri(), error),
+    }
+}
+
+fn check_loop(server: &Server, headers: &HeaderMap) -> Result<()> {
+    if let Some(sender) = headers.get(VIA_HEADER)
+        && sender == server.llm.instance()
     {
         return Err(Error::invalid(
-            "the provider's base URL points back at this thinktwice server itself: set it to the model server's address",
+            "the provider's base URL points back at this thinktwice server itself: set it to the \
+             model server's address",
         ));
     }
-    check_host(&server.settings, headers)?;
-    if is_public(path) {
-        return Ok(());
-    }
-    check_site(&server.settings, headers)?;
-    check_key(&server.settings, headers)
+    Ok(())
 }
 
-/// Pages and probes, which spend nothing and reveal nothing.
-fn is_public(path: &str) -> bool {
-    matches!(
-        path,
-        "/" | "/healthz" | "/readyz" | "/openapi.json" | "/docs"
-    ) || ["/docs/", "/playground/"]
-        .iter()
-        .any(|folder| path.starts_with(folder))
-}
-
-/// A site can point its own name at 127.0.0.1, and its pages are then same-origin with this server.
+/// Stops DNS rebinding: a site can point its own name at 127.0.0.1, and its pages are then
+/// same-origin with this server.
 fn check_host(settings: &Settings, headers: &HeaderMap) -> Result<()> {
-    let is_local = settings.listen.ip().is_loopback();
-    // Beyond loopback the server's names are not known, unless the operator has listed them.
-    let Some(host) =
-        text(headers, "host").filter(|_| is_local || !settings.allowed_hosts.is_empty())
-    else {
+    let Some(host) = header_text(headers, "host") else {
         return Ok(());
     };
+    // Beyond loopback the server's names are not known, unless the operator has listed them.
+    if !settings.is_on_loopback() && settings.allowed_hosts.is_empty() {
+        return Ok(());
+    }
     let name = without_port(host).trim_end_matches('.');
-    let is_own = name
-        .trim_matches(['[', ']'])
-        .parse()
-        .is_ok_and(|address: IpAddr| address.is_loopback() || !is_local)
-        || name
-            .rsplit('.')
-            .next()
-            .is_some_and(|last| last.eq_ignore_ascii_case("localhost"));
-    if is_own || is_listed(&settings.allowed_hosts, name) {
+    if is_own_host(settings, name) || is_listed(&settings.allowed_hosts, name) {
         return Ok(());
     }
     let name = excerpt(name, 100);
@@ -64,19 +71,24 @@ fn check_host(settings: &Settings, headers: &HeaderMap) -> Result<()> {
     )))
 }
 
-fn check_site(settings: &Settings, headers: &HeaderMap) -> Result<()> {
-    let is_own = |origin: &str| {
-        let authority = origin.split_once("://").map(|(_, authority)| authority);
-        let mut hosts = ["host", "x-forwarded-host"]
-            .into_iter()
-            .filter_map(|name| text(headers, name));
-        hosts.any(|host| authority.is_some_and(|authority| authority.eq_ignore_ascii_case(host)))
-    };
-    let origin = text(headers, "origin");
-    let is_allowed = match (origin, text(headers, "sec-fetch-site")) {
+/// No site can rebind an IP address or a name under `localhost`.
+fn is_own_host(settings: &Settings, name: &str) -> bool {
+    if let Ok(address) = name.trim_matches(['[', ']']).parse::<IpAddr>() {
+        return address.is_loopback() || !settings.is_on_loopback();
+    }
+    let last_label = name.rsplit('.').next().unwrap_or_default();
+    last_label.eq_ignore_ascii_case("localhost")
+}
+
+fn check_origin(settings: &Settings, headers: &HeaderMap) -> Result<()> {
+    let origin = header_text(headers, "origin");
+    let is_allowed = match (origin, header_text(headers, "sec-fetch-site")) {
         (Some(origin), _) if is_listed(&settings.allowed_origins, origin) => true,
-        (_, Some("same-origin")) | (None, None | Some("none")) => true,
-        (Some(origin), None) => is_own(origin),
+        (_, Some("same-origin")) => true,
+        // The caller is not a browser, or its user typed the address.
+        (None, None | Some("none")) => true,
+        // Browsers send `Sec-Fetch-Site` only over HTTPS and to loopback.
+        (Some(origin), None) => is_own_origin(origin, headers),
         _ => false,
     };
     if is_allowed {
@@ -88,38 +100,35 @@ fn check_site(settings: &Settings, headers: &HeaderMap) -> Result<()> {
     )))
 }
 
-fn check_key(settings: &Settings, headers: &HeaderMap) -> Result<()> {
+fn is_own_origin(origin: &str, headers: &HeaderMap) -> bool {
+    let Some((_scheme, authority)) = origin.split_once("://") else {
+        return false;
+    };
+    ["host", "x-forwarded-host"]
+        .into_iter()
+        .filter_map(|name| header_text(headers, name))
+        .any(|host| host.eq_ignore_ascii_case(authority))
+}
+
+fn check_key(settings: &Settings, headers: &HeaderMap) -> Result<Caller> {
     if settings.api_keys.is_empty() {
-        return Ok(());
+        return Ok(Caller::Anonymous);
     }
-    match text(headers, "authorization").and_then(|value| value.split_once(' ')) {
-        Some((scheme, key)) if scheme.eq_ignore_ascii_case("bearer") => {
-            match settings.api_keys.accept(key.trim()) {
-                true => Ok(()),
-                false => Err(ErrorKind::Unauthorized
-                    .because("the key is not one of this server's THINKTWICE_API_KEYS")),
-            }
-        }
-        _ => Err(ErrorKind::Unauthorized
-            .because("this server needs a key: send `Authorization: Bearer KEY`")),
-    }
+    let detail = match bearer_token(headers) {
+        Some(key) if settings.api_keys.accept(key) => return Ok(Caller::SharedKey),
+        Some(_) => "the key is not one of this server's THINKTWICE_API_KEYS",
+        None => "this server needs a key: send `Authorization: Bearer KEY`",
+    };
+    Err(ErrorKind::Unauthorized.because(detail))
+}
+
+fn bearer_token(headers: &HeaderMap) -> Option<&str> {
+    let (scheme, token) = header_text(headers, "authorization")?.split_once(' ')?;
+    scheme.eq_ignore_ascii_case("bearer").then(|| token.trim())
 }
 
 pub fn is_listed(allowed: &[String], name: &str) -> bool {
     allowed
         .iter()
         .any(|entry| entry == "*" || entry.eq_ignore_ascii_case(name))
-}
-
-pub fn without_port(host: &str) -> &str {
-    host.rsplit_once(':')
-        .filter(|(_, port)| port.bytes().all(|byte| byte.is_ascii_digit()))
-        .map_or(host, |(name, _)| name)
-}
-
-/// A header that is not text reads as empty, so that it cannot pass for an absent one.
-pub fn text<'a>(headers: &'a HeaderMap, name: &str) -> Option<&'a str> {
-    headers
-        .get(name)
-        .map(|value| value.to_str().unwrap_or_default())
 }

@@ -2,14 +2,17 @@
 
 use std::time::Duration;
 
-use axum::Json;
 use axum::http::header::CONTENT_TYPE;
-use axum::response::IntoResponse;
+use axum::response::{IntoResponse, Response};
+use axum::{Extension, Json};
 use metrics_exporter_prometheus::{BuildError, PrometheusBuilder, PrometheusHandle};
 use serde::Serialize;
 use utoipa::ToSchema;
+use utoipa_axum::routes;
 
-use super::{Problem, State};
+use super::logging::Unlogged;
+use super::problem::Problem;
+use super::server::{Routes, State};
 use crate::llm::Readiness;
 use crate::run::ErrorKind;
 
@@ -18,11 +21,21 @@ const DURATION_BUCKETS: [f64; 12] = [
 ];
 
 #[derive(Serialize, ToSchema)]
-pub struct Status {
+struct Status {
     status: &'static str,
 }
 
-/// Must come before anything that counts, and inside the runtime.
+pub fn probe_routes() -> Routes {
+    Routes::default()
+        .routes(routes!(healthz))
+        .routes(routes!(readyz))
+}
+
+pub fn metrics_routes() -> Routes {
+    Routes::default().routes(routes!(metrics))
+}
+
+/// Call this inside the runtime, before anything records a metric.
 pub fn install_metrics() -> Result<PrometheusHandle, BuildError> {
     let handle = PrometheusBuilder::new()
         .set_buckets(&DURATION_BUCKETS)?
@@ -39,31 +52,48 @@ pub fn install_metrics() -> Result<PrometheusHandle, BuildError> {
 }
 
 /// Whether the process is alive
-#[utoipa::path(get, path = "/healthz", operation_id = "healthz", tag = "service", security(()),
-    responses((status = 200, description = "Alive", body = Status)))]
-pub async fn alive() -> Json<Status> {
+#[utoipa::path(
+    get,
+    path = "/healthz",
+    tag = "service",
+    responses((status = 200, description = "Alive", body = Status)),
+)]
+async fn healthz() -> Json<Status> {
     Json(Status { status: "ok" })
 }
 
 /// Whether the default model can answer now; 503 says why not, such as a download's progress
-#[utoipa::path(get, path = "/readyz", operation_id = "readyz", tag = "service", security(()),
-    responses((status = 200, description = "Ready", body = Status)))]
-pub async fn ready(server: State) -> Result<Json<Status>, Problem> {
+#[utoipa::path(
+    get,
+    path = "/readyz",
+    tag = "service",
+    responses((status = 200, description = "Ready", body = Status)),
+    extensions(("x-errors" = json!([ErrorKind::Unavailable]))),
+)]
+async fn readyz(server: State) -> Response {
     let cause = match server.llm.readiness() {
-        Readiness::Ready => return Ok(Json(Status { status: "ready" })),
+        Readiness::Ready => return Json(Status { status: "ready" }).into_response(),
         Readiness::Loading(progress) => format!("the embedded model is not ready yet: {progress}"),
         Readiness::Failed(cause) => cause,
     };
-    Err(ErrorKind::Unavailable.because(cause).into())
+    let problem = Problem::from(ErrorKind::Unavailable.because(cause));
+    (Extension(Unlogged), problem).into_response()
 }
 
 /// Prometheus metrics
-#[utoipa::path(get, path = "/metrics", operation_id = "metrics", tag = "service",
-    responses((status = 200, description = "The text exposition format", body = String, content_type = "text/plain")))]
-pub async fn metrics(server: State) -> impl IntoResponse {
+#[utoipa::path(
+    get,
+    path = "/metrics",
+    tag = "service",
+    responses((
+        status = 200,
+        description = "The text exposition format",
+        body = String,
+        content_type = "text/plain",
+    )),
+)]
+async fn metrics(server: State) -> impl IntoResponse {
     metrics::gauge!("thinktwice_runs_in_flight").set(server.admission.runs_in_flight() as f64);
-    (
-        [(CONTENT_TYPE, "text/plain; version=0.0.4; charset=utf-8")],
-        server.metrics.render(),
-    )
+    let content_type = [(CONTENT_TYPE, "text/plain; version=0.0.4; charset=utf-8")];
+    (content_type, server.metrics.render())
 }

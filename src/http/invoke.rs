@@ -1,72 +1,62 @@
-//! `POST /invoke/{plugin}/{function}`: the envelope, or the run's events. The response owns the run, so a caller who
-//! leaves cancels it.
+//! `POST /invoke/{plugin}/{function}`: runs a function, and sends its envelope or its events.
 
-use std::convert::Infallible;
-
-use axum::Json;
 use axum::extract::Request;
+use axum::http::HeaderMap;
 use axum::http::header::ACCEPT;
-use axum::response::sse::{Event, KeepAlive, Sse};
 use axum::response::{IntoResponse, Response};
-use futures_util::{Stream, StreamExt, stream};
-use serde_json::json;
+use axum::{Extension, Json};
+use utoipa_axum::routes;
 
-use super::{Problem, State, body};
-use crate::kernel::{AdmittedRun, Progress};
-use crate::run::{Caller, Interest};
+use super::problem::{Problem, RUN_ERRORS};
+use super::server::{Routes, State};
+use super::{body, sse};
+use crate::kernel::Entry;
+use crate::run::Caller;
 
-pub async fn invoke(server: State, request: Request) -> Result<Response, Problem> {
+/// The document replaces this path with a concrete one for each function.
+pub const PATH: &str = "/invoke/{plugin}/{function}";
+
+pub fn routes() -> Routes {
+    Routes::default().routes(routes!(invoke))
+}
+
+/// Where to POST a function's arguments.
+pub fn path_of(function: &Entry) -> String {
+    format!("/invoke/{}", function.id)
+}
+
+#[utoipa::path(
+    post,
+    path = PATH,
+    request_body = Object,
+    responses((status = 200, description = "The output and what it cost.")),
+    extensions(("x-errors" = json!(RUN_ERRORS))),
+)]
+async fn invoke(
+    server: State,
+    Extension(caller): Extension<Caller>,
+    request: Request,
+) -> Result<Response, Problem> {
     let (head, body) = request.into_parts();
+    // An unknown function is reported before a fault in the body.
     let input = body::read_object(body, &server.settings).await;
-    let function = server
-        .registry
-        .find(head.uri.path().trim_start_matches("/invoke/"))?;
-    let run = server
-        .admission
-        .admit(Caller::Anonymous, function, input?.into())?;
-    let mut accepted = head
-        .headers
-        .get_all(ACCEPT)
-        .iter()
-        .flat_map(|list| list.to_str().unwrap_or_default().split(','));
-    if accepted.any(|media| {
-        media
-            .split(';')
-            .next()
-            .is_some_and(|name| name.trim().eq_ignore_ascii_case("text/event-stream"))
-    }) {
-        return events(run).await;
+    let name = head.uri.path().trim_start_matches("/invoke/");
+    let function = server.registry.find(name)?;
+    let run = server.admission.admit(caller, function, input?.into())?;
+    if accepts_events(&head.headers) {
+        return sse::stream_run(run).await;
     }
     Ok(Json(run.finish().await?).into_response())
 }
 
-/// `started`, progress, then exactly one of `done` and `failed`, numbered from 1.
-pub async fn events(run: AdmittedRun) -> Result<Response, Problem> {
-    let progress = stream::unfold(run.stream(Interest::Deltas).await?, async |mut run| {
-        Some((run.next().await?, run))
-    });
-    Ok(event_stream(progress.zip(stream::iter(1u64..)).map(
-        |(progress, id)| {
-            let (name, data) = match progress {
-                Progress::Event(stamped) => (stamped.event.name(), stamped.data().to_string()),
-                Progress::End(Ok(envelope)) => {
-                    ("done", serde_json::to_string(&envelope).unwrap_or_default())
-                }
-                Progress::End(Err(failure)) => {
-                    ("failed", json!(Problem::from(failure)).to_string())
-                }
-            };
-            Event::default().id(id.to_string()).event(name).data(data)
-        },
-    )))
-}
-
-/// With the comments and the header that keep proxies from closing or buffering it.
-pub fn event_stream(events: impl Stream<Item = Event> + Send + 'static) -> Response {
-    let keep_alive = KeepAlive::new().interval(std::time::Duration::from_secs(5));
-    (
-        [("x-accel-buffering", "no")],
-        Sse::new(events.map(Ok::<_, Infallible>)).keep_alive(keep_alive),
-    )
-        .into_response()
+fn accepts_events(headers: &HeaderMap) -> bool {
+    for list in headers.get_all(ACCEPT) {
+        for entry in list.to_str().unwrap_or_default().split(',') {
+            let media_type = entry.split(';').next().unwrap_or_default();
+            if media_type.trim().eq_ignore_ascii_case(sse::MEDIA_TYPE) {
+                return true;
+            }
+        }
+    }
+    false
 }

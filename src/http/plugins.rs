@@ -5,18 +5,21 @@ use axum::http::Uri;
 use serde::Serialize;
 use serde_json::Value;
 use utoipa::ToSchema;
+use utoipa_axum::routes;
 
-use super::{Problem, State};
-use crate::kernel::{Entry, Registry};
+use super::invoke;
+use super::problem::Problem;
+use super::server::{Routes, State};
+use crate::kernel::{self, Entry, Registry};
 use crate::run::{ErrorKind, excerpt};
 
 #[derive(Serialize, ToSchema)]
-pub struct Listing {
+struct Listing {
     plugins: Vec<Plugin>,
 }
 
 #[derive(Serialize, ToSchema)]
-pub struct Plugin {
+struct Plugin {
     name: &'static str,
     description: &'static str,
     functions: Vec<Function>,
@@ -39,61 +42,67 @@ struct Function {
     example: Value,
 }
 
+pub fn routes() -> Routes {
+    Routes::default()
+        .routes(routes!(list_plugins))
+        .routes(routes!(get_plugin))
+}
+
 /// Every plugin, with the schemas of its functions
-#[utoipa::path(get, path = "/plugins", operation_id = "list_plugins", tag = "service",
-    responses((status = 200, description = "The plugins", body = Listing)))]
-pub async fn list(server: State) -> Json<Listing> {
-    Json(Listing {
-        plugins: plugins(&server.registry),
-    })
+#[utoipa::path(
+    get,
+    path = "/plugins",
+    tag = "service",
+    responses((status = 200, description = "The plugins", body = Listing)),
+)]
+async fn list_plugins(server: State) -> Json<Listing> {
+    let mut plugins = Vec::new();
+    for plugin in server.registry.plugins() {
+        plugins.push(describe_plugin(plugin, &server.registry));
+    }
+    Json(Listing { plugins })
 }
 
 /// One plugin, with the schemas of its functions
-#[utoipa::path(get, path = "/plugins/{plugin}", operation_id = "get_plugin", tag = "service",
+#[utoipa::path(
+    get,
+    path = "/plugins/{plugin}",
+    tag = "service",
     params(("plugin" = String, Path, description = "The plugin's name", example = "bon")),
-    responses((status = 200, description = "The plugin", body = Plugin)))]
-pub async fn one(server: State, uri: Uri) -> Result<Json<Plugin>, Problem> {
+    responses((status = 200, description = "The plugin", body = Plugin)),
+    extensions(("x-errors" = json!([ErrorKind::NotFound]))),
+)]
+async fn get_plugin(server: State, uri: Uri) -> Result<Json<Plugin>, Problem> {
     let name = uri.path().trim_start_matches("/plugins/");
-    let plugins = plugins(&server.registry);
-    let known = plugins
-        .iter()
-        .map(|plugin| plugin.name)
-        .collect::<Vec<_>>()
-        .join(", ");
-    let missing = || {
-        ErrorKind::NotFound.because(format!(
-            "there is no plugin `{}`; there are {known}",
-            excerpt(name, 80)
-        ))
-    };
-    Ok(Json(
-        plugins
-            .into_iter()
-            .find(|plugin| plugin.name == name)
-            .ok_or_else(missing)?,
-    ))
+    let plugins = server.registry.plugins();
+    if let Some(plugin) = plugins.iter().find(|plugin| plugin.name == name) {
+        return Ok(Json(describe_plugin(*plugin, &server.registry)));
+    }
+    let known: Vec<&str> = plugins.iter().map(|plugin| plugin.name).collect();
+    let (name, known) = (excerpt(name, 80), known.join(", "));
+    let detail = format!("there is no plugin `{name}`; there are {known}");
+    Err(ErrorKind::NotFound.because(detail).into())
 }
 
-fn plugins(registry: &Registry) -> Vec<Plugin> {
-    let plugin = |plugin: crate::kernel::Plugin| {
-        let entries = registry
-            .entries()
-            .iter()
-            .filter(|entry| entry.info.plugin.name == plugin.name);
-        Plugin {
-            name: plugin.name,
-            description: plugin.description,
-            functions: entries.map(|entry| function(entry)).collect(),
+fn describe_plugin(plugin: kernel::Plugin, registry: &Registry) -> Plugin {
+    let mut functions = Vec::new();
+    for entry in registry.entries() {
+        if entry.info.plugin.name == plugin.name {
+            functions.push(describe_function(entry));
         }
-    };
-    registry.plugins().into_iter().map(plugin).collect()
+    }
+    Plugin {
+        name: plugin.name,
+        description: plugin.description,
+        functions,
+    }
 }
 
-fn function(entry: &Entry) -> Function {
+fn describe_function(entry: &Entry) -> Function {
     Function {
         name: entry.info.name,
         description: entry.info.description,
-        path: format!("/invoke/{}", entry.id),
+        path: invoke::path_of(entry),
         aliases: entry.info.aliases.to_vec(),
         input_schema: entry.input_schema.clone(),
         output_schema: entry.output_schema.clone(),

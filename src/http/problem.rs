@@ -1,30 +1,84 @@
-//! Errors as `application/problem+json` (RFC 9457).
+//! Errors as `application/problem+json` (RFC 9457), and the status of each kind of error.
 
-use axum::Json;
 use axum::http::{HeaderMap, HeaderValue, StatusCode, header};
 use axum::response::{IntoResponse, Response};
+use axum::{Extension, Json};
 use serde::Serialize;
+use strum::VariantArray;
 use utoipa::ToSchema;
+use utoipa::openapi::{ObjectBuilder, Type};
 
 use crate::kernel::Failure;
 use crate::run::{Error, ErrorKind, Usage};
 
+pub const MEDIA_TYPE: &str = "application/problem+json";
+
+/// The errors of a route that starts a run, for its `x-errors`.
+pub const RUN_ERRORS: &[ErrorKind] = &[
+    ErrorKind::MalformedRequest,
+    ErrorKind::InvalidInput,
+    ErrorKind::BudgetExhausted,
+    ErrorKind::UpstreamFailed,
+    ErrorKind::Overloaded,
+    ErrorKind::Unavailable,
+    ErrorKind::DeadlineExceeded,
+];
+
 /// Why a request failed. A wrong or unverified answer is not a failure.
 #[derive(Debug, Serialize, ToSchema)]
 pub struct Problem {
-    #[serde(skip)]
-    pub(super) kind: ErrorKind,
-    pub(super) status: u16,
+    pub status: u16,
     title: &'static str,
     /// The cause, naming the field or quoting the provider.
-    pub(super) detail: String,
-    /// The kind of failure, for programs.
-    pub(super) code: &'static str,
+    pub detail: String,
+    #[serde(rename = "code")]
+    #[schema(schema_with = code_schema)]
+    pub kind: ErrorKind,
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub(super) run_id: Option<String>,
+    run_id: Option<String>,
     /// Present when something was spent.
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub(super) usage: Option<Usage>,
+    pub usage: Option<Usage>,
+}
+
+impl From<Failure> for Problem {
+    fn from(failure: Failure) -> Self {
+        let Error { kind, detail } = failure.error;
+        let status = status_of(kind);
+        Self {
+            status: status.as_u16(),
+            title: status.canonical_reason().unwrap_or_default(),
+            detail,
+            kind,
+            run_id: failure.run_id,
+            usage: failure.usage,
+        }
+    }
+}
+
+impl From<Error> for Problem {
+    fn from(error: Error) -> Self {
+        Failure::from(error).into()
+    }
+}
+
+impl IntoResponse for Problem {
+    fn into_response(self) -> Response {
+        let content_type = [(header::CONTENT_TYPE, MEDIA_TYPE)];
+        error_response(self.kind, (content_type, Json(self)))
+    }
+}
+
+/// Gives `body` the status and the headers of an error. The kind goes along for the log.
+pub fn error_response(kind: ErrorKind, body: impl IntoResponse) -> Response {
+    let mut headers = HeaderMap::new();
+    if kind == ErrorKind::Unauthorized {
+        headers.insert(header::WWW_AUTHENTICATE, HeaderValue::from_static("Bearer"));
+    }
+    if kind == ErrorKind::Overloaded {
+        headers.insert(header::RETRY_AFTER, HeaderValue::from_static("1"));
+    }
+    (status_of(kind), headers, Extension(kind), body).into_response()
 }
 
 pub fn status_of(kind: ErrorKind) -> StatusCode {
@@ -43,54 +97,22 @@ pub fn status_of(kind: ErrorKind) -> StatusCode {
     }
 }
 
-/// The headers that HTTP wants with an error of this kind.
-pub fn headers_for(kind: ErrorKind) -> HeaderMap {
-    HeaderMap::from_iter(match kind {
-        ErrorKind::Unauthorized => {
-            Some((header::WWW_AUTHENTICATE, HeaderValue::from_static("Bearer")))
-        }
-        ErrorKind::Overloaded => Some((header::RETRY_AFTER, HeaderValue::from_static("1"))),
-        _ => None,
-    })
+/// The schema of `code`, in this format and in OpenAI's.
+pub fn code_schema() -> ObjectBuilder {
+    let kinds = ErrorKind::VARIANTS;
+    let description = format!("The kind of failure, for programs.\n\n{}", explain(kinds));
+    ObjectBuilder::new()
+        .schema_type(Type::String)
+        .description(Some(description))
+        .enum_values(Some(kinds.iter().map(|kind| kind.code())))
 }
 
-impl From<Failure> for Problem {
-    fn from(
-        Failure {
-            error: Error { kind, detail },
-            run_id,
-            usage,
-        }: Failure,
-    ) -> Self {
-        let status = status_of(kind);
-        let title = status.canonical_reason().unwrap_or_default();
-        Self {
-            kind,
-            status: status.as_u16(),
-            title,
-            detail,
-            code: kind.code(),
-            run_id,
-            usage,
-        }
+/// A Markdown list of the codes, each with its meaning and its cure.
+pub fn explain(kinds: &[ErrorKind]) -> String {
+    let mut items = Vec::new();
+    for kind in kinds {
+        let (code, meaning, cure) = (kind.code(), kind.meaning(), kind.cure());
+        items.push(format!("- `{code}`: {meaning} {cure}"));
     }
-}
-
-impl From<Error> for Problem {
-    fn from(error: Error) -> Self {
-        Failure::from(error).into()
-    }
-}
-
-impl IntoResponse for Problem {
-    fn into_response(self) -> Response {
-        let content_type = [(header::CONTENT_TYPE, "application/problem+json")];
-        (
-            status_of(self.kind),
-            headers_for(self.kind),
-            content_type,
-            Json(self),
-        )
-            .into_response()
-    }
+    items.join("\n")
 }

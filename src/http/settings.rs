@@ -15,14 +15,19 @@ pub struct Settings {
     /// The address that callers use, where the request's own headers do not tell.
     pub public_url: Option<String>,
     pub max_body_bytes: usize,
-    /// For a request's head, for its body, for an idle connection, and for a response that is not being read.
+    /// How long to wait for a request's head, for its body, on an idle connection, and for a client
+    /// to read more of a response.
     pub client_timeout: Duration,
     pub shutdown_grace: Duration,
 }
 
 impl Settings {
+    pub fn is_on_loopback(&self) -> bool {
+        self.listen.ip().is_loopback()
+    }
+
     pub fn is_open_to_all(&self) -> bool {
-        !self.listen.ip().is_loopback() && self.api_keys.is_empty()
+        !self.is_on_loopback() && self.api_keys.is_empty()
     }
 }
 
@@ -41,9 +46,10 @@ impl Keys {
 
     pub fn accept(&self, offered: &str) -> bool {
         let offered: [u8; 32] = Sha256::digest(offered).into();
-        self.0
-            .iter()
-            .fold(Choice::from(0), |found, key| found | key.ct_eq(&offered))
-            .into()
+        let mut found = Choice::from(0);
+        for key in &self.0 {
+            found |= key.ct_eq(&offered);
+        }
+        found.into()
     }
 }

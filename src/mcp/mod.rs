@@ -1,43 +1,14 @@
 //! The MCP front: every function as a tool, over stdio and HTTP. Only this module names rmcp.
 
+mod calls;
 mod endpoint;
 mod report;
+mod stdio;
 #[cfg(test)]
 mod tests;
 mod tools;
 
-use rmcp::ServiceExt;
-use rmcp::service::ServerInitializeError;
-use rmcp::transport::async_rw::AsyncRwTransport;
-use tokio::io::{AsyncRead, AsyncWrite};
-
-pub use self::endpoint::{Endpoint, SESSION_ID};
+pub use self::calls::SESSION_ID;
+pub use self::endpoint::Endpoint;
+pub use self::stdio::serve_stdio;
 pub use self::tools::Tools;
-use crate::run::{Error, ErrorKind, Result};
-
-/// Serves one client on standard input and output, until it closes the input.
-pub async fn serve_stdio(tools: Tools, max_message_bytes: usize) -> Result<()> {
-    serve_lines(
-        tools,
-        tokio::io::stdin(),
-        tokio::io::stdout(),
-        max_message_bytes,
-    )
-    .await
-}
-
-async fn serve_lines(
-    tools: Tools,
-    input: impl AsyncRead + Send + Unpin + 'static,
-    output: impl AsyncWrite + Send + Unpin + 'static,
-    max_message_bytes: usize,
-) -> Result<()> {
-    let transport =
-        AsyncRwTransport::new_server(input, output).with_max_line_length(max_message_bytes);
-    match tools.serve(transport).await {
-        Ok(running) => running.waiting().await.map(drop).map_err(Error::internal),
-        Err(ServerInitializeError::ConnectionClosed(_)) => Ok(()),
-        Err(error) => Err(ErrorKind::MalformedRequest
-            .because(format!("the MCP client did not start well: {error}"))),
-    }
-}

@@ -9,13 +9,15 @@ use crate::run::{Event, excerpt};
 pub fn result(end: Result<Envelope, Failure>) -> CallToolResult {
     match end {
         Ok(envelope) => CallToolResult::structured(json!(envelope)),
-        // Text alone: some clients check any structured content against the output schema, even an error's.
-        Err(Failure {
-            error,
-            run_id,
-            usage,
-        }) => {
-            let problem = json!({"code": error.kind.code(), "detail": error.detail, "run_id": run_id, "usage": usage});
+        // An error is text alone, because some clients check any structured content against the
+        // output schema.
+        Err(failure) => {
+            let problem = json!({
+                "code": failure.error.kind.code(),
+                "detail": failure.error.detail,
+                "run_id": failure.run_id,
+                "usage": failure.usage,
+            });
             CallToolResult::error(vec![ContentBlock::text(problem.to_string())])
         }
     }

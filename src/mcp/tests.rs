@@ -3,7 +3,8 @@ use std::time::Duration;
 use serde_json::{Value, json};
 use tokio::io::{AsyncBufReadExt, AsyncWriteExt, BufReader, DuplexStream};
 
-use super::{Tools, serve_lines};
+use super::stdio::serve_lines;
+use super::tools::Tools;
 use crate::testing::{Line, Rig, Scripted};
 
 /// Speaks the 2026 revision, a message to a line.

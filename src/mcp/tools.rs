@@ -1,7 +1,9 @@
-//! Lists the registry as tools and runs them. A call's future owns its run, so cancelling the call cancels the run.
+//! Lists the registry as tools and runs them. A call's future owns its run, so cancelling the call
+//! cancels the run.
 
 use std::sync::Arc;
 
+use hyper::http::request::Parts;
 use rmcp::model::{
     CallToolRequestParams, CallToolResponse, Implementation, JsonObject, ListToolsResult,
     PaginatedRequestParams, ProgressNotificationParam, ServerCapabilities, ServerConfig, Tool,
@@ -10,21 +12,46 @@ use rmcp::model::{
 use rmcp::service::RequestContext;
 use rmcp::{ErrorData, RoleServer, ServerHandler};
 use serde_json::Value;
+use tracing::{Instrument, Span};
 
-use super::endpoint::Calls;
+use super::calls::RunningCalls;
 use super::report;
 use crate::kernel::{Admission, Entry, Envelope, Failure, Progress, Registry};
-use crate::run::{Caller, Error, Interest};
+use crate::run::{Caller, Error, Interest, excerpt};
 
-const INSTRUCTIONS: &str = "These tools get a better answer from a language model by spending more calls on a \
-    question. Start with router__solve. Give `verifiers` when an answer can be checked, and `budget` to cap the \
-    spending. Each result has the answer in `output` and its cost in `usage`.";
+const INSTRUCTIONS: &str = "These tools get a better answer from a language model by spending \
+    more calls on a question. Start with router__solve. Give `verifiers` when an answer can be \
+    checked, and `budget` to cap the spending. Each result has the answer in `output` and its cost \
+    in `usage`.";
+
+/// Who sent a call. It travels in the HTTP request's extensions, because rmcp runs each call on a
+/// task of its own.
+#[derive(Clone)]
+pub struct Requester {
+    pub caller: Caller,
+    /// The span to nest the run under.
+    pub span: Span,
+}
+
+impl Requester {
+    fn of(request: &RequestContext<RoleServer>) -> Result<Self, ErrorData> {
+        // A call with no HTTP request came on standard input.
+        let Some(head) = request.extensions.get::<Parts>() else {
+            return Ok(Self {
+                caller: Caller::Operator,
+                span: Span::current(),
+            });
+        };
+        let requester = head.extensions.get::<Self>().cloned();
+        requester.ok_or_else(|| ErrorData::internal_error("the call has no caller", None))
+    }
+}
 
 #[derive(Clone)]
 pub struct Tools {
     registry: Arc<Registry>,
     admission: Arc<Admission>,
-    pub(super) calls: Calls,
+    pub(super) calls: RunningCalls,
 }
 
 impl Tools {
@@ -32,34 +59,47 @@ impl Tools {
         Self {
             registry: Arc::new(registry),
             admission,
-            calls: Calls::default(),
+            calls: RunningCalls::default(),
         }
+    }
+
+    fn find(&self, name: &str) -> Result<&Entry, ErrorData> {
+        if let Ok(function) = self.registry.find(name) {
+            return Ok(function);
+        }
+        let entries = self.registry.entries();
+        let known: Vec<&str> = entries.iter().map(|entry| &*entry.tool_name).collect();
+        let (name, known) = (excerpt(name, 80), known.join(", "));
+        let message = format!("there is no tool `{name}`; there are {known}");
+        Err(ErrorData::invalid_params(message, None))
     }
 
     async fn run(
         &self,
+        caller: Caller,
         function: &Entry,
         arguments: JsonObject,
         request: &RequestContext<RoleServer>,
     ) -> Result<Envelope, Failure> {
-        let run = self
-            .admission
-            .admit(Caller::Anonymous, function, arguments.into())?;
+        let admitted = self.admission.admit(caller, function, arguments.into());
+        // Over HTTP this refusal is sent with the status 200, so nothing else would log it.
+        let run = admitted.inspect_err(|error| {
+            tracing::info!(code = error.kind.code(), "tool call refused");
+        })?;
         let Some(token) = request.meta.get_progress_token() else {
             return run.finish().await;
         };
-        let (mut stream, mut count) = (run.stream(Interest::Progress).await?, 0.0);
+        let mut stream = run.stream(Interest::Progress).await?;
+        let mut count = 0.0;
         while let Some(progress) = stream.next().await {
             match progress {
                 Progress::End(end) => return end,
                 Progress::Event(event) => {
                     count += 1.0;
-                    let notice = ProgressNotificationParam::new(token.clone(), count);
+                    let notice = ProgressNotificationParam::new(token.clone(), count)
+                        .with_message(report::progress(&event.event));
                     // Sending fails only when the client has left, and that cancels this call.
-                    let _ = request
-                        .peer
-                        .notify_progress(notice.with_message(report::progress(&event.event)))
-                        .await;
+                    let _ = request.peer.notify_progress(notice).await;
                 }
             }
         }
@@ -82,13 +122,8 @@ impl ServerHandler for Tools {
         _: Option<PaginatedRequestParams>,
         _: RequestContext<RoleServer>,
     ) -> Result<ListToolsResult, ErrorData> {
-        Ok(ListToolsResult::with_all_items(
-            self.registry
-                .entries()
-                .iter()
-                .map(|entry| tool(entry))
-                .collect(),
-        ))
+        let tools = self.registry.entries().iter().map(|entry| tool(entry));
+        Ok(ListToolsResult::with_all_items(tools.collect()))
     }
 
     async fn call_tool(
@@ -96,22 +131,12 @@ impl ServerHandler for Tools {
         call: CallToolRequestParams,
         request: RequestContext<RoleServer>,
     ) -> Result<CallToolResponse, ErrorData> {
-        let function = self.registry.find(&call.name).map_err(|_| {
-            let known: Vec<&str> = self
-                .registry
-                .entries()
-                .iter()
-                .map(|entry| entry.tool_name.as_str())
-                .collect();
-            let name = crate::run::excerpt(&call.name, 80);
-            ErrorData::invalid_params(
-                format!("there is no tool `{name}`; there are {}", known.join(", ")),
-                None,
-            )
-        })?;
-        let _listed = self.calls.list(&request);
-        let run = self.run(function, call.arguments.unwrap_or_default(), &request);
-        match request.ct.run_until_cancelled(run).await {
+        let function = self.find(&call.name)?;
+        let Requester { caller, span } = Requester::of(&request)?;
+        let _registration = self.calls.register(&request);
+        let arguments = call.arguments.unwrap_or_default();
+        let run = self.run(caller, function, arguments, &request);
+        match request.ct.run_until_cancelled(run.instrument(span)).await {
             Some(end) => Ok(report::result(end).into()),
             None => Err(ErrorData::invalid_request("the call was cancelled", None)),
         }
@@ -119,13 +144,16 @@ impl ServerHandler for Tools {
 }
 
 fn tool(entry: &Entry) -> Tool {
-    let object = |schema: &Value| Arc::new(schema.as_object().cloned().unwrap_or_default());
     Tool::new(
         entry.tool_name.clone(),
         entry.info.description,
-        object(&entry.input_schema),
+        schema_object(&entry.input_schema),
     )
     .with_title(&*entry.id)
-    .with_raw_output_schema(object(&entry.envelope_schema()))
+    .with_raw_output_schema(schema_object(&entry.envelope_schema()))
     .with_annotations(ToolAnnotations::new().read_only(!entry.info.writes))
+}
+
+fn schema_object(schema: &Value) -> Arc<JsonObject> {
+    Arc::new(schema.as_object().cloned().unwrap_or_default())
 }

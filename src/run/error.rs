@@ -1,7 +1,10 @@
-//! The error of a run, which each front maps to its own protocol. A wrong answer is never an error.
+//! The error of a run, which each front maps to its own protocol. A wrong answer is not an error.
 
 use std::borrow::Cow;
 use std::fmt::Display;
+
+use serde::{Deserialize, Serialize};
+use strum::{IntoStaticStr, VariantArray};
 
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
@@ -13,7 +16,21 @@ pub struct Error {
     pub detail: String,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, strum::IntoStaticStr)]
+/// The OpenAPI document publishes each kind's code, meaning and cure.
+#[derive(
+    Clone,
+    Copy,
+    Debug,
+    PartialEq,
+    Eq,
+    PartialOrd,
+    Ord,
+    Serialize,
+    Deserialize,
+    IntoStaticStr,
+    VariantArray,
+)]
+#[serde(rename_all = "snake_case")]
 #[strum(serialize_all = "snake_case")]
 pub enum ErrorKind {
     MalformedRequest,
@@ -35,6 +52,54 @@ impl ErrorKind {
     /// The published name, such as `invalid_input`.
     pub fn code(self) -> &'static str {
         self.into()
+    }
+
+    pub fn meaning(self) -> &'static str {
+        match self {
+            Self::MalformedRequest => {
+                "The body or the URL cannot be read, or the body did not arrive in time."
+            }
+            Self::Unauthorized => "The key is missing, or is not one of this server's.",
+            Self::Forbidden => {
+                "The request's `Host`, or the web page that sent it, is not allowed."
+            }
+            Self::NotFound => "There is no such route, plugin, function or model.",
+            Self::MethodNotAllowed => "The route does not take this method.",
+            Self::TooLarge => "The body is larger than the server's limit.",
+            Self::InvalidInput => "The request was read, but something in it cannot be used.",
+            Self::BudgetExhausted => "The budget ran out before there was any candidate.",
+            Self::UpstreamFailed => {
+                "A provider or a webhook failed or refused, even after any retries."
+            }
+            Self::Overloaded => "The server has no room for more work now.",
+            Self::Unavailable => {
+                "A model, the lesson store or the sandbox is not ready or not set up."
+            }
+            Self::DeadlineExceeded => "The time ran out before there was any candidate.",
+            Self::Internal => "This server has a bug.",
+        }
+    }
+
+    pub fn cure(self) -> &'static str {
+        match self {
+            Self::MalformedRequest => "Send one JSON object, whole, in UTF-8.",
+            Self::Unauthorized => "Send one of THINKTWICE_API_KEYS as `Authorization: Bearer KEY`.",
+            Self::Forbidden => "Add it to THINKTWICE_ALLOWED_HOSTS or THINKTWICE_ALLOWED_ORIGINS.",
+            Self::NotFound => "Choose from `/docs`, `/plugins` or `/v1/models`.",
+            Self::MethodNotAllowed => "Use a method from the `Allow` header.",
+            Self::TooLarge => "Send less, or raise `limits.body_bytes` in the server's settings.",
+            Self::InvalidInput => "Correct what the message names.",
+            Self::BudgetExhausted => "Raise `budget`, or the server's own if that is lower.",
+            Self::UpstreamFailed => {
+                "Try again later, or check its key and address with `thinktwice doctor`."
+            }
+            Self::Overloaded => "Try again after `Retry-After`, or raise THINKTWICE_MAX_RUNS.",
+            Self::Unavailable => "Wait if it is loading, and otherwise run `thinktwice doctor`.",
+            Self::DeadlineExceeded => {
+                "Raise `budget.timeout_ms`, or the server's own if that is lower."
+            }
+            Self::Internal => "Report it, with the response's `X-Request-Id`.",
+        }
     }
 
     pub fn because(self, detail: impl Display) -> Error {

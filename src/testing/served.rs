@@ -51,14 +51,8 @@ impl Served {
 
     pub async fn post(&self, path: &str, body: Value) -> Value {
         let request = self.client.post(format!("{}{path}", self.base));
-        request
-            .json(&body)
-            .send()
-            .await
-            .unwrap()
-            .json()
-            .await
-            .unwrap()
+        let response = request.json(&body).send().await.unwrap();
+        response.json().await.unwrap()
     }
 
     /// The text of the reply to MCP's `tools/list`.

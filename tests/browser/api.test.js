@@ -41,6 +41,9 @@ browserTest(
     await operation.locator(".opblock-summary-control").click();
     await execute();
     assert.match(await reply("401").innerText(), /needs a key/);
+    assert.doesNotMatch(await reply("401").innerText(), /Undocumented/i);
+    const documented = operation.locator('.responses-table:not(.live-responses-table) .response[data-code="401"]');
+    assert.match(await documented.innerText(), /unauthorized: The key is missing/);
 
     await page.locator(".auth-wrapper").getByRole("button", { name: "Authorize" }).click();
     const dialog = page.locator(".modal-ux");

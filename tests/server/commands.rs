@@ -1,3 +1,5 @@
+//! The commands other than `serve`, and what stops a server from starting.
+
 use crate::harness::Setup;
 use crate::provider::{Provider, completion, refusal};
 

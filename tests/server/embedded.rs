@@ -1,3 +1,5 @@
+//! The embedded model.
+
 #![cfg(feature = "local")]
 
 use serde_json::json;
@@ -8,15 +10,15 @@ const QUESTION: &str = "What is 2 + 3?";
 
 /// On the smallest real model, fetched into this user's own cache.
 async fn real_server() -> Server {
-    let setup = std::env::vars().fold(Setup::bare(), |setup, (name, value)| {
-        let is_for_downloads = ["HF_", "SSL_"].iter().any(|start| name.starts_with(start))
+    let mut setup = Setup::bare();
+    for (name, value) in std::env::vars() {
+        let is_for_downloads = name.starts_with("HF_")
+            || name.starts_with("SSL_")
             || name.to_lowercase().ends_with("_proxy");
         if is_for_downloads {
-            setup.env(&name, &value)
-        } else {
-            setup
+            setup = setup.env(&name, &value);
         }
-    });
+    }
     let cache = std::env::var("XDG_CACHE_HOME")
         .unwrap_or_else(|_| format!("{}/.cache", std::env::var("HOME").unwrap()));
     setup
@@ -35,19 +37,21 @@ async fn the_strategies_run_on_a_real_model() {
     let server = real_server().await;
     let vote = json!({"prompt": QUESTION, "n": 4, "seed": 1, "max_tokens": 48, "select": "vote"});
     let first = server.invoke("bon/best_of_n", vote.clone()).await;
-    assert_eq!(
-        (&first["usage"]["calls"], &first["usage"]["estimated"]),
-        (&json!(4), &json!(false))
-    );
+    assert_eq!(first["usage"]["calls"], 4);
+    assert_eq!(first["usage"]["estimated"], false);
     assert!((4..=4 * 48).contains(&first["usage"]["completion_tokens"].as_u64().unwrap()));
     assert_eq!(first["output"]["candidates"].as_array().unwrap().len(), 4);
 
-    let impossible = json!({"prompt": QUESTION, "k": 2, "max_tokens": 32, "seed": 1, "verifiers": [{"type": "answer", "expected": 731904}]});
+    let impossible = json!({
+        "prompt": QUESTION,
+        "k": 2,
+        "max_tokens": 32,
+        "seed": 1,
+        "verifiers": [{"type": "answer", "expected": 731904}],
+    });
     let retried = server.invoke("reflexion/reflexion", impossible).await;
-    assert_eq!(
-        (&retried["output"]["stop"], &retried["usage"]["calls"]),
-        (&json!("exhausted"), &json!(3))
-    );
+    assert_eq!(retried["output"]["stop"], "exhausted");
+    assert_eq!(retried["usage"]["calls"], 3);
 
     let routed = server
         .invoke(

@@ -1,3 +1,5 @@
+//! Providers that fail, stall, never end or are not there.
+
 use std::convert::Infallible;
 
 use axum::Json;
@@ -5,12 +7,17 @@ use axum::body::Body;
 use axum::response::IntoResponse;
 use futures_util::future::join_all;
 use futures_util::stream;
-use serde_json::json;
+use serde_json::{Value, json};
 
-use crate::harness::{Setup, problem};
+use crate::harness::{BON, Setup, problem};
 use crate::provider::{Provider, Stalls, completion, events, refusal};
 
-const BON: &str = "bon/best_of_n";
+/// The sum of one field of the runs' usage.
+fn total(runs: &[Value], field: &str) -> u64 {
+    runs.iter()
+        .map(|run| run["usage"][field].as_u64().unwrap())
+        .sum()
+}
 
 #[tokio::test]
 async fn one_fault_in_five_loses_no_request_miscounts_nothing_and_leaks_no_slot() {
@@ -26,15 +33,11 @@ async fn one_fault_in_five_loses_no_request_miscounts_nothing_and_leaks_no_slot(
         .serve()
         .await;
     let runs = join_all((0..20).map(|_| server.invoke(BON, json!({"prompt": "?", "n": 4})))).await;
-    let total = |field: &str| {
-        runs.iter()
-            .map(|run| run["usage"][field].as_u64().unwrap() as usize)
-            .sum::<usize>()
-    };
-    let sent = provider.received().len();
+    let sent = provider.received().len() as u64;
+    assert_eq!(total(&runs, "calls"), sent);
     assert_eq!(
-        (total("calls"), total("prompt_tokens")),
-        (sent, 10 * (sent - sent.div_ceil(5)))
+        total(&runs, "prompt_tokens"),
+        10 * (sent - sent.div_ceil(5))
     );
     assert!(
         runs.iter()
@@ -59,14 +62,9 @@ async fn a_reply_that_breaks_off_or_stalls_is_tried_again_and_costs_an_estimate(
         .serve()
         .await;
     let run = server.invoke(BON, json!({"prompt": "?", "n": 1})).await;
-    assert_eq!(
-        (
-            &run["output"]["text"],
-            &run["usage"]["calls"],
-            &run["usage"]["estimated"]
-        ),
-        (&json!("50"), &json!(4), &json!(true))
-    );
+    assert_eq!(run["output"]["text"], "50");
+    assert_eq!(run["usage"]["calls"], 4);
+    assert_eq!(run["usage"]["estimated"], true);
 }
 
 #[tokio::test]
@@ -104,42 +102,28 @@ async fn a_rejected_key_and_the_prompt_reach_no_log_and_the_key_no_caller() {
 
 #[tokio::test]
 async fn a_provider_that_is_not_there_or_is_this_server_is_named() {
-    let free = || {
-        std::net::TcpListener::bind("127.0.0.1:0")
-            .unwrap()
-            .local_addr()
-            .unwrap()
-            .to_string()
-    };
-    let setup = |address: &str| {
-        Setup::bare()
-            .env("OPENAI_BASE_URL", &format!("http://{address}/v1"))
-            .env("THINKTWICE_MODEL", "bon")
-    };
     // Bound but not listening, so that nothing else can take the port.
     let closed = tokio::net::TcpSocket::new_v4().unwrap();
     closed.bind("127.0.0.1:0".parse().unwrap()).unwrap();
-    let absent = setup(&closed.local_addr().unwrap().to_string())
-        .serve()
-        .await;
-    assert!(
-        problem(
-            absent.request(BON, json!({"prompt": "?"})),
-            502,
-            "cannot be reached"
-        )
-        .await
-        .get("usage")
-        .is_none()
-    );
-    let own = free();
-    problem(
-        setup(&own)
-            .serve_on(&own)
-            .await
-            .request(BON, json!({"prompt": "?"})),
-        502,
-        "points back at this",
-    )
-    .await;
+    let closed_address = closed.local_addr().unwrap().to_string();
+    let server = with_provider_at(&closed_address).serve().await;
+    let request = server.request(BON, json!({"prompt": "?"}));
+    let unreached = problem(request, 502, "cannot be reached").await;
+    assert!(unreached.get("usage").is_none());
+
+    let own_address = free_address();
+    let server = with_provider_at(&own_address).serve_on(&own_address).await;
+    let request = server.request(BON, json!({"prompt": "?"}));
+    problem(request, 502, "points back at this").await;
+}
+
+fn with_provider_at(address: &str) -> Setup {
+    Setup::bare()
+        .env("OPENAI_BASE_URL", &format!("http://{address}/v1"))
+        .env("THINKTWICE_MODEL", "bon")
+}
+
+fn free_address() -> String {
+    let listener = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
+    listener.local_addr().unwrap().to_string()
 }

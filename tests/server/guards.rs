@@ -1,11 +1,11 @@
+//! Who may call, the limits on a client, and shutting down.
+
 use serde_json::json;
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::net::TcpStream;
 
-use crate::harness::{Setup, problem, status, until};
+use crate::harness::{BON, Setup, problem, status, until};
 use crate::provider::{Provider, Stalls, completion};
-
-const BON: &str = "bon/best_of_n";
 
 #[tokio::test]
 async fn with_keys_only_pages_and_probes_are_open() {
@@ -30,15 +30,27 @@ async fn with_keys_only_pages_and_probes_are_open() {
     for path in ["/healthz", "/readyz", "/openapi.json", "/docs"] {
         assert_eq!(status(server.get(path)).await, 200, "{path}");
     }
-    assert_eq!(
-        status(
-            server
-                .request(BON, json!({"prompt": "?"}))
-                .bearer_auth("two")
-        )
-        .await,
-        200
-    );
+    let request = server.request(BON, json!({"prompt": "?"}));
+    assert_eq!(status(request.bearer_auth("two")).await, 200);
+}
+
+#[tokio::test]
+async fn an_unknown_path_or_method_needs_a_key_unless_it_is_among_the_pages() {
+    let server = Setup::on(&Provider::saying("50").await)
+        .env("THINKTWICE_API_KEYS", "one")
+        .serve()
+        .await;
+    problem(server.get("/nope"), 401, "needs a key").await;
+    problem(server.get("/playground"), 401, "needs a key").await;
+    problem(server.post("/plugins"), 401, "needs a key").await;
+    problem(server.post("/plugins").bearer_auth("one"), 405, "POST").await;
+    problem(server.post("/healthz"), 405, "POST").await;
+    problem(server.post("/docs/"), 405, "POST").await;
+    problem(server.get("/playground/"), 404, "no route").await;
+    problem(server.post("/playground/nope.js"), 404, "no route").await;
+    let known = "there are /plugins, /invoke/{plugin}/{function}, /games/riddle, \
+                 /v1/chat/completions, /v1/models, /mcp, /docs";
+    problem(server.get("/nope").bearer_auth("one"), 404, known).await;
 }
 
 #[tokio::test]
@@ -73,9 +85,10 @@ async fn other_sites_and_other_host_names_need_permission() {
         200
     );
     let allowed = call("origin", "https://app.example").send().await.unwrap();
-    assert!(
-        allowed.status() == 200
-            && allowed.headers()["access-control-allow-origin"] == "https://app.example"
+    assert_eq!(allowed.status(), 200);
+    assert_eq!(
+        allowed.headers()["access-control-allow-origin"],
+        "https://app.example"
     );
 }
 
@@ -98,10 +111,8 @@ async fn a_large_body_is_refused_and_a_slow_client_is_dropped() {
             "did not arrive",
         ),
     ] {
-        let (mut client, mut reply) = (
-            TcpStream::connect(&server.address).await.unwrap(),
-            String::new(),
-        );
+        let mut client = TcpStream::connect(&server.address).await.unwrap();
+        let mut reply = String::new();
         client.write_all(sent.as_bytes()).await.unwrap();
         let closed = tokio::time::timeout(
             std::time::Duration::from_secs(60),
@@ -131,54 +142,10 @@ async fn sigterm_lets_running_work_finish() {
     );
     until(|| provider.received().len() == 3).await;
     let kill = format!("kill -TERM {}", server.process.id().unwrap());
-    assert!(
-        std::process::Command::new("sh")
-            .args(["-c", &kill])
-            .status()
-            .unwrap()
-            .success()
-    );
+    let killed = std::process::Command::new("sh")
+        .args(["-c", &kill])
+        .status();
+    assert!(killed.unwrap().success());
     assert_eq!(running.await.unwrap().unwrap().status(), 200);
     assert!(server.process.wait().await.unwrap().success());
-}
-
-#[tokio::test]
-async fn metrics_and_json_logs_follow_a_run_and_callers_add_no_series() {
-    let server = Setup::on(&Provider::saying("50").await)
-        .env("THINKTWICE_LOG_FORMAT", "json")
-        .serve()
-        .await;
-    let request = server
-        .request(BON, json!({"prompt": "?", "model": "made-up"}))
-        .header("x-request-id", "mine");
-    assert_eq!(
-        request.send().await.unwrap().headers()["x-request-id"],
-        "mine"
-    );
-    let metrics = server
-        .get("/metrics")
-        .send()
-        .await
-        .unwrap()
-        .text()
-        .await
-        .unwrap();
-    for line in [
-        r#"thinktwice_runs_total{function="bon/best_of_n",result="ok"} 1"#,
-        r#"thinktwice_upstream_calls_total{provider="openai"} 3"#,
-        r#"thinktwice_tokens_total{kind="prompt"} 30"#,
-    ] {
-        assert!(
-            metrics.contains(line) && !metrics.contains("made-up"),
-            "{metrics}"
-        );
-    }
-    let ended: serde_json::Value =
-        serde_json::from_str(server.log().lines().last().unwrap()).unwrap();
-    assert!(
-        ended["calls"] == 3
-            && ended["spans"][0]["request_id"] == "mine"
-            && ended["spans"][1]["run_id"].is_string(),
-        "{ended}"
-    );
 }

@@ -10,6 +10,8 @@ use tokio::process::{Child, Command};
 
 use crate::provider::Provider;
 
+pub const BON: &str = "bon/best_of_n";
+
 pub struct Setup {
     home: TempDir,
     environment: Vec<(String, String)>,
@@ -84,20 +86,14 @@ impl Setup {
             client,
         };
         until(|| {
-            ["listening on", "error: "]
-                .iter()
-                .any(|line| server.log().contains(line))
+            let log = server.log();
+            log.contains("listening on") || log.contains("error: ")
         })
         .await;
         let log = server.log();
-        server.address = log
-            .split("listening on http://")
-            .nth(1)
-            .expect(&log)
-            .split(' ')
-            .next()
-            .unwrap()
-            .into();
+        let (_, rest) = log.split_once("listening on http://").expect(&log);
+        let (address, _) = rest.split_once(' ').unwrap();
+        server.address = address.into();
         server
     }
 }
@@ -135,12 +131,10 @@ pub async fn status(request: RequestBuilder) -> u16 {
 /// Asserts that the request gets a problem with this status, whose detail holds `words`.
 pub async fn problem(request: RequestBuilder, status: u16, words: &str) -> Value {
     let response = request.send().await.unwrap();
+    assert_eq!(response.status(), status);
     assert_eq!(
-        (
-            response.status().as_u16(),
-            &response.headers()["content-type"]
-        ),
-        (status, &"application/problem+json".parse().unwrap())
+        response.headers()["content-type"],
+        "application/problem+json"
     );
     let problem: Value = response.json().await.unwrap();
     assert!(
@@ -152,25 +146,17 @@ pub async fn problem(request: RequestBuilder, status: u16, words: &str) -> Value
 
 /// Each event's name and data.
 pub async fn events(response: Response) -> Vec<(String, Value)> {
-    let field = |block: &str, name: &str| {
-        block
-            .lines()
-            .find_map(|line| line.strip_prefix(name))
-            .map(String::from)
-    };
-    let event = |block: &str| {
-        Some((
-            field(block, "event: ")?,
-            serde_json::from_str(&field(block, "data: ")?).unwrap(),
-        ))
-    };
-    response
-        .text()
-        .await
-        .unwrap()
-        .split("\n\n")
-        .filter_map(event)
-        .collect()
+    let mut events = Vec::new();
+    for block in response.text().await.unwrap().split("\n\n") {
+        if let (Some(name), Some(data)) = (field(block, "event: "), field(block, "data: ")) {
+            events.push((name.into(), serde_json::from_str(data).unwrap()));
+        }
+    }
+    events
+}
+
+fn field<'a>(block: &'a str, prefix: &str) -> Option<&'a str> {
+    block.lines().find_map(|line| line.strip_prefix(prefix))
 }
 
 /// Waits for something that must happen. The limit only keeps a failure from hanging.

@@ -6,9 +6,11 @@
 )]
 
 mod commands;
+mod document;
 mod embedded;
 mod faults;
 mod guards;
 mod harness;
+mod logs;
 mod provider;
 mod routes;

@@ -1,4 +1,4 @@
-//! An OpenAI-compatible provider on loopback that answers from a script and keeps what it was sent.
+//! An OpenAI-compatible provider on loopback. It answers from a script and keeps what it was sent.
 
 use std::convert::Infallible;
 use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
@@ -61,6 +61,11 @@ pub fn completion(text: &str) -> Response {
         json!({"message": {"role": "assistant", "content": text}, "finish_reason": "stop"});
     Json(json!({"choices": [choice], "usage": {"prompt_tokens": 10, "completion_tokens": 5}}))
         .into_response()
+}
+
+/// Billed 3 tokens.
+pub fn embedding() -> Response {
+    Json(json!({"data": [{"embedding": [1, 0]}], "usage": {"prompt_tokens": 3}})).into_response()
 }
 
 pub fn refusal(status: u16, message: &str) -> Response {

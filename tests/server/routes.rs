@@ -1,11 +1,11 @@
+//! Each route, from the request to what the provider is sent and back.
+
 use axum::Json;
 use axum::response::IntoResponse;
-use serde_json::{Value, json};
+use serde_json::json;
 
-use crate::harness::{Setup, events, problem, status, until};
-use crate::provider::{self, Provider, Stalls, completion};
-
-const BON: &str = "bon/best_of_n";
+use crate::harness::{BON, Setup, events, problem, status, until};
+use crate::provider::{self, Provider, Stalls, completion, embedding};
 
 #[tokio::test]
 async fn a_sample_is_the_caller_s_messages_and_settings_and_nothing_more() {
@@ -22,30 +22,37 @@ async fn a_sample_is_the_caller_s_messages_and_settings_and_nothing_more() {
             json!({"messages": messages, "n": 2, "extra_body": {"top_p": 0.5}}),
         )
         .await;
-    assert_eq!(
-        run["usage"],
-        json!({"calls": 2, "prompt_tokens": 20, "completion_tokens": 10, "cost_usd": null, "estimated": false})
-    );
+    let usage = json!({
+        "calls": 2,
+        "prompt_tokens": 20,
+        "completion_tokens": 10,
+        "cost_usd": null,
+        "estimated": false,
+    });
+    assert_eq!(run["usage"], usage);
     let sent = &provider.received()[0];
+    assert_eq!(sent.uri, "/v1/chat/completions");
     assert_eq!(
-        (&*sent.uri, &sent.body),
-        (
-            "/v1/chat/completions",
-            &json!({"model": "mock", "top_p": 0.5, "messages": messages})
-        )
+        sent.body,
+        json!({"model": "mock", "top_p": 0.5, "messages": messages})
     );
-    assert!(
-        sent.headers["authorization"] == "Bearer upstream-secret"
-            && sent.headers["openai-organization"] == "org"
-    );
+    assert_eq!(sent.headers["authorization"], "Bearer upstream-secret");
+    assert_eq!(sent.headers["openai-organization"], "org");
 }
 
 #[tokio::test]
 async fn models_in_the_file_go_to_their_providers_at_their_prices() {
     let (cheap, dear) = (Provider::saying("49").await, Provider::saying("50").await);
     let toml = format!(
-        "provider = 'openai'\n[providers.dear]\nbase_url = '{}'\napi_version = '1'\napi_key = 'key'\n\
-         [models.strong]\nprovider = 'dear'\nname = 'a/b'\nprice = {{ input = 1000, output = 2000 }}",
+        "provider = 'openai'
+         [providers.dear]
+         base_url = '{}'
+         api_version = '1'
+         api_key = 'key'
+         [models.strong]
+         provider = 'dear'
+         name = 'a/b'
+         price = {{ input = 1000, output = 2000 }}",
         dear.url
     );
     let server = Setup::on(&cheap).toml(&toml).serve().await;
@@ -55,18 +62,14 @@ async fn models_in_the_file_go_to_their_providers_at_their_prices() {
             json!({"prompt": "?", "model": "strong", "n": 9, "budget": {"max_cost_usd": 0.12}}),
         )
         .await;
-    assert_eq!(
-        (&run["output"]["stop"], &run["usage"]["cost_usd"]),
-        (&json!("budget"), &json!(0.06))
-    );
+    assert_eq!(run["output"]["stop"], "budget");
+    assert_eq!(run["usage"]["cost_usd"], 0.06);
     let sent = &dear.received()[0];
     assert_eq!(
-        (&*sent.uri, sent.headers["api-key"].as_bytes()),
-        (
-            "/openai/deployments/a%2Fb/chat/completions?api-version=1",
-            &b"key"[..]
-        )
+        sent.uri,
+        "/openai/deployments/a%2Fb/chat/completions?api-version=1"
     );
+    assert_eq!(sent.headers["api-key"], "key");
     assert!(sent.body["max_tokens"].is_u64() && cheap.received().is_empty());
 }
 
@@ -82,19 +85,18 @@ async fn the_only_model_of_a_base_url_is_the_default() {
         .serve()
         .await;
     server.invoke(BON, json!({"prompt": "?", "n": 1})).await;
-    assert_eq!(
-        (
-            &provider.received()[1].body["model"],
-            status(server.get("/readyz")).await
-        ),
-        (&json!("lone"), 200)
-    );
+    assert_eq!(provider.received()[1].body["model"], "lone");
+    assert_eq!(status(server.get("/readyz")).await, 200);
 }
 
 #[tokio::test]
 async fn events_carry_the_text_as_it_is_written() {
-    let stream = "data: {\"choices\":[{\"delta\":{\"content\":\"5\"}}]}\r\n\r\n: ping\r\n\r\n\
-                  data: {\"choices\":[{\"delta\":{\"content\":\"0\"},\"finish_reason\":\"stop\"}]}\n\ndata: [DONE]\n\n";
+    let stream = concat!(
+        r#"data: {"choices":[{"delta":{"content":"5"}}]}"#,
+        "\r\n\r\n: ping\r\n\r\n",
+        r#"data: {"choices":[{"delta":{"content":"0"},"finish_reason":"stop"}]}"#,
+        "\n\ndata: [DONE]\n\n",
+    );
     let provider = Provider::start(|_| provider::events(stream)).await;
     let server = Setup::on(&provider).serve().await;
     let request = server
@@ -105,13 +107,9 @@ async fn events_carry_the_text_as_it_is_written() {
         events.iter().map(|(name, _)| name).collect::<Vec<_>>(),
         ["started", "delta", "delta", "candidate", "verdict", "done"]
     );
-    assert_eq!(
-        (
-            &events[5].1["output"]["answer"],
-            &events[5].1["usage"]["estimated"]
-        ),
-        (&json!("50"), &json!(true))
-    );
+    let (_, envelope) = &events[5];
+    assert_eq!(envelope["output"]["answer"], "50");
+    assert_eq!(envelope["usage"]["estimated"], true);
 }
 
 #[tokio::test]
@@ -169,25 +167,24 @@ async fn a_webhook_gets_the_reply_and_decides() {
         .toml(&format!("[webhooks.mine]\nurl = '{}/hook'", provider.url))
         .serve()
         .await;
-    let input = json!({"prompt": "?", "reflect": false, "verifiers": [{"type": "webhook", "name": "mine"}]});
+    let verifiers = json!([{"type": "webhook", "name": "mine"}]);
+    let input = json!({"prompt": "?", "reflect": false, "verifiers": verifiers});
     assert_eq!(
         server.invoke("reflexion/reflexion", input).await["output"]["verified"],
         true
     );
     let hooked = &provider.received()[1];
     assert_eq!(
-        (&hooked.body, hooked.headers.get("authorization")),
-        (&json!({"prompt": "?", "text": "49", "answer": "49"}), None)
+        hooked.body,
+        json!({"prompt": "?", "text": "49", "answer": "49"})
     );
+    assert_eq!(hooked.headers.get("authorization"), None);
 }
 
 #[tokio::test]
 async fn a_lesson_from_a_recovery_reaches_the_next_run() {
     let provider = Provider::start(|request| match request.body.to_string() {
-        _ if request.uri == "/v1/embeddings" => {
-            Json(json!({"data": [{"embedding": [1, 0]}], "usage": {"prompt_tokens": 3}}))
-                .into_response()
-        }
+        _ if request.uri == "/v1/embeddings" => embedding(),
         asked if asked.contains("Add boarders.") => completion("50"),
         asked if asked.contains("Do not try again yet") => completion("Add boarders."),
         _ => completion("26"),
@@ -196,13 +193,12 @@ async fn a_lesson_from_a_recovery_reaches_the_next_run() {
         .env("THINKTWICE_EMBEDDING_MODEL", "embedder")
         .serve()
         .await;
-    let input = json!({"prompt": "?", "namespace": "trains", "verifiers": [{"type": "answer", "expected": 50}]});
+    let verifiers = json!([{"type": "answer", "expected": 50}]);
+    let input = json!({"prompt": "?", "namespace": "trains", "verifiers": verifiers});
     for calls in [3, 1] {
         let usage = &server.invoke("router/solve", input.clone()).await["usage"];
-        assert_eq!(
-            (&usage["calls"], &usage["embedding_tokens"]),
-            (&json!(calls), &json!(3))
-        );
+        assert_eq!(usage["calls"], calls);
+        assert_eq!(usage["embedding_tokens"], 3);
     }
 }
 
@@ -222,40 +218,13 @@ async fn bodies_are_read_as_shells_send_them_and_mistakes_are_named() {
 }
 
 #[tokio::test]
-async fn the_document_s_server_is_the_address_that_the_caller_used() {
-    let server = Setup::on(&Provider::saying("50").await).serve().await;
-    let url = async |headers: &[(&str, &str)]| {
-        let request = headers
-            .iter()
-            .fold(server.get("/openapi.json"), |request, (name, value)| {
-                request.header(*name, *value)
-            });
-        request.send().await.unwrap().json::<Value>().await.unwrap()["servers"][0]["url"].take()
-    };
-    assert_eq!(url(&[("host", "localhost:9")]).await, "http://localhost:9");
-    let proxied = [
-        ("x-forwarded-proto", "https"),
-        ("x-forwarded-host", "a.example"),
-        ("x-forwarded-prefix", "/llm/"),
-    ];
-    assert_eq!(url(&proxied).await, "https://a.example/llm");
-}
-
-#[tokio::test]
 async fn the_openai_front_refuses_a_strategy_s_argument_outside_its_field() {
     let provider = Provider::saying("50").await;
     let server = Setup::on(&provider).serve().await;
     let request =
         json!({"model": "reflexion", "messages": [{"role": "user", "content": "?"}], "k": 1});
-    let reply = server
-        .post("/v1/chat/completions")
-        .json(&request)
-        .send()
-        .await
-        .unwrap()
-        .text()
-        .await
-        .unwrap();
+    let request = server.post("/v1/chat/completions").json(&request);
+    let reply = request.send().await.unwrap().text().await.unwrap();
     assert!(
         reply.contains("k: belongs inside") && provider.received().is_empty(),
         "{reply}"

@@ -1,16 +1,19 @@
 //! `POST /v1/chat/completions`.
 
-use axum::Json;
 use axum::body::Body;
 use axum::response::{IntoResponse, Response};
+use axum::{Extension, Json};
 use serde_json::Value;
 use utoipa::ToSchema;
+use utoipa_axum::routes;
 
 use super::error::{ErrorBody, OpenAiProblem};
 use super::plain;
 use super::request::Target;
 use super::response::{self, ChatOutput, ChunkStream};
-use crate::http::{State, body};
+use crate::http::body;
+use crate::http::problem::RUN_ERRORS;
+use crate::http::server::{Routes, State};
 use crate::llm::codec::chat::{ClientRequest, ResponseEncoder};
 use crate::llm::{Message, Relay};
 use crate::run::{Caller, Interest};
@@ -34,20 +37,46 @@ struct DocumentedRequest {
     thinktwice: Value,
 }
 
-/// OpenAI's chat completions. The model `STRATEGY@MODEL` or `STRATEGY` runs a strategy; any other is one plain call
-#[utoipa::path(post, path = "/v1/chat/completions", operation_id = "chat_completions", tag = "openai",
-    request_body(content = inline(DocumentedRequest),
-        example = json!({"model": "bon", "messages": [{"role": "user", "content": "What is 12 + 30?"}]})),
+pub fn routes() -> Routes {
+    Routes::default().routes(routes!(chat_completions))
+}
+
+#[utoipa::path(
+    post,
+    path = "/v1/chat/completions",
+    tag = "openai",
+    summary = "OpenAI's chat completions. The model `STRATEGY@MODEL` or `STRATEGY` runs a \
+               strategy; any other is one plain call",
+    request_body(
+        content = inline(DocumentedRequest),
+        example = json!({
+            "model": "bon",
+            "messages": [{"role": "user", "content": "What is 12 + 30?"}],
+            "thinktwice": {
+                "verifiers": [{"type": "answer", "expected": 42}],
+                "budget": {"max_calls": 50},
+            },
+        }),
+    ),
     responses(
-        (status = 200, description = "A chat completion, with the rest of the outcome in `thinktwice`",
-            content((Object = "application/json"), ("text/event-stream"))),
+        (
+            status = 200,
+            description = "A chat completion, with the rest of the outcome in `thinktwice`",
+            content((Object = "application/json"), ("text/event-stream")),
+        ),
         (status = "4XX", description = "The request was refused", body = ErrorBody),
-        (status = "5XX", description = "The request could not be served", body = ErrorBody)))]
-pub async fn chat_completions(server: State, body: Body) -> Result<Response, OpenAiProblem> {
-    let caller = Caller::Anonymous;
+        (status = "5XX", description = "The request could not be served", body = ErrorBody),
+    ),
+    extensions(("x-errors" = json!(RUN_ERRORS))),
+)]
+async fn chat_completions(
+    server: State,
+    Extension(caller): Extension<Caller>,
+    body: Body,
+) -> Result<Response, OpenAiProblem> {
     let request = ClientRequest::decode(body::read_object(body, &server.settings).await?)?;
-    let (model, streams, wants_usage) =
-        (request.model.clone(), request.streams, request.wants_usage);
+    let model = request.model.clone();
+    let (streams, wants_usage) = (request.streams, request.wants_usage);
     let Target {
         strategy,
         arguments,

@@ -1,12 +1,12 @@
 //! A problem, in the shape that OpenAI's clients read.
 
 use axum::Json;
-use axum::http::{HeaderName, HeaderValue};
+use axum::http::{HeaderMap, HeaderName, HeaderValue};
 use axum::response::{IntoResponse, Response};
 use serde::Serialize;
 use utoipa::ToSchema;
 
-use crate::http::problem::{Problem, headers_for, status_of};
+use crate::http::problem::{Problem, code_schema, error_response};
 use crate::run::{ErrorKind, Usage};
 
 pub const SHOULD_RETRY: HeaderName = HeaderName::from_static("x-should-retry");
@@ -24,7 +24,8 @@ struct OpenAiError {
     #[serde(rename = "type")]
     kind: &'static str,
     param: Option<String>,
-    code: &'static str,
+    #[schema(schema_with = code_schema)]
+    code: ErrorKind,
     /// Present when something was spent.
     #[serde(skip_serializing_if = "Option::is_none")]
     usage: Option<Usage>,
@@ -48,7 +49,7 @@ impl OpenAiProblem {
                 "server_error"
             },
             param: None,
-            code: problem.code,
+            code: problem.kind,
             usage: problem.usage,
         };
         ErrorBody { error }
@@ -58,11 +59,11 @@ impl OpenAiProblem {
 impl IntoResponse for OpenAiProblem {
     fn into_response(self) -> Response {
         let kind = self.0.kind;
-        let mut headers = headers_for(kind);
+        let mut headers = HeaderMap::new();
         // The SDKs repeat any 5xx twice, and would pay for the whole run each time.
         if kind != ErrorKind::Overloaded || self.0.usage.is_some() {
             headers.insert(SHOULD_RETRY, HeaderValue::from_static("false"));
         }
-        (status_of(kind), headers, Json(self.into_body())).into_response()
+        error_response(kind, (headers, Json(self.into_body())))
     }
 }

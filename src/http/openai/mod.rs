@@ -7,6 +7,14 @@ mod plain;
 mod request;
 mod response;
 
-pub use self::chat::*;
-pub use self::error::{OpenAiProblem, SHOULD_RETRY};
-pub use self::models::*;
+pub use self::error::{ErrorBody, OpenAiProblem, SHOULD_RETRY};
+use super::server::Routes;
+
+pub fn routes() -> Routes {
+    chat::routes().merge(models::routes())
+}
+
+/// Whether the clients of this path expect errors in OpenAI's format.
+pub fn owns_path(path: &str) -> bool {
+    path.starts_with("/v1/")
+}

@@ -3,32 +3,45 @@
 use axum::Json;
 use axum::extract::Path;
 use axum::extract::rejection::PathRejection;
+use axum::routing::get;
 use serde_json::{Value, json};
+use utoipa_axum::routes;
 
 use super::error::{ErrorBody, OpenAiProblem};
 use super::request::ModelName;
-use crate::http::State;
+use crate::http::server::{Routes, State};
 use crate::llm::Llm;
 use crate::plugins::AUTO;
 use crate::run::ErrorKind;
 
+pub fn routes() -> Routes {
+    Routes::default()
+        .routes(routes!(list_models))
+        // A model's name may hold slashes, which a path parameter in OpenAPI cannot.
+        .route("/v1/models/{*id}", get(get_model))
+}
+
 /// The strategies and the configured models
-#[utoipa::path(get, path = "/v1/models", operation_id = "list_models", tag = "openai",
+#[utoipa::path(
+    get,
+    path = "/v1/models",
+    tag = "openai",
     responses(
         (status = 200, description = "OpenAI's list of models", body = Object),
-        (status = "4XX", description = "The request was refused", body = ErrorBody)))]
-pub async fn models(server: State) -> Json<Value> {
+        (status = "4XX", description = "The request was refused", body = ErrorBody),
+    ),
+)]
+async fn list_models(server: State) -> Json<Value> {
     let strategies = server.registry.strategies();
     let mut strategies: Vec<&str> = strategies.map(|(strategy, _)| strategy.name).collect();
     // Apps offer the first model by default.
     strategies.sort_by_key(|name| *name != AUTO);
     let models = chat_models(&server.llm);
 
-    let mut data: Vec<Value> = strategies
-        .iter()
-        .chain(&models)
-        .map(|id| model_object(id))
-        .collect();
+    let mut data = Vec::new();
+    for name in strategies.iter().chain(&models) {
+        data.push(model_object(name));
+    }
     for model in &models {
         for strategy in &strategies {
             data.push(model_object(&format!("{strategy}@{model}")));
@@ -49,8 +62,8 @@ fn chat_models(llm: &Llm) -> Vec<&str> {
     models
 }
 
-/// Any name that would be accepted, since a provider's own models are not listed.
-pub async fn model(
+/// Describes any name that a request could use, since a provider's own models are not listed.
+async fn get_model(
     server: State,
     id: Result<Path<String>, PathRejection>,
 ) -> Result<Json<Value>, OpenAiProblem> {

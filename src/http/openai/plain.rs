@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 use serde_json::{Map, Value};
 
 use super::response::ChatOutput;
-use crate::http::Server;
+use crate::http::server::Server;
 use crate::kernel::{AdmittedRun, Arguments, input_schema};
 use crate::llm::{Chat, Llm, Params, Prompt, Relay, Wanted};
 use crate::run::{Caller, Ctx, Error, Result};

@@ -12,7 +12,7 @@ use serde_json::{Map, Value, json};
 use tokio::sync::mpsc::UnboundedReceiver;
 
 use super::error::OpenAiProblem;
-use crate::http::invoke::event_stream;
+use crate::http::sse;
 use crate::kernel::{Envelope, Failure, RunStream};
 use crate::llm::codec::chat::ResponseEncoder;
 use crate::llm::{Completion, Delta};
@@ -101,7 +101,8 @@ impl ChunkStream {
             Ok(envelope) => chunks.extend(self.last_chunks(envelope)),
             // Without an error event, a stream that ends early looks like a success.
             Err(failure) => {
-                chunks.push(json!(OpenAiProblem::from(failure).into_body()).to_string())
+                let body = OpenAiProblem::from(failure).into_body();
+                chunks.push(json!(body).to_string());
             }
         }
         Some(chunks)
@@ -119,11 +120,8 @@ impl ChunkStream {
         if !self.has_sent_deltas {
             chunks.push(self.encoder.completion_chunk(completion).to_string());
         }
-        chunks.push(
-            self.encoder
-                .closing_chunk(completion, extension)
-                .to_string(),
-        );
+        let closing = self.encoder.closing_chunk(completion, extension);
+        chunks.push(closing.to_string());
         if self.wants_usage {
             chunks.push(self.encoder.usage_chunk(&envelope.usage).to_string());
         }
@@ -139,6 +137,6 @@ impl IntoResponse for ChunkStream {
             Some((chunks.next().await?, chunks))
         });
         let data = opening.chain(rest.flat_map(stream::iter));
-        event_stream(data.map(|data| Event::default().data(data)))
+        sse::response(data.map(|data| Event::default().data(data)))
     }
 }

@@ -1,59 +1,75 @@
-//! The playground: one page and its assets, compiled into the binary. The page shows what models wrote, so its policy
-//! lets it load only its own files, call only this server, and turn no string into markup.
+//! The playground: one page and its assets, compiled into the binary.
 
 use axum::Router;
 use axum::http::header::{
     CACHE_CONTROL, CONTENT_SECURITY_POLICY, CONTENT_TYPE, X_CONTENT_TYPE_OPTIONS,
 };
-use axum::routing::get;
+use axum::response::{IntoResponse, Response};
+use axum::routing::{MethodRouter, get};
 
-const POLICY: &str = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; \
-    base-uri 'none'; form-action 'none'; frame-ancestors 'none'; require-trusted-types-for 'script'; trusted-types 'none'";
+/// The page shows what models wrote, so it may load only its own files, call only this server, and
+/// turn no string into markup.
+const POLICY: &str = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; \
+    connect-src 'self'; base-uri 'none'; form-action 'none'; frame-ancestors 'none'; \
+    require-trusted-types-for 'script'; trusted-types 'none'";
 
-const SCRIPT: &str = "text/javascript; charset=utf-8";
+const HTML: &str = "text/html; charset=utf-8";
+const SVG: &str = "image/svg+xml";
+const CSS: &str = "text/css; charset=utf-8";
+const JS: &str = "text/javascript; charset=utf-8";
 
-/// Path, media type and content.
-const FILES: &[(&str, &str, &str)] = &[
-    ("/", "text/html; charset=utf-8", include_str!("index.html")),
-    (
-        "/playground/icon.svg",
-        "image/svg+xml",
-        include_str!("icon.svg"),
-    ),
-    (
-        "/playground/style.css",
-        "text/css; charset=utf-8",
-        include_str!("style.css"),
-    ),
-    ("/playground/api.js", SCRIPT, include_str!("api.js")),
-    (
+const ASSETS: &[Asset] = &[
+    Asset::new("/", HTML, include_str!("index.html")),
+    Asset::new("/playground/icon.svg", SVG, include_str!("icon.svg")),
+    Asset::new("/playground/style.css", CSS, include_str!("style.css")),
+    Asset::new("/playground/api.js", JS, include_str!("api.js")),
+    Asset::new(
         "/playground/candidates.js",
-        SCRIPT,
+        JS,
         include_str!("candidates.js"),
     ),
-    ("/playground/dom.js", SCRIPT, include_str!("dom.js")),
-    ("/playground/form.js", SCRIPT, include_str!("form.js")),
-    ("/playground/main.js", SCRIPT, include_str!("main.js")),
-    ("/playground/result.js", SCRIPT, include_str!("result.js")),
-    ("/playground/run.js", SCRIPT, include_str!("run.js")),
-    (
-        "/playground/timeline.js",
-        SCRIPT,
-        include_str!("timeline.js"),
-    ),
+    Asset::new("/playground/dom.js", JS, include_str!("dom.js")),
+    Asset::new("/playground/form.js", JS, include_str!("form.js")),
+    Asset::new("/playground/main.js", JS, include_str!("main.js")),
+    Asset::new("/playground/result.js", JS, include_str!("result.js")),
+    Asset::new("/playground/run.js", JS, include_str!("run.js")),
+    Asset::new("/playground/timeline.js", JS, include_str!("timeline.js")),
 ];
 
-pub fn routes<S: Clone + Send + Sync + 'static>() -> Router<S> {
-    FILES
-        .iter()
-        .fold(Router::new(), |router, &(path, media_type, content)| {
-            let headers = [
-                (CONTENT_TYPE, media_type),
-                (CONTENT_SECURITY_POLICY, POLICY),
-                (X_CONTENT_TYPE_OPTIONS, "nosniff"),
-                // The names carry no version, and modules of two releases must not meet.
-                (CACHE_CONTROL, "no-cache"),
-            ];
-            router.route(path, get(move || std::future::ready((headers, content))))
-        })
+struct Asset {
+    path: &'static str,
+    media_type: &'static str,
+    content: &'static str,
+}
+
+impl Asset {
+    const fn new(path: &'static str, media_type: &'static str, content: &'static str) -> Self {
+        Self {
+            path,
+            media_type,
+            content,
+        }
+    }
+
+    fn response(&self) -> Response {
+        let headers = [
+            (CONTENT_TYPE, self.media_type),
+            (CONTENT_SECURITY_POLICY, POLICY),
+            (X_CONTENT_TYPE_OPTIONS, "nosniff"),
+            // The names carry no version, so a cache could mix the modules of two releases.
+            (CACHE_CONTROL, "no-cache"),
+        ];
+        (headers, self.content).into_response()
+    }
+}
+
+/// `not_found` answers for a missing asset, so that a browser is not asked for a key to learn that.
+pub fn pages<S: Clone + Send + Sync + 'static>(not_found: MethodRouter<S>) -> Router<S> {
+    let mut router = Router::new()
+        .route("/playground/", not_found.clone())
+        .route("/playground/{*missing}", not_found);
+    for asset in ASSETS {
+        router = router.route(asset.path, get(async move || asset.response()));
+    }
+    router
 }
