@@ -4,7 +4,7 @@ use rmcp::model::{CallToolResult, ContentBlock};
 use serde_json::json;
 
 use crate::kernel::{Envelope, Failure};
-use crate::run::{Event, excerpt};
+use crate::run::{Event, StampedEvent, excerpt};
 
 pub fn result(end: Result<Envelope, Failure>) -> CallToolResult {
     match end {
@@ -24,8 +24,13 @@ pub fn result(end: Result<Envelope, Failure>) -> CallToolResult {
 }
 
 /// A line for a person, such as `candidate: 42`.
-pub fn progress(event: &Event) -> String {
-    match event.summary() {
+pub fn progress(stamped: &StampedEvent) -> String {
+    let event = &stamped.event;
+    let summary = match event {
+        Event::Started { .. } => Some(&*stamped.function),
+        _ => event.summary(),
+    };
+    match summary {
         Some(summary) => format!("{}: {}", event.name(), excerpt(summary, 200)),
         None => event.name().into(),
     }

@@ -97,7 +97,7 @@ impl Tools {
                 Progress::Event(event) => {
                     count += 1.0;
                     let notice = ProgressNotificationParam::new(token.clone(), count)
-                        .with_message(report::progress(&event.event));
+                        .with_message(report::progress(&event));
                     // Sending fails only when the client has left, and that cancels this call.
                     let _ = request.peer.notify_progress(notice).await;
                 }

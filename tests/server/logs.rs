@@ -50,6 +50,13 @@ async fn invocations_model_calls_and_verifiers_are_nested_under_their_request() 
         .env("THINKTWICE_EMBEDDING_MODEL", "embedder")
         .serve()
         .await;
+    // The router embeds a prompt only when there is a lesson to recall.
+    let lesson = json!({"lesson": "Add boarders.", "namespace": "trains"});
+    assert_eq!(
+        status(server.request("memory/add", lesson).bearer_auth(KEY)).await,
+        200
+    );
+
     let verifiers = json!([{"type": "answer", "expected": 50}]);
     let input = json!({"prompt": "?", "namespace": "trains", "verifiers": verifiers});
     for accept in ["application/json", "text/event-stream"] {

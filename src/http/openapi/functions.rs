@@ -7,7 +7,8 @@ use crate::kernel::{Entry, Registry};
 use crate::plugins::{AUTO, RIDDLE};
 
 const INVOKE_EVENTS: &str = "With `Accept: text/event-stream`: `started`, then progress, then \
-    exactly one of `done` (the envelope) or `failed` (the problem). Each `data` is one JSON object.";
+    exactly one of `done` (the envelope) or `failed` (the problem). Each `data` is one JSON \
+    object.";
 
 pub fn add_operations(paths: &mut Value, registry: &Registry, event_overview: &str) {
     if let Ok(game) = registry.find(RIDDLE) {
