@@ -6,13 +6,14 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use axum::http::StatusCode;
+use serde_json::json;
 use utoipa::ToSchema;
 use utoipa::openapi::path::Operation;
 use utoipa::openapi::{Components, Content, Ref, Response, ResponseBuilder};
 
-use crate::http::openai::{self, ErrorBody};
+use crate::http::openai::{self, ErrorBody, OpenAiProblem};
 use crate::http::problem::{self, Problem, explain, status_of};
-use crate::run::ErrorKind;
+use crate::run::{Error, ErrorKind};
 
 const EXTENSION: &str = "x-errors";
 
@@ -31,7 +32,7 @@ pub fn add_responses(path: &str, operation: &mut Operation, components: &mut Com
         let (name, response) = if openai::owns_path(path) {
             (format!("openai_{codes}"), openai_response(&kinds))
         } else {
-            (codes, problem_response(&explain(&kinds)))
+            (codes, problem_response(&kinds))
         };
         let reference = Ref::from_response_name(&name);
         responses.insert(status.as_str().into(), reference.into());
@@ -42,7 +43,9 @@ pub fn add_responses(path: &str, operation: &mut Operation, components: &mut Com
         ("4XX", "The request was refused."),
         ("5XX", "The request could not be served."),
     ] {
-        let response = problem_response(description);
+        let response = ResponseBuilder::new()
+            .description(description)
+            .content(problem::MEDIA_TYPE, content::<Problem>());
         responses.entry(range.into()).or_insert(response.into());
     }
 }
@@ -71,22 +74,32 @@ fn take_kinds(operation: &mut Operation) -> BTreeSet<ErrorKind> {
     kinds
 }
 
-fn problem_response(description: &str) -> Response {
+fn problem_response(kinds: &[ErrorKind]) -> Response {
+    let mut body = content::<Problem>();
+    body.example = Some(json!(Problem::from(example_error(kinds))));
     ResponseBuilder::new()
-        .description(description)
-        .content(problem::MEDIA_TYPE, content::<Problem>())
+        .description(explain(kinds))
+        .content(problem::MEDIA_TYPE, body)
         .build()
 }
 
 fn openai_response(kinds: &[ErrorKind]) -> Response {
+    let mut body = content::<ErrorBody>();
+    body.example = Some(json!(OpenAiProblem::from(example_error(kinds)).into_body()));
     let mut response = ResponseBuilder::new()
         .description(explain(kinds))
-        .content("application/json", content::<ErrorBody>());
+        .content("application/json", body);
     // A panic is reported as a problem on every path.
     if kinds.contains(&ErrorKind::Internal) {
         response = response.content(problem::MEDIA_TYPE, content::<Problem>());
     }
     response.build()
+}
+
+/// Without an example, Swagger UI would show the same code under every status.
+fn example_error(kinds: &[ErrorKind]) -> Error {
+    let kind = kinds[0];
+    kind.because(kind.meaning())
 }
 
 fn content<T: ToSchema>() -> Content {

@@ -72,26 +72,19 @@ fn query_parameters(function: &Entry) -> Vec<Value> {
 }
 
 fn request_body(function: &Entry) -> Value {
-    let mut schema = function.input_schema.clone();
+    let content = json!({"schema": function.input_schema, "example": example(function)});
+    json!({"required": true, "content": {"application/json": content}})
+}
+
+fn example(function: &Entry) -> Value {
     let mut example = function.example.clone();
     // This is enough for every function's example to finish.
-    let budget = json!({"max_calls": 50});
-    schema["properties"]["budget"]["examples"] = json!([budget]);
-    example["budget"] = budget;
-
-    // The examples' questions are sums, so any right reply has a digit.
-    let verifiers = json!([{"type": "regex", "pattern": "[0-9]"}]);
-    if let Some(property) = schema["properties"].get_mut("verifiers") {
-        property["examples"] = json!([verifiers]);
-    }
-    // Most people try the router first, so its example shows a verifier too.
+    example["budget"] = json!({"max_calls": 50});
+    // Most people try the router first, so its example shows a verifier too. Its question is a sum.
     if let Some(strategy) = function.info.strategy
         && strategy.name == AUTO
     {
-        example["verifiers"] = verifiers;
+        example["verifiers"] = json!([{"type": "regex", "pattern": "[0-9]"}]);
     }
-    json!({
-        "required": true,
-        "content": {"application/json": {"schema": schema, "example": example}},
-    })
+    example
 }
