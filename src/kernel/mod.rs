@@ -19,4 +19,4 @@ pub use execution::{AdmittedRun, Envelope, Failure, Progress, RunStream};
 pub use function::{Function, Info, Plugin, Schemas, StrategyInfo};
 pub use mark::{Ceilings, Mark};
 pub use registry::{Entry, Handle, Registry};
-pub use schema::input_schema;
+pub use schema::{input_schema, output_schema};

@@ -12,7 +12,7 @@ use crate::verify::examine;
 // The arguments that say how a reply's final answer is found.
 #[derive(Clone, Debug, Deserialize, ToSchema)]
 pub struct Reading {
-    /// What kind of final answer to read from each reply.
+    /// What kind of final answer to read from each reply or text.
     #[serde(default)]
     #[schema(default = "auto")]
     pub answer_kind: Kind,

@@ -154,9 +154,15 @@ def test_a_strategy_that_fails_while_streaming_is_raised(client: openai.OpenAI) 
 
 
 def test_closing_a_stream_stops_the_upstream_calls(client: openai.OpenAI, provider: Provider) -> None:
-    with client.chat.completions.create(model="bon@hangs", messages=ASKED, stream=True):
-        wait_until(lambda: len(provider.asked) == 3)
-    wait_until(lambda: len(provider.abandoned) == 3)
+    # An earlier test's cancelled calls may still be arriving, so these have a prompt of their own.
+    messages = [{"role": "user", "content": "Is anyone still there?"}]
+
+    def count(requests: list[dict]) -> int:
+        return sum(request["messages"] == messages for request in requests)
+
+    with client.chat.completions.create(model="bon@hangs", messages=messages, stream=True):
+        wait_until(lambda: count(provider.asked) == 3)
+    wait_until(lambda: count(provider.abandoned) == 3)
 
 
 def test_models_are_listed_to_those_with_a_key(guarded_server: str) -> None:

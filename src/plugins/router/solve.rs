@@ -21,6 +21,7 @@ pub struct Solve {
     pub recall: Handle<Recall>,
 }
 
+/// What any strategy returns.
 #[derive(Serialize, ToSchema)]
 pub struct Output {
     #[serde(flatten)]
