@@ -1,7 +1,7 @@
 //! Finds out which strategy is worth its cost on a file of questions.
 //!
-//! Strategies run through the registry and the admission, as they do for any front. They never see a
-//! gold answer, and whatever can be refused is refused before the first call.
+//! Strategies run through the registry and the admission, as they do for any front. They never see
+//! a gold answer, and whatever can be refused is refused before the first call.
 //!
 //! Start at `evaluate`, which takes these steps:
 //! 1. `load` turns the rows that `file` reads into questions.

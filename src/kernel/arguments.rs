@@ -52,7 +52,8 @@ impl Arguments {
         mark::models(&self.schema["properties"][name], argument)
     }
 
-    /// Writes `model` wherever the argument `name` holds a model's name, as a list of verifiers may.
+    /// Writes `model` wherever the argument `name` holds a model's name, as a list of verifiers
+    /// may.
     pub fn set_nested_models(&self, name: &str, argument: &mut Value, model: &Value) {
         mark::set_models(&self.schema["properties"][name], argument, model);
     }

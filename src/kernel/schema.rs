@@ -37,7 +37,8 @@ fn standalone(schema: RefOr<Schema>, named: Vec<(String, RefOr<Schema>)>) -> Val
     schema
 }
 
-/// Joins the lines that a doc comment was wrapped into. Paragraphs and list items keep their breaks.
+/// Joins the lines that a doc comment was wrapped into. Paragraphs and list items keep their
+/// breaks.
 fn unwrap_description(schema: &mut Keywords) {
     let Some(Value::String(description)) = schema.get_mut("description") else {
         return;

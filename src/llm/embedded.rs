@@ -117,7 +117,8 @@ impl Backend for Embedded {
 
     fn readiness(&self) -> Readiness {
         match self.chat.state() {
-            // Idle means that it is fetched on first use, which a server that is not ready would never see.
+            // Idle means that it is fetched on first use, which a server that is not ready would
+            // never see.
             State::Idle | State::Ready => Readiness::Ready,
             State::Loading(progress) => Readiness::Loading(progress),
             State::Failed(cause) => Readiness::Failed(cause),

@@ -92,8 +92,8 @@ impl Extra {
         names.filter(|name| shapes_the_answer(name)).chain(tools)
     }
 
-    /// Removes the fields that another provider might refuse, and returns their names. A request not
-    /// to store the prompt stays, since going without it is worse than being refused.
+    /// Removes the fields that another provider might refuse, and returns their names. A request
+    /// not to store the prompt stays, since going without it is worse than being refused.
     pub fn keep_portable(&mut self) -> Vec<String> {
         let (kept, removed): (Map<_, _>, Map<_, _>) = std::mem::take(&mut self.fields)
             .into_iter()

@@ -30,7 +30,8 @@ impl ToolCall {
         serde_json::from_str(&self.arguments).unwrap_or_else(|_| json!(self.arguments))
     }
 
-    /// The name and arguments as a value, so that key order and spacing do not make two calls differ.
+    /// The name and arguments as a value, so that key order and spacing do not make two calls
+    /// differ.
     pub fn by_value(&self) -> Value {
         json!({"name": self.name, "arguments": self.parsed_arguments()})
     }

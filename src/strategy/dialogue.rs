@@ -45,9 +45,9 @@ impl Dialogue {
         self.turns.push(Utterance { said, heard });
     }
 
-    /// The latest rounds as the next speaker sees them. For the opener they start with its own turn,
-    /// so that they can follow the message that set it going. For the responder they start with the
-    /// opener's turn.
+    /// The latest rounds as the next speaker sees them. For the opener they start with its own
+    /// turn, so that they can follow the message that set it going. For the responder they start
+    /// with the opener's turn.
     pub fn view(&self) -> Vec<Message> {
         let next_speaker = self.turns.len() % 2;
         let first_shown = self

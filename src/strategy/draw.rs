@@ -71,8 +71,8 @@ impl<'a> Sampler<'a> {
         Ok(self.draw_wave(vec![draw]).await?.first_mut())
     }
 
-    /// Makes all the `draws` at once, and returns the samples that came. A failed call is a warning,
-    /// unless the sampler is left with no sample at all.
+    /// Makes all the `draws` at once, and returns the samples that came. A failed call is a
+    /// warning, unless the sampler is left with no sample at all.
     pub async fn draw_wave(&mut self, draws: Vec<Draw<'_>>) -> Result<&mut [Sample]> {
         let (kept_before, peers) = (self.samples.len(), draws.len());
         let mut wave = FuturesOrdered::new();

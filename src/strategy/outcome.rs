@@ -56,8 +56,8 @@ pub struct WinningReply {
     /// The winning reply's tool calls, when `extra_body` offered tools and it made some.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub tool_calls: Vec<ToolCall>,
-    /// With `tool_calls`: the reply's other fields, such as its reasoning, which some providers want
-    /// back.
+    /// With `tool_calls`: the reply's other fields, such as its reasoning, which some providers
+    /// want back.
     #[serde(default, skip_serializing_if = "Map::is_empty")]
     #[schema(value_type = Object)]
     pub message: Map<String, Value>,

@@ -133,8 +133,8 @@ impl Tally {
     }
 }
 
-/// An answer must agree with every form in a group. "0.5%" equals both 0.5 and 0.005, which must not
-/// vote together because of it.
+/// An answer must agree with every form in a group. "0.5%" equals both 0.5 and 0.005, which must
+/// not vote together because of it.
 fn matching_group(groups: &[Group], answer: &Answer) -> Option<usize> {
     groups
         .iter()

@@ -1,7 +1,7 @@
 //! What a model may be told of a pattern that its reply did not match.
 //!
-//! `^\d{4}$` is a form, and helps the next attempt. Whatever a pattern spells out, as `(?i)paris\w*`
-//! does, may be the answer itself.
+//! `^\d{4}$` is a form, and helps the next attempt. Whatever a pattern spells out, as
+//! `(?i)paris\w*` does, may be the answer itself.
 
 use std::ops::Range;
 

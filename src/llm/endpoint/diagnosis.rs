@@ -46,8 +46,8 @@ const SIGNS_OF_UNSUPPORTED: &[&str] = &[
     "only 1 is allowed",
 ];
 
-/// The codes and the phrases, without their punctuation, by which they say that the parameter `NAME`
-/// itself is unknown.
+/// The codes and the phrases, without their punctuation, by which they say that the parameter
+/// `NAME` itself is unknown.
 const CODES_OF_UNKNOWN_NAME: [&str; 2] = ["unsupported_parameter", "unknown_parameter"];
 const PHRASES_OF_UNKNOWN_NAME: &[&str] = &[
     "NAME is not supported with this model",

@@ -32,8 +32,8 @@ impl TokenSampler {
     }
 }
 
-/// Sets to zero the tokens that cannot be among the likeliest `top_p`: all of them together hold less
-/// than the share that is left out. The choice stays the same, and candle's sort of the whole
+/// Sets to zero the tokens that cannot be among the likeliest `top_p`: all of them together hold
+/// less than the share that is left out. The choice stays the same, and candle's sort of the whole
 /// vocabulary becomes fast, since nearly all its values are then equal.
 fn drop_tail(probabilities: &mut [f32], top_p: f64) {
     let cutoff = ((1.0 - top_p) / probabilities.len() as f64) as f32;

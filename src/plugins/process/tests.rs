@@ -445,7 +445,8 @@ async fn the_built_in_keeps_to_the_operator_s_ceiling() {
     );
 }
 
-/// The address of a provider whose model is right only once it has been told `lesson`, and which embeds all alike.
+/// The address of a provider whose model is right only once it has been told `lesson`, and which
+/// embeds all alike.
 async fn teachable_provider(lesson: &'static str) -> String {
     let chat = move |body: String| async move {
         let text = match (body.contains(lesson), body.contains("It is 26.")) {

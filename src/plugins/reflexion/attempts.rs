@@ -1,5 +1,5 @@
-//! Reflexion (Shinn et al., 2023): attempt, verify, reflect, and try again with everything learnt so
-//! far.
+//! Reflexion (Shinn et al., 2023): attempt, verify, reflect, and try again with everything learnt
+//! so far.
 
 use minijinja::context;
 use minijinja::value::Serde;
@@ -25,8 +25,8 @@ pub struct Reflexion {
     #[serde(default = "default_k")]
     #[schema(default = default_k, minimum = 1, maximum = 32)]
     k: usize,
-    /// Spend one call after each failure on working out what went wrong. If false, only the feedback
-    /// is passed on.
+    /// Spend one call after each failure on working out what went wrong. If false, only the
+    /// feedback is passed on.
     #[serde(default = "default_reflect")]
     #[schema(default = default_reflect)]
     reflect: bool,

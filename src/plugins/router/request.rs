@@ -19,7 +19,8 @@ pub struct RouterRequest {
     #[serde(flatten)]
     #[schema(value_type = Task)]
     pub arguments: Map<String, Value>,
-    /// `auto` takes Reflexion when there are verifiers, and otherwise best-of-N with early stopping.
+    /// `auto` takes Reflexion when there are verifiers, and otherwise best-of-N with early
+    /// stopping.
     #[schema(default = "auto")]
     pub strategy: Option<String>,
     /// A stronger model, used only when the result fails its verifiers or, with none, at most

@@ -40,7 +40,8 @@ pub fn is_doubtful(outcome: &Outcome) -> bool {
     }
 }
 
-/// The stronger model's result, unless it lost the answer, with the candidates and warnings of both.
+/// The stronger model's result, unless it lost the answer, with the candidates and warnings of
+/// both.
 pub fn escalated(
     mut first: OutcomeWithLesson,
     mut stronger: OutcomeWithLesson,

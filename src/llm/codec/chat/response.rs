@@ -191,8 +191,8 @@ impl ResponseDecoder {
         }
     }
 
-    /// The position of the call that `piece` goes on with. Gemini gives no index, or the same one to
-    /// every call, so a name without a known id starts a new call.
+    /// The position of the call that `piece` goes on with. Gemini gives no index, or the same one
+    /// to every call, so a name without a known id starts a new call.
     fn continued_call(&self, piece: &ToolCallDelta) -> Option<usize> {
         if !self.is_streamed {
             return None;
