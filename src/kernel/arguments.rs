@@ -1,4 +1,4 @@
-//! The arguments that a function takes: their schema, their marks and their check.
+//! The arguments that a function takes: their schema, their tags and their check.
 
 use std::sync::OnceLock;
 
@@ -6,12 +6,12 @@ use jsonschema::Validator;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
-use super::mark::{self, Mark};
+use super::tag::{self, Tag};
 use super::validation::{explain, normalise};
 use crate::run::{Error, Result, excerpt};
 
 pub struct Arguments {
-    /// With its marks.
+    /// With its tags.
     schema: Value,
     /// Compiled on first use, since most servers and commands call few of the functions.
     validator: OnceLock<Validator>,
@@ -25,37 +25,37 @@ impl Arguments {
         }
     }
 
-    /// The schema with its marks, which are not for publishing.
+    /// The schema with its tags, which are not for publishing.
     pub fn schema(&self) -> &Value {
         &self.schema
     }
 
     pub fn published_schema(&self) -> Value {
-        mark::without_marks(self.schema.clone())
+        tag::without_tags(self.schema.clone())
     }
 
     pub fn takes(&self, name: &str) -> bool {
         self.schema["properties"].get(name).is_some()
     }
 
-    pub fn mark(&self, name: &str) -> Option<Mark> {
-        Mark::of(&self.schema["properties"][name])
+    pub fn tag(&self, name: &str) -> Option<Tag> {
+        Tag::of(&self.schema["properties"][name])
     }
 
     /// Whether only the caller may set this argument, and not a model that calls the function.
     pub fn is_callers_choice(&self, name: &str) -> bool {
-        matches!(self.mark(name), Some(Mark::Model | Mark::CallerOnly))
+        matches!(self.tag(name), Some(Tag::Model | Tag::CallerOnly))
     }
 
     /// The models that the argument `name` names, at any depth.
     pub fn models_in<'a>(&self, name: &str, argument: &'a Value) -> Vec<&'a str> {
-        mark::models(&self.schema["properties"][name], argument)
+        tag::models(&self.schema["properties"][name], argument)
     }
 
     /// Writes `model` wherever the argument `name` holds a model's name, as a list of verifiers
     /// may.
     pub fn set_nested_models(&self, name: &str, argument: &mut Value, model: &Value) {
-        mark::set_models(&self.schema["properties"][name], argument, model);
+        tag::set_models(&self.schema["properties"][name], argument, model);
     }
 
     /// Fails with the name of the field at fault. Removes nulls, which stand for "not given".

@@ -5,9 +5,9 @@ mod admission;
 mod arguments;
 mod execution;
 mod function;
-mod mark;
 mod registry;
 mod schema;
+mod tag;
 #[cfg(test)]
 mod tests;
 mod validation;
@@ -17,6 +17,6 @@ pub use admission::Admission;
 pub use arguments::Arguments;
 pub use execution::{AdmittedRun, Envelope, Failure, Progress, RunStream};
 pub use function::{Function, Info, Plugin, Schemas, StrategyInfo};
-pub use mark::{Ceilings, Mark};
 pub use registry::{Entry, Handle, Registry};
 pub use schema::{input_schema, output_schema};
+pub use tag::{Ceilings, Tag};

@@ -10,8 +10,8 @@ use tracing::Instrument;
 
 use super::arguments::Arguments;
 use super::function::{Function, Info, Plugin, Schemas, StrategyInfo};
-use super::mark::Ceilings;
 use super::schema::{input_schema, output_schema};
+use super::tag::Ceilings;
 use crate::run::{Budget, Ctx, Error, ErrorKind, Result, Usage, excerpt};
 
 /// A function's output as JSON.

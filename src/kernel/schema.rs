@@ -7,10 +7,10 @@ use serde_json::{Map, Value, json};
 use utoipa::ToSchema;
 use utoipa::openapi::{RefOr, Schema};
 
-use super::mark::extract_tag;
+use super::tag::extract_tag;
 use super::walk::{Keywords, visit};
 
-/// Inline, flat and single-typed, and closed to unknown fields. It still has its marks.
+/// Inline, flat and single-typed, and closed to unknown fields. It still has its tags.
 pub fn input_schema<T: ToSchema>() -> Value {
     let mut schema = output_schema::<T>();
     visit(&mut schema, &mut tighten_for_input);

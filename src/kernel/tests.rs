@@ -29,7 +29,7 @@ fn input_schemas_are_inline_single_typed_described_and_accept_their_examples() {
     for entry in Rig::new(Scripted::saying([""])).app.registry.entries() {
         let text = entry.input_schema.to_string();
         assert!(
-            !["$ref", "allOf", "x-mark", " @", "\"type\":["]
+            !["$ref", "allOf", "x-tag", " @", "\"type\":["]
                 .iter()
                 .any(|keyword| text.contains(keyword)),
             "{}",

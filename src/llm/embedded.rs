@@ -48,6 +48,9 @@ impl Embedded {
     }
 
     async fn load(&self, cx: &Ctx) -> Result<()> {
+        if cfg!(debug_assertions) && matches!(self.chat.state(), State::Idle) {
+            tracing::warn!("the embedded model is very slow in a debug build: use --release");
+        }
         cx.emit(|| Event::Loading {
             detail: self.progress(),
         });

@@ -17,7 +17,7 @@ use tracing::{Instrument, Span};
 use super::calls::RunningCalls;
 use super::report;
 use crate::kernel::{Admission, Entry, Envelope, Failure, Progress, Registry};
-use crate::run::{Caller, Error, Interest, excerpt};
+use crate::run::{Caller, Error, ErrorKind, Interest, excerpt};
 
 const INSTRUCTIONS: &str = "These tools get a better answer from a language model by spending \
     more calls on a question. Start with router__solve. Give `verifiers` when an answer can be \
@@ -67,6 +67,7 @@ impl Tools {
         if let Ok(function) = self.registry.find(name) {
             return Ok(function);
         }
+        log_refusal(ErrorKind::NotFound);
         let entries = self.registry.entries();
         let known: Vec<&str> = entries.iter().map(|entry| &*entry.tool_name).collect();
         let (name, known) = (excerpt(name, 80), known.join(", "));
@@ -82,10 +83,7 @@ impl Tools {
         request: &RequestContext<RoleServer>,
     ) -> Result<Envelope, Failure> {
         let admitted = self.admission.admit(caller, function, arguments.into());
-        // Over HTTP this refusal is sent with the status 200, so nothing else would log it.
-        let run = admitted.inspect_err(|error| {
-            tracing::info!(code = error.kind.code(), "tool call refused");
-        })?;
+        let run = admitted.inspect_err(|error| log_refusal(error.kind))?;
         let Some(token) = request.meta.get_progress_token() else {
             return run.finish().await;
         };
@@ -105,6 +103,11 @@ impl Tools {
         }
         Err(Error::internal("the run's events stopped before its end").into())
     }
+}
+
+/// Over HTTP a refusal is sent with the status 200, so nothing else would log it.
+fn log_refusal(kind: ErrorKind) {
+    tracing::info!(code = kind.code(), "tool call refused");
 }
 
 impl ServerHandler for Tools {
@@ -131,8 +134,8 @@ impl ServerHandler for Tools {
         call: CallToolRequestParams,
         request: RequestContext<RoleServer>,
     ) -> Result<CallToolResponse, ErrorData> {
-        let function = self.find(&call.name)?;
         let Requester { caller, span } = Requester::of(&request)?;
+        let function = span.in_scope(|| self.find(&call.name))?;
         let _registration = self.calls.register(&request);
         let arguments = call.arguments.unwrap_or_default();
         let run = self.run(caller, function, arguments, &request);

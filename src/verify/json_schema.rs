@@ -2,7 +2,9 @@
 //! in linear time, and it gets a fixed time, since a few `$ref`s can make validation exponential.
 
 use std::cell::Cell;
-use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
+use std::io;
+use std::panic::resume_unwind;
+use std::thread;
 use std::time::{Duration, Instant};
 
 use jsonschema::error::ValidationErrorKind;
@@ -18,12 +20,36 @@ const MAX_SCHEMA_BYTES: usize = 256 << 10;
 const MAX_VIOLATIONS: usize = 5;
 const TIME_ALLOWED: Duration = Duration::from_millis(500);
 const CLOCK_KEYWORD: &str = "x-thinktwice-clock";
+/// The keywords that apply another schema to the same value, and so deepen the validator's recursion
+/// without going deeper into the JSON.
+const IN_PLACE_KEYWORDS: [&str; 12] = [
+    "$ref",
+    "$dynamicRef",
+    "$recursiveRef",
+    "allOf",
+    "anyOf",
+    "oneOf",
+    "not",
+    "if",
+    "then",
+    "else",
+    "dependentSchemas",
+    "dependencies",
+];
+/// Several times what one level of that recursion takes, even unoptimised.
+const STACK_BYTES_PER_LEVEL: usize = 4 << 10;
+const BASE_STACK_BYTES: usize = 1 << 20;
+const MAX_STACK_BYTES: usize = 256 << 20;
 
 thread_local! {
     static DEADLINE: Cell<Instant> = Cell::new(Instant::now());
 }
 
-pub struct JsonSchema(Validator);
+pub struct JsonSchema {
+    validator: Validator,
+    /// How many of its keywords are in [`IN_PLACE_KEYWORDS`].
+    in_place_keywords: usize,
+}
 
 #[derive(Debug, thiserror::Error)]
 pub enum SchemaError {
@@ -44,18 +70,36 @@ impl JsonSchema {
             .with_pattern_options(PatternOptions::regex().size_limit(1 << 20))
             .with_keyword(CLOCK_KEYWORD, |_, _, _| Ok(Box::new(Clock)))
             .build(&schema);
-        validator
-            .map(Self)
-            .map_err(|error| SchemaError::Unusable(describe(&error)))
+        Ok(Self {
+            validator: validator.map_err(|error| SchemaError::Unusable(describe(&error)))?,
+            in_place_keywords: count_in_place_keywords(&schema),
+        })
     }
 
-    pub fn verify(&self, reply: &str) -> Verdict {
+    /// Blocks while a thread of its own does the work. Fails only when that thread cannot start.
+    pub fn verify(&self, reply: &str) -> io::Result<Verdict> {
         let json = match json_in(reply) {
             Ok(json) => json,
-            Err(error) => return Verdict::fail(error),
+            Err(error) => return Ok(Verdict::fail(error)),
         };
-        DEADLINE.set(Instant::now() + TIME_ALLOWED);
-        match catch_unwind(AssertUnwindSafe(|| self.violations(&json))) {
+        // A stack overflow would end the whole server, so the stack is sized for the worst case: a
+        // chain through every such keyword, at every level of the JSON.
+        let levels = (self.in_place_keywords + 1) * depth(&json);
+        let stack_bytes = BASE_STACK_BYTES + levels * STACK_BYTES_PER_LEVEL;
+        if stack_bytes > MAX_STACK_BYTES {
+            return Ok(Verdict::fail(
+                "The JSON is nested too deeply for a schema of this size.",
+            ));
+        }
+        let violations = thread::scope(|scope| {
+            let worker = thread::Builder::new().stack_size(stack_bytes);
+            io::Result::Ok(
+                worker
+                    .spawn_scoped(scope, || self.violations(&json))?
+                    .join(),
+            )
+        })?;
+        Ok(match violations {
             Ok(violations) if violations.is_empty() => Verdict::PASS,
             Ok(violations) => {
                 let violations = violations.join("; ");
@@ -64,13 +108,36 @@ impl JsonSchema {
             Err(_) => Verdict::fail(format!(
                 "Checking the JSON against the schema took over {TIME_ALLOWED:?}."
             )),
-        }
+        })
     }
 
     fn violations(&self, json: &Value) -> Vec<String> {
-        let errors = self.0.iter_errors(json).take(MAX_VIOLATIONS);
+        DEADLINE.set(Instant::now() + TIME_ALLOWED);
+        let errors = self.validator.iter_errors(json).take(MAX_VIOLATIONS);
         errors.map(|error| describe(&error)).collect()
     }
+}
+
+fn count_in_place_keywords(schema: &Value) -> usize {
+    match schema {
+        Value::Array(items) => items.iter().map(count_in_place_keywords).sum(),
+        Value::Object(fields) => {
+            let own = IN_PLACE_KEYWORDS
+                .iter()
+                .filter(|keyword| fields.contains_key(**keyword));
+            own.count() + fields.values().map(count_in_place_keywords).sum::<usize>()
+        }
+        _ => 0,
+    }
+}
+
+fn depth(json: &Value) -> usize {
+    let deepest_part = match json {
+        Value::Array(items) => items.iter().map(depth).max(),
+        Value::Object(fields) => fields.values().map(depth).max(),
+        _ => None,
+    };
+    1 + deepest_part.unwrap_or(0)
 }
 
 fn describe(error: &ValidationError) -> String {

@@ -9,8 +9,8 @@ use regex_syntax::ast::{self, Ast, GroupKind, RepetitionKind, RepetitionRange, S
 use regex_syntax::hir::{Class, ClassUnicode, HirKind};
 
 const MASK: &str = "…";
-/// Words that mark where an answer stands, and are never one.
-const FORMAT_WORDS: [&str; 12] = [
+/// Words that mark where an answer stands.
+const FORMAT_WORDS: [&str; 9] = [
     "answer",
     "final",
     "result",
@@ -20,15 +20,14 @@ const FORMAT_WORDS: [&str; 12] = [
     "résultat",
     "boxed",
     "frac",
-    "json",
-    "http",
-    "https",
 ];
 /// A class that holds how one of these starts, as `[0-9]`, `[1-5]` and `[A-D]` do, is a range of
 /// options. `[Cc]` and `[4-6]` point at an answer.
 const ALPHABET_STARTS: [&str; 4] = ["012", "123", "ABC", "abc"];
 /// A class with this many characters, such as `\p{Greek}`, points at no answer.
 const LARGE_CLASS: usize = 64;
+/// Excluding fewer characters than the ten digits, as `[^ABC]` does, may leave only the answer.
+const FEWEST_EXCLUDED: usize = 10;
 
 /// The pattern in backticks, with all that it spells out masked. None when it leaves nothing open
 /// for the model to fill in, since then even its punctuation may be the answer, as in `^<=$`.
@@ -36,17 +35,17 @@ pub fn outline(pattern: &str) -> Option<String> {
     let parsed = ast::parse::Parser::new()
         .parse_with_comments(pattern)
         .ok()?;
-    let mut survey = Survey {
+    let mut findings = Findings {
         pattern,
-        spelt: Vec::new(),
+        literals: Vec::new(),
         has_open_part: false,
     };
-    survey.add(&parsed.ast, true);
-    if !survey.has_open_part || !parsed.comments.is_empty() {
+    findings.add(&parsed.ast, true);
+    if !findings.has_open_part || !parsed.comments.is_empty() {
         return None;
     }
     let mut masked = pattern.to_owned();
-    for range in survey.spelt.into_iter().rev() {
+    for range in findings.literals.into_iter().rev() {
         let word = pattern[range.clone()].to_lowercase();
         if !FORMAT_WORDS.contains(&word.as_str()) {
             masked.replace_range(range, MASK);
@@ -59,21 +58,21 @@ pub fn outline(pattern: &str) -> Option<String> {
 }
 
 /// What has been found in a pattern so far.
-struct Survey<'a> {
+struct Findings<'a> {
     pattern: &'a str,
     /// Where it spells something out, in order. Neighbouring letters make one range.
-    spelt: Vec<Range<usize>>,
+    literals: Vec<Range<usize>>,
     /// Whether a match must hold some text that the pattern does not fix.
     has_open_part: bool,
 }
 
-impl Survey<'_> {
+impl Findings<'_> {
     /// `is_required` is false inside a part that may be left out.
     fn add(&mut self, part: &Ast, is_required: bool) {
         match part {
             Ast::Empty(_) | Ast::Flags(_) | Ast::Assertion(_) => {}
-            Ast::Literal(literal) if is_sign(literal.c) => {}
-            Ast::Literal(literal) => self.add_spelt(&literal.span),
+            Ast::Literal(literal) if is_punctuation(literal.c) => {}
+            Ast::Literal(literal) => self.add_literal(&literal.span),
             Ast::Dot(_) => self.has_open_part |= is_required,
             Ast::ClassUnicode(_) | Ast::ClassPerl(_) | Ast::ClassBracketed(_) => {
                 self.add_class(part, is_required);
@@ -86,7 +85,7 @@ impl Survey<'_> {
             }
             Ast::Group(group) => {
                 if let GroupKind::CaptureName { name, .. } = &group.kind {
-                    self.add_spelt(&name.span);
+                    self.add_literal(&name.span);
                 }
                 self.add(&group.ast, is_required);
             }
@@ -105,7 +104,7 @@ impl Survey<'_> {
         let span = part.span();
         let Some(mut listed) = characters_of(&self.pattern[span.start.offset..span.end.offset])
         else {
-            return self.add_spelt(span);
+            return self.add_literal(span);
         };
         // What `[^...]` spells out is the characters that it excludes.
         let is_negated = matches!(part, Ast::ClassBracketed(class) if class.negated);
@@ -115,20 +114,20 @@ impl Survey<'_> {
         if listed
             .iter()
             .flat_map(|range| range.start()..=range.end())
-            .all(is_sign)
+            .all(is_punctuation)
         {
             self.has_open_part |= is_required && is_negated;
-        } else if is_general(&listed) {
+        } else if is_general(&listed) && !(is_negated && size(&listed) < FEWEST_EXCLUDED) {
             self.has_open_part |= is_required;
         } else {
-            self.add_spelt(span);
+            self.add_literal(span);
         }
     }
 
-    fn add_spelt(&mut self, span: &Span) {
-        match self.spelt.last_mut() {
+    fn add_literal(&mut self, span: &Span) {
+        match self.literals.last_mut() {
             Some(last) if last.end == span.start.offset => last.end = span.end.offset,
-            _ => self.spelt.push(span.start.offset..span.end.offset),
+            _ => self.literals.push(span.start.offset..span.end.offset),
         }
     }
 }
@@ -151,11 +150,14 @@ fn characters_of(class: &str) -> Option<ClassUnicode> {
 }
 
 fn is_general(class: &ClassUnicode) -> bool {
-    let size: usize = class.iter().map(|range| range.len()).sum();
-    size >= LARGE_CLASS
+    size(class) >= LARGE_CLASS
         || ALPHABET_STARTS
             .iter()
             .any(|start| start.chars().all(|letter| holds(class, letter)))
+}
+
+fn size(class: &ClassUnicode) -> usize {
+    class.iter().map(|range| range.len()).sum()
 }
 
 fn holds(class: &ClassUnicode, character: char) -> bool {
@@ -164,6 +166,6 @@ fn holds(class: &ClassUnicode, character: char) -> bool {
         .any(|range| (range.start()..=range.end()).contains(&character))
 }
 
-fn is_sign(character: char) -> bool {
+fn is_punctuation(character: char) -> bool {
     character.is_ascii_punctuation() || character.is_whitespace() || "€£°".contains(character)
 }

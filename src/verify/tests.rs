@@ -83,6 +83,31 @@ async fn a_schema_that_branches_without_end_fails_the_reply_instead_of_hanging()
 }
 
 #[tokio::test]
+async fn a_long_chain_of_references_cannot_overflow_the_stack() {
+    let nested = "[".repeat(100) + &"]".repeat(100);
+    for keyword in ["allOf", "anyOf"] {
+        for (length, text, feedback) in [
+            (5000, "[]", ""),
+            (80, &*nested, ""),
+            (5000, &*nested, "too deeply"),
+        ] {
+            let mut schema = json!({"$ref": "#/$defs/0"});
+            for link in 0..length {
+                let next = json!({"$ref": format!("#/$defs/{}", link + 1)});
+                schema["$defs"][link.to_string()] = json!({keyword: [next]});
+            }
+            schema["$defs"][length.to_string()] = json!({"items": {"$ref": "#/$defs/0"}});
+            let verdict = check(text, json!({"type": "json_schema", "schema": schema})).await;
+            let said = verdict["feedback"].as_str().unwrap();
+            // On a busy machine the clock may run out first.
+            let is_as_expected =
+                verdict["passed"] == feedback.is_empty() && said.contains(feedback);
+            assert!(is_as_expected || said.contains("took over"), "{verdict}");
+        }
+    }
+}
+
+#[tokio::test]
 async fn a_schema_keeps_its_meaning_when_properties_are_named_like_keywords() {
     let schema = json!({"properties": {"const": {"const": {"a": 1}}, "properties": {"type": "integer"}}, "additionalProperties": false});
     let verifier = json!({"type": "json_schema", "schema": schema});
@@ -142,7 +167,6 @@ fn a_form_is_quoted_as_it_is() {
         r"\p{Lu}\S*",
         r"^Final answer: \d+ ?€$",
         r"\\boxed\{[^{}]+\}",
-        r"^https?://\S+$",
     ] {
         assert_eq!(outline(form), Some(format!("`{form}`")));
     }
@@ -153,6 +177,7 @@ fn what_a_pattern_spells_out_is_masked() {
     for (pattern, masked) in [
         (r"(?i)Canberra, \d{4}", r"(?i)…, \d{4}"),
         (r"[Cc][a]n\x62erra\w+", r"…\w+"),
+        (r"(?i)json\W[^ABC]", r"(?i)…\W…"),
         (r"\w+東京|москва", r"\w+…|…"),
         (r"[4-6]\d[^013-9]", r"…\d…"),
         (r"(?P<canberra>\w+)", r"(?P<…>\w+)"),

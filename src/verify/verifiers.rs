@@ -12,7 +12,7 @@ use super::verdict::{Subject, Verdict};
 use super::webhook::WebhookClient;
 use crate::answer::{Arithmetic, Expected, visible};
 use crate::judge::Judge;
-use crate::run::{Ctx, ErrorKind, Result, excerpt};
+use crate::run::{Ctx, Error, ErrorKind, Result, excerpt};
 use crate::sandbox::Sandbox;
 
 #[derive(Clone)]
@@ -104,7 +104,9 @@ impl Verifier {
             Self::JsonSchema(schema) => {
                 // A schema can be slow on a text of any size.
                 let (schema, text) = (schema.clone(), subject.text.to_owned());
-                off_thread(move || schema.verify(&text)).await
+                off_thread(move || schema.verify(&text))
+                    .await?
+                    .map_err(Error::internal)
             }
             Self::Tests { sandbox, code } => {
                 let tests = Box::pin(sandbox.run_tests(visible(subject.text), code));

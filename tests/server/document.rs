@@ -91,7 +91,7 @@ async fn no_private_annotation_is_published() {
     for request in [server.get("/openapi.json"), server.get("/plugins"), tools] {
         let text = request.send().await.unwrap().text().await.unwrap();
         assert!(text.contains("best_of_n"));
-        for annotation in ["x-mark", "x-errors", "\\n@", " @", "\"@"] {
+        for annotation in ["x-tag", "x-errors", "\\n@", " @", "\"@"] {
             assert!(!text.contains(annotation), "{annotation}");
         }
     }

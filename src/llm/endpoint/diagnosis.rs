@@ -9,6 +9,7 @@ use serde_json::Value;
 
 use crate::llm::codec::chat::request::Request;
 use crate::llm::codec::provider_error::ProviderError;
+use crate::llm::extra::Extra;
 
 pub const REASONING_EFFORT: &str = "reasoning_effort";
 
@@ -124,11 +125,18 @@ impl Fingerprint {
     }
 }
 
-/// The quirk that explains why `request` was refused, if one does. `is_inherited` says that its
-/// fields were written for another model.
-pub fn diagnose(request: &Request, error: &ProviderError, is_inherited: bool) -> Option<Quirk> {
+/// The quirk that explains why `request`, which was made with `extra`, was refused, if one does.
+pub fn diagnose(request: &Request, error: &ProviderError, extra: &Extra) -> Option<Quirk> {
     let complaint = Complaint::new(error);
     if !matches!(error.status, 400 | 422) || !complaint.says(SIGNS_OF_UNSUPPORTED) {
+        return None;
+    }
+    // A message about a field that cannot be left out may well mention others in passing.
+    if extra
+        .fields
+        .keys()
+        .any(|name| is_essential(name) && complaint.blames(name))
+    {
         return None;
     }
     for (refused, taken) in [
@@ -155,7 +163,7 @@ pub fn diagnose(request: &Request, error: &ProviderError, is_inherited: bool) ->
         .into_iter()
         .find(|name| request.has(name) && complaint.blames_optional(name))?;
     // A caller who chose an effort for this model would rather be told than pay for another.
-    if name == REASONING_EFFORT && error.code == "unsupported_value" && !is_inherited {
+    if name == REASONING_EFFORT && error.code == "unsupported_value" && !extra.is_inherited {
         return None;
     }
     let mode = Mode::of(request);
@@ -165,6 +173,11 @@ pub fn diagnose(request: &Request, error: &ProviderError, is_inherited: bool) ->
     }
     let value = Fingerprint::of(value);
     Some(Quirk::Value { name, value, mode })
+}
+
+/// `tools` has a quirk of its own.
+fn is_essential(name: &str) -> bool {
+    name != "tools" && !OPTIONAL.contains(&name)
 }
 
 /// A provider's error, as words to search.
@@ -177,8 +190,11 @@ struct Complaint<'a> {
 
 impl<'a> Complaint<'a> {
     fn new(error: &'a ProviderError) -> Self {
+        let mut text = format!("{} {}", error.code, error.message).to_lowercase();
+        // What follows lists the fields that the provider does take.
+        text.truncate(text.find("expected one of").unwrap_or(text.len()));
         Self {
-            text: format!("{} {}", error.code, error.message).to_lowercase(),
+            text,
             code: &error.code,
             param: &error.param,
         }
@@ -198,14 +214,14 @@ impl<'a> Complaint<'a> {
         if self.is_about_value() || value.to_string().to_lowercase().contains(name) {
             return false;
         }
-        // A rule for one sample's seed would never apply again, and no server finds fault with a
-        // seed of 31 bits.
+        // Every sample has its own seed, so a rule for one value would never apply again. Seeds like
+        // those that we derive are valid wherever seeds are known, so the parameter is at fault.
         let is_usual_seed = name == "seed" && value.as_u64().is_some_and(|seed| seed < 1 << 31);
-        let words = self.words().collect::<Vec<_>>().join(" ");
+        let words = format!(" {} ", self.words().collect::<Vec<_>>().join(" "));
         let mut phrases = PHRASES_OF_UNKNOWN_NAME.iter();
         is_usual_seed
             || CODES_OF_UNKNOWN_NAME.contains(&self.code)
-            || phrases.any(|phrase| words.contains(&phrase.replace("NAME", name)))
+            || phrases.any(|phrase| words.contains(&format!(" {} ", phrase.replace("NAME", name))))
     }
 
     fn words(&self) -> impl Iterator<Item = &str> {

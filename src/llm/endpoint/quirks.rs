@@ -45,7 +45,7 @@ impl Quirks {
     /// Whether the refusal of `request` is one that the next attempt will avoid.
     pub fn learn(&self, call: &Call, request: &Request, error: &ProviderError) -> bool {
         let is_inherited = call.chat.extra.is_inherited;
-        let Some(quirk) = diagnose(request, error, is_inherited) else {
+        let Some(quirk) = diagnose(request, error, &call.chat.extra) else {
             return false;
         };
         let mut models = self.0.write().unwrap_or_else(PoisonError::into_inner);

@@ -135,6 +135,25 @@ fn a_refused_value_is_left_out_for_that_value_alone() {
 }
 
 #[test]
+fn a_parameter_that_a_refusal_only_mentions_is_not_blamed() {
+    let quirks = Quirks::default();
+    let mistaken = call(json!({"stop_sequences": ["x"], "stop": ["x"]}));
+    for message in [
+        "unknown field `stop_sequences`, expected one of `max_tokens`, `seed`, `stop`",
+        "stop_sequences is not supported: use stop or max_tokens",
+    ] {
+        assert!(
+            !learns(&quirks, &mistaken, json!({"message": message})),
+            "{message}"
+        );
+    }
+    let unknown_seed = json!({"message": "unknown field `seed`, expected one of `max_tokens`"});
+    assert!(learns(&quirks, &mistaken, unknown_seed));
+    let request = adapted(&quirks, &mistaken);
+    assert!(request.has("max_tokens") && !request.has("seed"));
+}
+
+#[test]
 fn a_caller_cannot_word_a_refusal_for_others() {
     let (quirks, echoed) = (
         Quirks::default(),

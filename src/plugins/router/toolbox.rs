@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use serde_json::{Map, Value, json};
 
-use crate::kernel::{Entry, Mark, Registry};
+use crate::kernel::{Entry, Registry, Tag};
 use crate::llm::{Tool, ToolCall};
 use crate::run::event::{AgentStep, Step};
 use crate::run::{Ctx, Error, Event, Result, excerpt};
@@ -136,7 +136,7 @@ fn definition(tool: &Entry) -> Tool {
     let mut parameters = arguments.published_schema();
     if let Some(properties) = parameters["properties"].as_object_mut() {
         properties.retain(|name, _| {
-            !arguments.is_callers_choice(name) && arguments.mark(name) != Some(Mark::Unlisted)
+            !arguments.is_callers_choice(name) && arguments.tag(name) != Some(Tag::Unlisted)
         });
     }
     // The model is not told of `messages`, so a strategy needs its `prompt`.

@@ -14,11 +14,11 @@ use serde_json::{Map, Value};
 
 use super::walk::{Keywords, variant_for, visit};
 
-const KEYWORD: &str = "x-mark";
+const KEYWORD: &str = "x-tag";
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, strum::EnumString)]
 #[strum(serialize_all = "snake_case")]
-pub enum Mark {
+pub enum Tag {
     /// Names a model, and so who is paid. The router and eval check it before any call, and an
     /// agent's model cannot set it.
     Model,
@@ -34,8 +34,8 @@ pub enum Mark {
     Verifiers,
 }
 
-impl Mark {
-    /// The mark on an argument, given that argument's schema.
+impl Tag {
+    /// The tag on an argument, given that argument's schema.
     pub fn of(schema: &Value) -> Option<Self> {
         schema.get(KEYWORD)?.as_str()?.parse().ok()
     }
@@ -60,15 +60,15 @@ impl Default for Ceilings {
 }
 
 impl Ceilings {
-    /// Bounds the marked arguments of an input schema. Returns the defaults that had to be lowered.
+    /// Bounds the tagged arguments of an input schema. Returns the defaults that had to be lowered.
     pub(super) fn apply(self, schema: &mut Value) -> Map<String, Value> {
         let mut lowered_defaults = Map::new();
         let arguments = schema.get_mut("properties").and_then(Value::as_object_mut);
         for (name, argument) in arguments.into_iter().flatten() {
-            let (keyword, ceiling) = match Mark::of(argument) {
-                Some(Mark::Samples) => ("maximum", self.n),
-                Some(Mark::Attempts) => ("maximum", self.k),
-                Some(Mark::Verifiers) => ("maxItems", self.verifiers),
+            let (keyword, ceiling) = match Tag::of(argument) {
+                Some(Tag::Samples) => ("maximum", self.n),
+                Some(Tag::Attempts) => ("maximum", self.k),
+                Some(Tag::Verifiers) => ("maxItems", self.verifiers),
                 _ => continue,
             };
             argument[keyword] = ceiling.into();
@@ -84,7 +84,7 @@ impl Ceilings {
 /// Moves a tag from the end of a schema's description to a keyword of its own.
 ///
 /// # Panics
-/// On a tag that names no mark, or on a second tag.
+/// On a tag that is unknown, or on a second tag.
 pub fn extract_tag(schema: &mut Keywords) {
     let Some(Value::String(description)) = schema.get_mut("description") else {
         return;
@@ -93,7 +93,7 @@ pub fn extract_tag(schema: &mut Keywords) {
         return;
     };
     let tag = description.split_off(start).split_off(2);
-    assert!(tag.parse::<Mark>().is_ok(), "`@{tag}` is not a mark");
+    assert!(tag.parse::<Tag>().is_ok(), "`@{tag}` is not a known tag");
     assert!(
         !description.contains("\n@"),
         "a field has room for one tag: {description}"
@@ -101,7 +101,7 @@ pub fn extract_tag(schema: &mut Keywords) {
     schema.insert(KEYWORD.into(), tag.into());
 }
 
-pub fn without_marks(mut schema: Value) -> Value {
+pub fn without_tags(mut schema: Value) -> Value {
     visit(&mut schema, &mut |keywords| {
         keywords.shift_remove(KEYWORD);
     });
@@ -110,7 +110,7 @@ pub fn without_marks(mut schema: Value) -> Value {
 
 /// The names of models in `value`, at any depth.
 pub fn models<'a>(schema: &Value, value: &'a Value) -> Vec<&'a str> {
-    let is_model = Mark::of(schema) == Some(Mark::Model);
+    let is_model = Tag::of(schema) == Some(Tag::Model);
     match value {
         Value::String(name) if is_model => vec![name],
         Value::Array(names) if is_model => names.iter().filter_map(Value::as_str).collect(),
@@ -141,7 +141,7 @@ pub fn set_models(schema: &Value, value: &mut Value, model: &Value) {
         }
         Value::Object(fields) => {
             for (name, property) in properties_for(schema, fields) {
-                if Mark::of(property) == Some(Mark::Model) {
+                if Tag::of(property) == Some(Tag::Model) {
                     // Null stands for a list of models that is left out.
                     let is_list = property["type"] == "array";
                     fields.insert(
