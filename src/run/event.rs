@@ -78,9 +78,9 @@ impl Event {
             | Self::Critique { text, .. }
             | Self::Escalation { model: text }
             | Self::Step(Step::Search(SearchStep { text, .. }))
-            | Self::Step(Step::Agent(AgentStep { function: text, .. }))
             | Self::Step(Step::Process(ProcessStep { id: text, .. }))
             | Self::Turn(Turn { text, .. }) => Some(text),
+            Self::Step(Step::Agent(step)) => Some(&step.function),
             Self::Candidate(NumberedCandidate { candidate, .. }) => {
                 Some(candidate.answer.as_ref().unwrap_or(&candidate.text))
             }
@@ -123,7 +123,8 @@ pub struct Vote {
 #[serde(untagged)]
 pub enum Step {
     Search(SearchStep),
-    Agent(AgentStep),
+    // Boxed, or every `delta` that waits for a slow listener would be as large as this.
+    Agent(Box<AgentStep>),
     Process(ProcessStep),
 }
 

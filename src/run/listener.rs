@@ -45,7 +45,8 @@ impl StampedEvent {
 
 /// The run's end of the channel.
 pub struct Listener {
-    sender: mpsc::UnboundedSender<StampedEvent>,
+    /// Boxed, because a channel sets aside room for 32 items at a time, even for an idle stream.
+    sender: mpsc::UnboundedSender<Box<StampedEvent>>,
     backlog: Arc<AtomicUsize>,
     has_started: AtomicBool,
     pub interest: Interest,
@@ -53,7 +54,7 @@ pub struct Listener {
 
 /// The front's end of the channel.
 pub struct Events {
-    receiver: mpsc::UnboundedReceiver<StampedEvent>,
+    receiver: mpsc::UnboundedReceiver<Box<StampedEvent>>,
     backlog: Arc<AtomicUsize>,
 }
 
@@ -86,7 +87,7 @@ impl Listener {
     pub fn send(&self, event: StampedEvent) {
         self.backlog.fetch_add(1, Relaxed);
         // Sending fails only when the front has left, and then it is about to drop the run.
-        let _ = self.sender.send(event);
+        let _ = self.sender.send(Box::new(event));
     }
 }
 
@@ -94,13 +95,13 @@ impl Events {
     pub async fn next(&mut self) -> Option<StampedEvent> {
         let event = self.receiver.recv().await?;
         self.backlog.fetch_sub(1, Relaxed);
-        Some(event)
+        Some(*event)
     }
 
     /// The next event, if one is already waiting.
     pub fn try_next(&mut self) -> Option<StampedEvent> {
         let event = self.receiver.try_recv().ok()?;
         self.backlog.fetch_sub(1, Relaxed);
-        Some(event)
+        Some(*event)
     }
 }

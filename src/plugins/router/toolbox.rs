@@ -78,7 +78,7 @@ impl Toolbox {
             error: result.as_ref().err().map(Error::to_string),
             output: result.ok(),
         };
-        cx.emit(|| Event::Step(Step::Agent(step.clone())));
+        cx.emit(|| Event::Step(Step::Agent(Box::new(step.clone()))));
         step
     }
 
