@@ -56,7 +56,7 @@ const ANSWER_FIELDS: &[&str] = &[
     "bad_words",
 ];
 
-fn shapes_the_answer(name: &str) -> bool {
+pub fn shapes_the_answer(name: &str) -> bool {
     ANSWER_FIELDS.iter().any(|field| {
         name == *field
             || (field.ends_with('_') && name.starts_with(field))

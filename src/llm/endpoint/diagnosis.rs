@@ -1,17 +1,15 @@
 //! Reads a provider's refusal of a parameter as a rule about its model.
 //!
 //! A rule must hold for every caller, so it is as narrow as the evidence: unless the provider says
-//! that the parameter itself is unknown, only the very value that it refused is ever left out.
-
-use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
+//! that the parameter itself is unknown, it holds only for the very values that were refused.
 
 use serde_json::Value;
 
+use super::circumstances::{Circumstances, REASONING_EFFORT, REASONING_FIELDS};
+use super::complaint::{Complaint, Reach};
 use crate::llm::codec::chat::request::Request;
 use crate::llm::codec::provider_error::ProviderError;
-use crate::llm::extra::Extra;
-
-pub const REASONING_EFFORT: &str = "reasoning_effort";
+use crate::llm::extra::{Extra, shapes_the_answer};
 
 /// Parameters that tune a reply without changing what it is for. Others, such as `tools` and
 /// `response_format`, are never left out.
@@ -31,61 +29,23 @@ const OPTIONAL: [&str; 13] = [
     REASONING_EFFORT,
 ];
 
-/// How providers say that a model does not take what was sent, as opposed to its being invalid
-/// anywhere.
-const SIGNS_OF_UNSUPPORTED: &[&str] = &[
-    "unsupported",
-    "not support",
-    "deprecated",
-    "unknown name",
-    "unknown field",
-    "unknown parameter",
-    "unknown_parameter",
-    "unrecognized",
-    "not permitted",
-    "cannot both",
-    "only 1 is allowed",
+/// What a judge can also go without, beside [`REASONING_FIELDS`], since the caller chose it for
+/// another model. Any other field might protect the prompt.
+const OPTIONAL_WHEN_INHERITED: [&str; 6] = [
+    "service_tier",
+    "prompt_cache_key",
+    "prompt_cache_retention",
+    "reasoning_format",
+    "include_reasoning",
+    "thinking_budget",
 ];
 
-/// The codes and the phrases, without their punctuation, by which they say that the parameter
-/// `NAME` itself is unknown.
-const CODES_OF_UNKNOWN_NAME: [&str; 2] = ["unsupported_parameter", "unknown_parameter"];
-const PHRASES_OF_UNKNOWN_NAME: &[&str] = &[
-    "NAME is not supported with this model",
-    "NAME is deprecated",
-    "NAME extra inputs are not permitted",
-    "not supported on this model NAME",
-    "not support parameter NAME",
-    "property NAME is unsupported",
-    "unknown name NAME",
-    "unknown field NAME",
-    "unknown parameter NAME",
-    "unrecognized request argument supplied NAME",
-];
-
-/// How they say that the trouble is a value's size.
-const SIGNS_OF_BAD_SIZE: &[&str] = &[
-    "too large",
-    "too long",
-    "too many",
-    "at most",
-    "maximum",
-    "more than",
-    "greater than",
-    "exceed",
-    "between",
-    "range",
-];
-
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq)]
 pub enum Quirk {
-    /// The model refuses this parameter, whatever its value.
-    Parameter { name: &'static str, mode: Mode },
-    /// The model refuses this one value.
-    Value {
+    /// The model refuses this parameter.
+    Parameter {
         name: &'static str,
-        value: Fingerprint,
-        mode: Mode,
+        when: Circumstances,
     },
     /// The model takes `top_p` or `temperature`, but not both.
     TopPWithTemperature,
@@ -93,157 +53,132 @@ pub enum Quirk {
     LimitName {
         refused: &'static str,
         taken: &'static str,
+        /// None when that is always so.
+        when: Option<Circumstances>,
     },
     /// The model calls tools only when it does not reason.
     ToolsWhileReasoning,
 }
 
-/// The parts of a request on which a model's other refusals depend: what it refuses while it
-/// reasons or has tools, it may take otherwise.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub struct Mode {
-    has_tools: bool,
-    reasoning_effort: Option<Fingerprint>,
-}
-
-impl Mode {
-    pub fn of(request: &Request) -> Self {
-        Self {
-            has_tools: request.has("tools"),
-            reasoning_effort: request.get(REASONING_EFFORT).map(Fingerprint::of),
-        }
-    }
-}
-
-/// Stands for a value, so that no caller's text is kept.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub struct Fingerprint(u64);
-
-impl Fingerprint {
-    pub fn of(value: &Value) -> Self {
-        Self(BuildHasherDefault::<DefaultHasher>::default().hash_one(value))
-    }
-}
-
 /// The quirk that explains why `request`, which was made with `extra`, was refused, if one does.
 pub fn diagnose(request: &Request, error: &ProviderError, extra: &Extra) -> Option<Quirk> {
-    let complaint = Complaint::new(error);
-    if !matches!(error.status, 400 | 422) || !complaint.says(SIGNS_OF_UNSUPPORTED) {
-        return None;
-    }
+    let refusal = Refusal {
+        request,
+        extra,
+        complaint: Complaint::read(error)?,
+    };
+    let complaint = &refusal.complaint;
     // A message about a field that cannot be left out may well mention others in passing.
-    if extra
-        .fields
-        .keys()
-        .any(|name| is_essential(name) && complaint.blames(name))
-    {
+    if refusal.blames_an_essential_field() {
         return None;
     }
     for (refused, taken) in [
         ("max_tokens", "max_completion_tokens"),
         ("max_completion_tokens", "max_tokens"),
     ] {
-        if request.has(refused) && complaint.blames(refused) {
-            return (!complaint.is_about_value()).then_some(Quirk::LimitName { refused, taken });
+        if request.has(refused) && complaint.suspects(refused) {
+            return refusal.of_limit(refused, taken);
         }
     }
-    if complaint.blames(REASONING_EFFORT) && request.has("tools") && !request.has(REASONING_EFFORT)
+    if complaint.suspects(REASONING_EFFORT)
+        && request.has("tools")
+        && !request.has(REASONING_EFFORT)
     {
         return Some(Quirk::ToolsWhileReasoning);
     }
     let pair = ["top_p", "temperature"];
-    if complaint.says(&["both"])
+    if complaint.mentions("both")
         && pair
             .iter()
-            .all(|name| request.has(name) && complaint.names(name))
+            .all(|name| request.has(name) && complaint.mentions(name))
     {
         return Some(Quirk::TopPWithTemperature);
     }
-    let name = OPTIONAL
-        .into_iter()
-        .find(|name| request.has(name) && complaint.blames_optional(name))?;
+    let name = refusal.suspected_optional_field()?;
     // A caller who chose an effort for this model would rather be told than pay for another.
     if name == REASONING_EFFORT && error.code == "unsupported_value" && !extra.is_inherited {
         return None;
     }
-    let mode = Mode::of(request);
-    let value = request.get(name)?;
-    if complaint.is_about_name(name, value) {
-        return Some(Quirk::Parameter { name, mode });
-    }
-    let value = Fingerprint::of(value);
-    Some(Quirk::Value { name, value, mode })
+    refusal.of_parameter(name)
 }
 
-/// `tools` has a quirk of its own.
-fn is_essential(name: &str) -> bool {
-    name != "tools" && !OPTIONAL.contains(&name)
+struct Refusal<'a> {
+    request: &'a Request<'a>,
+    extra: &'a Extra,
+    complaint: Complaint<'a>,
 }
 
-/// A provider's error, as words to search.
-struct Complaint<'a> {
-    /// Its code and message, in lower case.
-    text: String,
-    code: &'a str,
-    param: &'a str,
+impl Refusal<'_> {
+    fn optional_fields(&self) -> Vec<&'static str> {
+        let mut names = OPTIONAL.to_vec();
+        if self.extra.is_inherited {
+            names.extend(REASONING_FIELDS);
+            names.extend(OPTIONAL_WHEN_INHERITED);
+        }
+        names
+    }
+
+    fn blames_an_essential_field(&self) -> bool {
+        let optional = self.optional_fields();
+        let names = self.extra.fields.keys().map(String::as_str);
+        // `tools` has a quirk of its own.
+        let mut essential = names.filter(|name| *name != "tools" && !optional.contains(name));
+        essential.any(|name| self.complaint.blames(name))
+    }
+
+    fn suspected_optional_field(&self) -> Option<&'static str> {
+        let mut sent = self.optional_fields();
+        sent.retain(|name| self.request.has(name));
+        let blamed = sent.iter().find(|name| self.complaint.blames(name));
+        let suspected = sent.iter().find(|name| self.complaint.suspects(name));
+        // Some servers call the reasoning effort "thinking".
+        let is_effort = self.complaint.mentions("thinking") && sent.contains(&REASONING_EFFORT);
+        let effort = is_effort.then_some(REASONING_EFFORT);
+        blamed.or(suspected).copied().or(effort)
+    }
+
+    fn of_limit(&self, refused: &'static str, taken: &'static str) -> Option<Quirk> {
+        let complaint = &self.complaint;
+        if complaint.is_about_value() {
+            return None;
+        }
+        // A provider may ignore the other name, which would leave everyone's replies unlimited.
+        let is_general =
+            complaint.mentions(taken) || !(complaint.has_condition() || complaint.has_number());
+        let this_limit = Circumstances::of(self.request, self.extra, |field| field == refused);
+        Some(Quirk::LimitName {
+            refused,
+            taken,
+            when: (!is_general).then_some(this_limit),
+        })
+    }
+
+    fn of_parameter(&self, name: &'static str) -> Option<Quirk> {
+        let value = self.request.get(name)?;
+        let reach = self.complaint.reach(name, value);
+        let is_any_value = reach == Reach::AnyValue
+            || (is_usual_seed(name, value) && !self.complaint.is_about_value());
+        let when = Circumstances::of(self.request, self.extra, |field| {
+            if field == name {
+                !is_any_value
+            } else {
+                reach == Reach::TheseSettings && self.may_have_a_part(field)
+            }
+        });
+        Some(Quirk::Parameter { name, when })
+    }
+
+    /// Whether `field` could be why another was refused. Fields such as `user` differ in every
+    /// request, and would keep a rule from ever applying again.
+    fn may_have_a_part(&self, field: &str) -> bool {
+        field == "temperature"
+            || shapes_the_answer(field)
+            || (field != "seed" && self.complaint.mentions(field))
+    }
 }
 
-impl<'a> Complaint<'a> {
-    fn new(error: &'a ProviderError) -> Self {
-        let mut text = format!("{} {}", error.code, error.message).to_lowercase();
-        // What follows lists the fields that the provider does take.
-        text.truncate(text.find("expected one of").unwrap_or(text.len()));
-        Self {
-            text,
-            code: &error.code,
-            param: &error.param,
-        }
-    }
-
-    fn says(&self, signs: &[&str]) -> bool {
-        signs.iter().any(|sign| self.text.contains(sign))
-    }
-
-    fn is_about_value(&self) -> bool {
-        self.says(&["value"]) || self.says(SIGNS_OF_BAD_SIZE)
-    }
-
-    /// Whether the model would refuse the parameter `name` with any other value too.
-    fn is_about_name(&self, name: &str, value: &Value) -> bool {
-        // A provider may quote the value, so one that holds the name could pass for its words.
-        if self.is_about_value() || value.to_string().to_lowercase().contains(name) {
-            return false;
-        }
-        // Every sample has its own seed, so a rule for one value would never apply again. Seeds like
-        // those that we derive are valid wherever seeds are known, so the parameter is at fault.
-        let is_usual_seed = name == "seed" && value.as_u64().is_some_and(|seed| seed < 1 << 31);
-        let words = format!(" {} ", self.words().collect::<Vec<_>>().join(" "));
-        let mut phrases = PHRASES_OF_UNKNOWN_NAME.iter();
-        is_usual_seed
-            || CODES_OF_UNKNOWN_NAME.contains(&self.code)
-            || phrases.any(|phrase| words.contains(&format!(" {} ", phrase.replace("NAME", name))))
-    }
-
-    fn words(&self) -> impl Iterator<Item = &str> {
-        let words = self
-            .text
-            .split(|letter: char| !letter.is_alphanumeric() && letter != '_');
-        words.filter(|word| !word.is_empty())
-    }
-
-    fn names(&self, name: &str) -> bool {
-        self.words().any(|word| word == name)
-    }
-
-    fn blames(&self, name: &str) -> bool {
-        match self.param {
-            "" => self.names(name),
-            param => param == name,
-        }
-    }
-
-    /// Some servers call the reasoning effort "thinking".
-    fn blames_optional(&self, name: &str) -> bool {
-        self.blames(name) || (name == REASONING_EFFORT && self.says(&["thinking"]))
-    }
+/// Every sample has its own seed, so a rule for one value would never apply again. Seeds like those
+/// that we derive are valid wherever seeds are, so the parameter is at fault.
+fn is_usual_seed(name: &str, value: &Value) -> bool {
+    name == "seed" && value.as_u64().is_some_and(|seed| seed < 1 << 31)
 }

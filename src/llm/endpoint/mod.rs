@@ -1,7 +1,9 @@
 //! A provider that is reached over HTTP. No error that leaves this module holds the provider's key.
 
 mod body;
+mod circumstances;
 mod client;
+mod complaint;
 mod diagnosis;
 mod quirks;
 #[cfg(test)]

@@ -4,24 +4,19 @@
 use std::collections::HashMap;
 use std::sync::{PoisonError, RwLock};
 
-use super::diagnosis::{Fingerprint, Mode, Quirk, REASONING_EFFORT, diagnose};
+use super::circumstances::REASONING_EFFORT;
+use super::diagnosis::{Quirk, diagnose};
 use crate::llm::backend::Call;
 use crate::llm::codec::chat::request::Request;
 use crate::llm::codec::provider_error::ProviderError;
+use crate::llm::extra::Extra;
 
 /// Callers choose both models' names and values, so what is remembered of each is bounded.
 const MAX_MODELS: usize = 1024;
 const MAX_QUIRKS_PER_MODEL: usize = 256;
 
 #[derive(Default)]
-pub struct Quirks(RwLock<HashMap<String, Vec<KnownQuirk>>>);
-
-#[derive(Clone, Copy, PartialEq)]
-struct KnownQuirk {
-    quirk: Quirk,
-    /// Whether it was learnt from an inherited reasoning effort, and so applies to no other.
-    is_for_inherited_only: bool,
-}
+pub struct Quirks(RwLock<HashMap<String, Vec<Quirk>>>);
 
 impl Quirks {
     pub fn adapt(&self, call: &Call, request: &mut Request) {
@@ -29,13 +24,9 @@ impl Quirks {
         let Some(known) = models.get(&*call.model) else {
             return;
         };
-        let is_inherited = call.chat.extra.is_inherited;
-        let quirks = known
-            .iter()
-            .filter(|known| is_inherited || !known.is_for_inherited_only);
-        // In the order learnt, since one change can put a request in the mode of a later quirk.
-        for known in quirks {
-            if let Some(change) = apply(known.quirk, request) {
+        // In the order learnt, since one change can bring about the circumstances of a later quirk.
+        for quirk in known {
+            if let Some(change) = apply(quirk, request, &call.chat.extra) {
                 call.cx
                     .warn(format!("The model `{}` {change}.", call.model));
             }
@@ -44,7 +35,6 @@ impl Quirks {
 
     /// Whether the refusal of `request` is one that the next attempt will avoid.
     pub fn learn(&self, call: &Call, request: &Request, error: &ProviderError) -> bool {
-        let is_inherited = call.chat.extra.is_inherited;
         let Some(quirk) = diagnose(request, error, &call.chat.extra) else {
             return false;
         };
@@ -53,25 +43,14 @@ impl Quirks {
             models.clear();
         }
         let known = models.entry(call.model.to_string()).or_default();
-        if known.iter().any(|known| undoes(quirk, known.quirk)) {
+        if known.iter().any(|known| undoes(&quirk, known)) {
             return false;
         }
-        let is_effort = matches!(
-            quirk,
-            Quirk::Value {
-                name: REASONING_EFFORT,
-                ..
-            }
-        );
-        let learnt = KnownQuirk {
-            quirk,
-            is_for_inherited_only: is_inherited && is_effort,
-        };
-        if !known.contains(&learnt) {
+        if !known.contains(&quirk) {
             if known.len() == MAX_QUIRKS_PER_MODEL {
                 known.remove(0);
             }
-            known.push(learnt);
+            known.push(quirk);
         }
         true
     }
@@ -79,7 +58,7 @@ impl Quirks {
 
 /// A model that refuses both names for the token limit cannot be given one, and a budget must not
 /// go without.
-fn undoes(new: Quirk, old: Quirk) -> bool {
+fn undoes(new: &Quirk, old: &Quirk) -> bool {
     match (new, old) {
         (Quirk::LimitName { refused, .. }, Quirk::LimitName { taken, .. }) => refused == taken,
         _ => false,
@@ -87,25 +66,21 @@ fn undoes(new: Quirk, old: Quirk) -> bool {
 }
 
 /// Changes `request` if it would meet `quirk`, and says how.
-fn apply(quirk: Quirk, request: &mut Request) -> Option<String> {
+fn apply(quirk: &Quirk, request: &mut Request, extra: &Extra) -> Option<String> {
     match quirk {
-        Quirk::Parameter { name, mode } if mode == Mode::of(request) => {
-            request.remove(name)?;
-            Some(format!("refuses `{name}`, so it was left out"))
-        }
-        Quirk::Value { name, value, mode }
-            if mode == Mode::of(request) && value == Fingerprint::of(request.get(name)?) =>
-        {
+        Quirk::Parameter { name, when } if request.has(name) && when.hold_for(request, extra) => {
             request.remove(name);
-            Some(format!(
-                "refuses `{name}` with this value, so it was left out"
-            ))
+            Some(format!("refuses `{name}`, so it was left out"))
         }
         Quirk::TopPWithTemperature if request.has("temperature") => {
             request.remove("top_p")?;
             Some("refuses `top_p`, so it was left out".into())
         }
-        Quirk::LimitName { refused, taken } => {
+        Quirk::LimitName {
+            refused,
+            taken,
+            when,
+        } if when.iter().all(|when| when.hold_for(request, extra)) => {
             let limit = request.remove(refused)?;
             request.add(taken, limit);
             Some(format!(

@@ -203,3 +203,80 @@ fn an_unknown_effort_is_an_error_unless_it_was_meant_for_another_model() {
     assert!(adapted(&quirks, &own).has("reasoning_effort"));
     assert!(!adapted(&quirks, &inherited).has("reasoning_effort"));
 }
+
+#[test]
+fn what_is_refused_beside_another_setting_is_still_sent_without_it() {
+    let json_mode = json!({"stop": ["x"], "response_format": {"type": "json_object"}});
+    let plain = call(json!({"stop": ["x"]}));
+    for (extra_body, name, message) in [
+        (&json_mode, "stop", "'stop' is not supported in JSON mode"),
+        (&json_mode, "seed", "seed is not supported with a format"),
+        (&json_mode, "stop", "Unsupported combination: stop"),
+        (
+            &json!({"reasoning": {"effort": "high"}}),
+            "temperature",
+            "'temperature' is not supported with this model.",
+        ),
+        (
+            &json!({"thinking": {"type": "enabled"}}),
+            "temperature",
+            "temperature is not supported when thinking is enabled",
+        ),
+    ] {
+        let (quirks, refused) = (Quirks::default(), call(extra_body.clone()));
+        assert!(
+            learns(&quirks, &refused, json!({"message": message})),
+            "{message}"
+        );
+        assert!(!adapted(&quirks, &refused).has(name), "{message}");
+        assert!(adapted(&quirks, &plain).has(name), "{message}");
+    }
+}
+
+#[test]
+fn a_refusal_is_remembered_whatever_the_seed_and_the_user() {
+    let quirks = Quirks::default();
+    let error = json!({"message": "temperature is not supported"});
+    assert!(learns(&quirks, &call(json!({"user": "a"})), error));
+    let mut other = call(json!({"user": "b"}));
+    other.chat.sampling.seed = Some(2);
+    assert!(!adapted(&quirks, &other).has("temperature"));
+}
+
+#[test]
+fn a_field_whose_name_is_an_ordinary_word_is_not_blamed_for_it() {
+    let (quirks, routed) = (Quirks::default(), call(json!({"provider": {"zdr": true}})));
+    let message = "Provider returned error: Unsupported value: 'temperature' does not support 0.8";
+    assert!(learns(&quirks, &routed, json!({"message": message})));
+    let request = adapted(&quirks, &routed);
+    assert!(request.has("provider") && !request.has("temperature"));
+}
+
+#[test]
+fn one_refused_limit_does_not_rename_every_limit() {
+    let (quirks, mut large) = (Quirks::default(), call(json!({})));
+    large.token_limit = Some(100_000);
+    let error = json!({"message": "max_tokens of 100000 is not supported by this model"});
+    assert!(learns(&quirks, &large, error));
+    assert!(adapted(&quirks, &call(json!({}))).has("max_tokens"));
+}
+
+#[test]
+fn a_judge_goes_without_what_its_model_refuses_unless_that_protects_the_prompt() {
+    for (name, is_left_out) in [
+        ("thinking", true),
+        ("service_tier", true),
+        ("store", false),
+        ("provider", false),
+        ("some_vendor_s_flag", false),
+    ] {
+        let (quirks, own) = (Quirks::default(), call(json!({name: false})));
+        let mut inherited = own.clone();
+        inherited.chat.extra = Arc::new(own.chat.extra.for_side_call());
+        let error = json!({"param": name, "code": "unsupported_parameter"});
+        assert!(!learns(&quirks, &own, error.clone()), "{name}");
+        assert_eq!(learns(&quirks, &inherited, error), is_left_out, "{name}");
+        assert_eq!(adapted(&quirks, &inherited).has(name), !is_left_out);
+        assert!(adapted(&quirks, &own).has(name), "{name}");
+    }
+}

@@ -95,6 +95,10 @@ impl<'a> Request<'a> {
         request
     }
 
+    pub fn fields(&self) -> impl Iterator<Item = (&str, &Value)> {
+        self.fields.iter().map(|(name, value)| (*name, &**value))
+    }
+
     pub fn get(&self, name: &str) -> Option<&Value> {
         let (_, value) = self.fields.iter().find(|(field, _)| *field == name)?;
         Some(value)
@@ -117,8 +121,7 @@ impl<'a> Request<'a> {
     /// The JSON in pieces, so that all the samples of a large prompt share one copy of it.
     pub fn encode(&self) -> [Bytes; 3] {
         let mut head = Vec::with_capacity(128);
-        let fields = self.fields.iter().map(|(name, value)| (name, value));
-        let written = serde_json::Serializer::new(&mut head).collect_map(fields);
+        let written = serde_json::Serializer::new(&mut head).collect_map(self.fields());
         written.expect("fields hold only JSON values");
         // This reopens the object, which always holds `model`, to add the messages.
         head.pop();
