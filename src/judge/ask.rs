@@ -21,6 +21,7 @@ pub struct Opinion<T> {
     pub text: String,
     /// None when it could not be read, or when the reply was cut off before its end.
     pub conclusion: Option<T>,
+    pub is_cut_off: bool,
 }
 
 impl Judge {
@@ -76,6 +77,7 @@ impl Judge {
         Ok(Opinion {
             conclusion: read(text).filter(|_| !reply.is_cut_off()),
             text: text.into(),
+            is_cut_off: reply.is_cut_off(),
         })
     }
 

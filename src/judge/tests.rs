@@ -101,7 +101,11 @@ async fn a_judge_is_not_shown_the_writer_s_lessons() {
 async fn a_conclusion_is_not_read_from_a_reply_that_was_cut_off() {
     let rig = Rig::new(Scripted::saying([Line::cut_off("VERDICT: PASS")]));
     let input = json!({"text": "Hi", "verifiers": [{"type": "judge", "rubric": "Polite."}]});
-    assert_eq!(rig.output("verify/check", input).await["passed"], false);
+    let (code, detail) = rig.error("verify/check", input).await;
+    assert!(
+        code == "upstream_failed" && detail.contains("token limit"),
+        "{detail}"
+    );
 }
 
 #[test]

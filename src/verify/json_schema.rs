@@ -7,18 +7,17 @@ use std::panic::resume_unwind;
 use std::thread;
 use std::time::{Duration, Instant};
 
-use jsonschema::error::ValidationErrorKind;
 use jsonschema::{Keyword, PatternOptions, ValidationError, Validator};
 use serde_json::Value;
 
-use super::outline::outline;
 use super::verdict::Verdict;
+use super::violation::{SecretBounds, describe};
 use crate::answer::json_in;
-use crate::run::excerpt;
 
 const MAX_SCHEMA_BYTES: usize = 256 << 10;
 const MAX_VIOLATIONS: usize = 5;
 const TIME_ALLOWED: Duration = Duration::from_millis(500);
+const TIME_TO_COMPILE: Duration = Duration::from_secs(5);
 const CLOCK_KEYWORD: &str = "x-thinktwice-clock";
 /// The keywords that apply another schema to the same value, and so deepen the validator's recursion
 /// without going deeper into the JSON.
@@ -40,6 +39,11 @@ const IN_PLACE_KEYWORDS: [&str; 12] = [
 const STACK_BYTES_PER_LEVEL: usize = 4 << 10;
 const BASE_STACK_BYTES: usize = 1 << 20;
 const MAX_STACK_BYTES: usize = 256 << 20;
+/// For these keywords the compiler follows every reference at once, which takes stack for each
+/// subschema on the way, and time for each pair of them.
+const UNEVALUATED_KEYWORDS: [&str; 2] = ["unevaluatedProperties", "unevaluatedItems"];
+const MAX_SUBSCHEMAS_WITH_UNEVALUATED: usize = 4000;
+const COMPILER_STACK_BYTES: usize = 128 << 20;
 
 thread_local! {
     static DEADLINE: Cell<Instant> = Cell::new(Instant::now());
@@ -49,30 +53,44 @@ pub struct JsonSchema {
     validator: Validator,
     /// How many of its keywords are in [`IN_PLACE_KEYWORDS`].
     in_place_keywords: usize,
+    secret_bounds: SecretBounds,
 }
 
 #[derive(Debug, thiserror::Error)]
 pub enum SchemaError {
     #[error("is larger than the limit of {} KiB", MAX_SCHEMA_BYTES >> 10)]
     TooLarge,
+    #[error(
+        "has more than {MAX_SUBSCHEMAS_WITH_UNEVALUATED} subschemas, the limit for a schema that \
+         uses `unevaluatedProperties` or `unevaluatedItems`"
+    )]
+    TooManySubschemas,
+    #[error("took over {TIME_TO_COMPILE:?} to compile")]
+    TooSlow,
     #[error("is not a usable JSON Schema: {0}")]
     Unusable(String),
+    #[error("could not be compiled: {0}")]
+    NoThread(#[from] io::Error),
 }
 
 impl JsonSchema {
+    /// Blocks while a thread of its own does the work.
     pub fn new(mut schema: Value) -> Result<Self, SchemaError> {
         if schema.to_string().len() > MAX_SCHEMA_BYTES {
             return Err(SchemaError::TooLarge);
         }
         add_clocks(&mut schema);
-        let validator = jsonschema::options()
-            .offline()
-            .with_pattern_options(PatternOptions::regex().size_limit(1 << 20))
-            .with_keyword(CLOCK_KEYWORD, |_, _, _| Ok(Box::new(Clock)))
-            .build(&schema);
+        let subschemas = count_keywords(&schema, &[CLOCK_KEYWORD]);
+        if subschemas > MAX_SUBSCHEMAS_WITH_UNEVALUATED
+            && count_keywords(&schema, &UNEVALUATED_KEYWORDS) > 0
+        {
+            return Err(SchemaError::TooManySubschemas);
+        }
+        let validator = with_stack(COMPILER_STACK_BYTES, || compile(&schema))?;
         Ok(Self {
-            validator: validator.map_err(|error| SchemaError::Unusable(describe(&error)))?,
-            in_place_keywords: count_in_place_keywords(&schema),
+            validator: validator.map_err(|_| SchemaError::TooSlow)??,
+            in_place_keywords: count_keywords(&schema, &IN_PLACE_KEYWORDS),
+            secret_bounds: SecretBounds::of(&schema),
         })
     }
 
@@ -91,15 +109,7 @@ impl JsonSchema {
                 "The JSON is nested too deeply for a schema of this size.",
             ));
         }
-        let violations = thread::scope(|scope| {
-            let worker = thread::Builder::new().stack_size(stack_bytes);
-            io::Result::Ok(
-                worker
-                    .spawn_scoped(scope, || self.violations(&json))?
-                    .join(),
-            )
-        })?;
-        Ok(match violations {
+        Ok(match with_stack(stack_bytes, || self.violations(&json))? {
             Ok(violations) if violations.is_empty() => Verdict::PASS,
             Ok(violations) => {
                 let violations = violations.join("; ");
@@ -114,18 +124,49 @@ impl JsonSchema {
     fn violations(&self, json: &Value) -> Vec<String> {
         DEADLINE.set(Instant::now() + TIME_ALLOWED);
         let errors = self.validator.iter_errors(json).take(MAX_VIOLATIONS);
-        errors.map(|error| describe(&error)).collect()
+        errors
+            .map(|error| describe(&error, &self.secret_bounds))
+            .collect()
     }
 }
 
-fn count_in_place_keywords(schema: &Value) -> usize {
+fn compile(schema: &Value) -> Result<Validator, SchemaError> {
+    DEADLINE.set(Instant::now() + TIME_TO_COMPILE);
+    jsonschema::options()
+        .offline()
+        .with_pattern_options(PatternOptions::regex().size_limit(1 << 20))
+        .with_keyword(CLOCK_KEYWORD, |_, _, _| {
+            unwind_if_late();
+            Ok(Box::new(Clock))
+        })
+        .build(schema)
+        .map_err(|error| SchemaError::Unusable(describe(&error, &SecretBounds::default())))
+}
+
+/// Runs `work` on a thread whose stack has that size. The inner error is its unwinding.
+fn with_stack<T: Send>(
+    bytes: usize,
+    work: impl FnOnce() -> T + Send,
+) -> io::Result<thread::Result<T>> {
+    thread::scope(|scope| {
+        let worker = thread::Builder::new().stack_size(bytes);
+        Ok(worker.spawn_scoped(scope, work)?.join())
+    })
+}
+
+/// How often any of `keywords` stands in `schema`, at any depth.
+fn count_keywords(schema: &Value, keywords: &[&str]) -> usize {
     match schema {
-        Value::Array(items) => items.iter().map(count_in_place_keywords).sum(),
+        Value::Array(items) => items
+            .iter()
+            .map(|item| count_keywords(item, keywords))
+            .sum(),
         Value::Object(fields) => {
-            let own = IN_PLACE_KEYWORDS
+            let own = keywords
                 .iter()
                 .filter(|keyword| fields.contains_key(**keyword));
-            own.count() + fields.values().map(count_in_place_keywords).sum::<usize>()
+            let inner = fields.values().map(|field| count_keywords(field, keywords));
+            own.count() + inner.sum::<usize>()
         }
         _ => 0,
     }
@@ -138,28 +179,6 @@ fn depth(json: &Value) -> usize {
         _ => None,
     };
     1 + deepest_part.unwrap_or(0)
-}
-
-fn describe(error: &ValidationError) -> String {
-    let value = error.instance().to_string();
-    let value = excerpt(&value, 80);
-    let wrong_value = format!("{value} is not the right value");
-    let cause = match error.kind() {
-        // A lone allowed value is an expected answer, and a pattern may spell one out.
-        ValidationErrorKind::Constant { .. } => wrong_value,
-        ValidationErrorKind::Enum { options } if options.get(1).is_none() => wrong_value,
-        ValidationErrorKind::Pattern { pattern } => match outline(pattern) {
-            Some(outline) => format!("{value} does not match {}", excerpt(&outline, 300)),
-            None => wrong_value,
-        },
-        ValidationErrorKind::PropertyNames { error } => format!("the name {}", describe(error)),
-        ValidationErrorKind::Not { .. } => format!("{value} is not allowed"),
-        _ => excerpt(&error.masked_with(value).to_string(), 300).into_owned(),
-    };
-    match error.instance_path().as_str() {
-        "" => cause,
-        path => format!("at {}, {cause}", excerpt(path, 120)),
-    }
 }
 
 /// Adds the [`Clock`] keyword to every subschema.
@@ -199,9 +218,13 @@ impl<'i> Keyword<'i> for Clock {
     }
 
     fn is_valid(&self, _: &'i Value) -> bool {
-        if Instant::now() > DEADLINE.get() {
-            resume_unwind(Box::new(()));
-        }
+        unwind_if_late();
         true
+    }
+}
+
+fn unwind_if_late() {
+    if Instant::now() > DEADLINE.get() {
+        resume_unwind(Box::new(()));
     }
 }

@@ -12,6 +12,7 @@ mod spec;
 mod tests;
 mod verdict;
 mod verifiers;
+mod violation;
 mod webhook;
 
 pub use factory::{Author, VerifierFactory};

@@ -108,6 +108,29 @@ async fn a_long_chain_of_references_cannot_overflow_the_stack() {
 }
 
 #[tokio::test]
+async fn a_long_chain_under_unevaluated_keywords_is_compiled_or_refused() {
+    let input = |keyword: &str, length: usize| {
+        let mut schema = json!({"$ref": "#/$defs/0", keyword: false});
+        for link in 0..length {
+            let next = json!({"$ref": format!("#/$defs/{}", link + 1)});
+            schema["$defs"][link.to_string()] = json!({"allOf": [next]});
+        }
+        schema["$defs"][length.to_string()] = json!({});
+        json!({"text": "Sorry.", "verifiers": [{"type": "json_schema", "schema": schema}]})
+    };
+    let rig = Rig::new(Scripted::saying([""]));
+    for keyword in ["unevaluatedProperties", "unevaluatedItems"] {
+        let verdict = rig.output("verify/check", input(keyword, 600)).await;
+        assert_eq!(verdict["passed"], false);
+        let (code, detail) = rig.error("verify/check", input(keyword, 2010)).await;
+        assert!(
+            code == "invalid_input" && detail.contains("4000 subschemas"),
+            "{detail}"
+        );
+    }
+}
+
+#[tokio::test]
 async fn a_schema_keeps_its_meaning_when_properties_are_named_like_keywords() {
     let schema = json!({"properties": {"const": {"const": {"a": 1}}, "properties": {"type": "integer"}}, "additionalProperties": false});
     let verifier = json!({"type": "json_schema", "schema": schema});
@@ -213,6 +236,34 @@ async fn a_schema_s_pattern_does_not_give_the_answer_away() {
         !feedback.contains("Canberra") && feedback.contains("d{4}"),
         "{feedback}"
     );
+}
+
+#[tokio::test]
+async fn a_schema_quotes_real_choices_and_ranges_but_not_a_disguised_answer() {
+    for (schema, text, value, is_quoted) in [
+        (
+            json!({"enum": ["Canberra", "canberra", null]}),
+            "\"Perth\"",
+            "anberra",
+            false,
+        ),
+        (json!({"enum": [50, "50"]}), "49", "50", false),
+        (json!({"minimum": 50, "maximum": 50}), "49", "50", false),
+        (
+            json!({"exclusiveMinimum": 2.71, "maximum": 2.72}),
+            "2",
+            "2.7",
+            false,
+        ),
+        (json!({"enum": ["yes", "no"]}), "\"maybe\"", "yes", true),
+        (json!({"minimum": 1, "maximum": 5}), "7", "5", true),
+    ] {
+        let verifier = json!({"type": "json_schema", "schema": {"properties": {"a": schema}}});
+        let verdict = check(&format!(r#"{{"a": {text}}}"#), verifier).await;
+        let feedback = verdict["feedback"].as_str().unwrap();
+        assert!(feedback.contains("at /a"), "{feedback}");
+        assert_eq!(feedback.contains(value), is_quoted, "{feedback}");
+    }
 }
 
 /// A webhook at an address where nothing listens.
