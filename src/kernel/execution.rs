@@ -11,7 +11,7 @@ use tokio_util::task::AbortOnDropHandle;
 use tracing::Instrument;
 
 use super::registry::{Invocation, Json};
-use crate::run::{Ctx, Error, Events, Interest, Result, StampedEvent, Usage};
+use crate::run::{Ctx, Error, ErrorKind, Events, Interest, Result, StampedEvent, Usage};
 
 /// How long after the deadline a function has to hand in its best candidate.
 const GRACE_PERIOD: Duration = Duration::from_secs(2);
@@ -87,6 +87,8 @@ impl<T: Send + 'static> AdmittedRun<T> {
             mut reporter,
         } = self;
         let cx = reporter.cx.clone();
+        // Nothing has run yet, so the only warnings are those of a budget that the server lowered.
+        let lowered_limits = cx.warnings();
         let work = invocation.instrument(cx.span().clone());
         let result = timeout_at(cx.deadline() + GRACE_PERIOD, work).await;
         let result = result.unwrap_or_else(|_| Err(cx.deadline_exceeded()));
@@ -102,7 +104,14 @@ impl<T: Send + 'static> AdmittedRun<T> {
                     elapsed_ms,
                 })
             }
-            Err(error) => {
+            Err(mut error) => {
+                let has_run_out = matches!(
+                    error.kind,
+                    ErrorKind::BudgetExhausted | ErrorKind::DeadlineExceeded
+                );
+                if has_run_out && !lowered_limits.is_empty() {
+                    error.detail = format!("{}. {}", error.detail, lowered_limits.join(" "));
+                }
                 reporter.result = error.kind.code();
                 // A provider's message may quote the prompt, so the cause is not logged by default.
                 cx.span()

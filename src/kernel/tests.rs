@@ -242,3 +242,12 @@ async fn defaults_keep_to_the_ceilings_which_bind_no_other_argument() {
         assert_eq!(schema(function)["verifiers"]["maxItems"], 2, "{function}");
     }
 }
+
+#[tokio::test(start_paused = true)]
+async fn a_run_that_fails_for_want_of_budget_says_that_the_server_lowered_it() {
+    let rig = Rig::configured(Scripted::saying(["50"]), "[budget]\nmax_total_tokens = 1");
+    let input = json!({"prompt": "?", "budget": {"max_total_tokens": 5000}});
+    let (code, detail) = rig.error(BON, input).await;
+    assert_eq!(code, "budget_exhausted");
+    assert!(detail.contains("lowered from 5000 to 1"), "{detail}");
+}
