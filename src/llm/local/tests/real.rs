@@ -27,10 +27,11 @@ fn real_hub() -> Hub {
 #[tokio::test]
 #[ignore = "downloads a 270 MB model"]
 async fn a_real_model_answers_alike_from_the_hub_and_from_a_lone_gguf_file() {
+    // The weights' format, and so the wording, depends on the CPU. The reply must end either way.
     let question = || Generation {
         temperature: 0.0,
-        max_tokens: 40,
-        ..ask("What is the capital of France?", 0)
+        max_tokens: 200,
+        ..ask("What is the capital of France? Answer in one sentence.", 0)
     };
     let model = ChatModel::new(real_hub(), SMALL_MODEL.into());
     let reply = model.generate(question()).await.unwrap();
