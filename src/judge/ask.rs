@@ -4,7 +4,7 @@
 use std::sync::Arc;
 
 use crate::llm::{Chat, Completion, Message, Model, Params, Prompt, Wanted};
-use crate::run::{Ctx, Result};
+use crate::run::{Ctx, Error, Result};
 
 #[derive(Clone)]
 pub struct Judge {
@@ -19,9 +19,8 @@ pub struct Judge {
 pub struct Opinion<T> {
     /// All that the judge said, without its reasoning.
     pub text: String,
-    /// None when it could not be read, or when the reply was cut off before its end.
+    /// None when it could not be read.
     pub conclusion: Option<T>,
-    pub is_cut_off: bool,
 }
 
 impl Judge {
@@ -63,7 +62,8 @@ impl Judge {
         Self { peers, ..self }
     }
 
-    /// Asks for reasons that end in a conclusion, which `read` finds.
+    /// Asks for reasons that end in a conclusion, which `read` finds. A reply that is cut off is an
+    /// error, since what looks like its conclusion may be a passing thought.
     pub async fn ask<T>(
         &self,
         cx: &Ctx,
@@ -73,11 +73,15 @@ impl Judge {
         let reply = self
             .reply(cx, Prompt::new(vec![Message::user(request)]))
             .await?;
+        if reply.is_cut_off() {
+            return Err(Error::upstream(
+                "the judge reached its token limit before its verdict: raise `max_tokens` or the budget",
+            ));
+        }
         let text = reply.visible_text();
         Ok(Opinion {
-            conclusion: read(text).filter(|_| !reply.is_cut_off()),
+            conclusion: read(text),
             text: text.into(),
-            is_cut_off: reply.is_cut_off(),
         })
     }
 

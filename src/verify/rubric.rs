@@ -1,5 +1,5 @@
 //! The `judge` verifier. The model gives its reasons first and its verdict last, and an
-//! unclear verdict is a failure. A judge that is cut off has given none.
+//! unclear verdict is a failure.
 
 use std::sync::Arc;
 
@@ -9,7 +9,7 @@ use super::verdict::{Subject, Verdict};
 use crate::answer::visible;
 use crate::judge::{Judge, conclusion};
 use crate::llm::render;
-use crate::run::{Ctx, Error, Result, excerpt};
+use crate::run::{Ctx, Result, excerpt};
 
 #[derive(Clone)]
 pub struct Rubric {
@@ -34,11 +34,6 @@ impl Rubric {
         let request = render(include_str!("rubric.txt"), values)?;
         let judge = self.judge.for_candidate(subject.index).among(subject.peers);
         let opinion = judge.ask(cx, request, conclusion::verdict).await?;
-        if opinion.is_cut_off {
-            return Err(Error::upstream(
-                "the judge reached its token limit before its verdict: raise `max_tokens` or the budget",
-            ));
-        }
         Ok(match opinion.conclusion {
             Some(true) => Verdict::PASS,
             Some(false) => {
