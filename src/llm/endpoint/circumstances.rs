@@ -2,6 +2,8 @@
 
 use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher, Hash};
 
+use serde_json::Value;
+
 use crate::llm::codec::chat::request::Request;
 use crate::llm::extra::Extra;
 
@@ -23,8 +25,8 @@ pub struct Circumstances {
     needs_tools: bool,
     /// A judge may go without a field that the caller's own model must not lose.
     needs_inherited_fields: bool,
-    /// Each is a field's name and value. A request may hold others too.
-    fields: Vec<Fingerprint>,
+    /// A request may hold others too.
+    fields: Vec<Field>,
 }
 
 impl Circumstances {
@@ -35,7 +37,9 @@ impl Circumstances {
             reasoning: reasoning_of(request),
             needs_tools: request.has("tools"),
             needs_inherited_fields: extra.is_inherited,
-            fields: fields.map(Fingerprint::of).collect(),
+            fields: fields
+                .map(|(name, value)| Field::new(name, value))
+                .collect(),
         }
     }
 
@@ -51,6 +55,28 @@ fn reasoning_of(request: &Request) -> Fingerprint {
     Fingerprint::of(REASONING_FIELDS.map(|name| request.get(name)))
 }
 
+#[derive(Clone, Debug, PartialEq)]
+struct Field {
+    name: Fingerprint,
+    value: Fingerprint,
+}
+
+impl Field {
+    fn new(name: &str, value: &Value) -> Self {
+        Self {
+            name: Fingerprint::of(name),
+            value: Fingerprint::of(value),
+        }
+    }
+
+    /// Names are compared first, since another field's value may be a long list of tools.
+    fn is_in(&self, request: &Request) -> bool {
+        request.fields().any(|(name, value)| {
+            Fingerprint::of(name) == self.name && Fingerprint::of(value) == self.value
+        })
+    }
+}
+
 /// Stands for a value, so that no caller's text is kept.
 #[derive(Clone, Copy, Debug, PartialEq)]
 struct Fingerprint(u64);
@@ -58,9 +84,5 @@ struct Fingerprint(u64);
 impl Fingerprint {
     fn of(value: impl Hash) -> Self {
         Self(BuildHasherDefault::<DefaultHasher>::default().hash_one(value))
-    }
-
-    fn is_in(self, request: &Request) -> bool {
-        request.fields().any(|field| Self::of(field) == self)
     }
 }
