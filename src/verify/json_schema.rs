@@ -80,17 +80,18 @@ impl JsonSchema {
             return Err(SchemaError::TooLarge);
         }
         add_clocks(&mut schema);
-        let subschemas = count_keywords(&schema, &[CLOCK_KEYWORD]);
+        let objects = objects_in(&schema);
+        let subschemas = count_keywords(&objects, &[CLOCK_KEYWORD]);
         if subschemas > MAX_SUBSCHEMAS_WITH_UNEVALUATED
-            && count_keywords(&schema, &UNEVALUATED_KEYWORDS) > 0
+            && count_keywords(&objects, &UNEVALUATED_KEYWORDS) > 0
         {
             return Err(SchemaError::TooManySubschemas);
         }
         let validator = with_stack(COMPILER_STACK_BYTES, || compile(&schema))?;
         Ok(Self {
             validator: validator.map_err(|_| SchemaError::TooSlow)??,
-            in_place_keywords: count_keywords(&schema, &IN_PLACE_KEYWORDS),
-            secret_bounds: SecretBounds::of(&schema),
+            in_place_keywords: count_keywords(&objects, &IN_PLACE_KEYWORDS),
+            secret_bounds: SecretBounds::of(&objects),
         })
     }
 
@@ -154,22 +155,33 @@ fn with_stack<T: Send>(
     })
 }
 
-/// How often any of `keywords` stands in `schema`, at any depth.
-fn count_keywords(schema: &Value, keywords: &[&str]) -> usize {
-    match schema {
-        Value::Array(items) => items
-            .iter()
-            .map(|item| count_keywords(item, keywords))
-            .sum(),
-        Value::Object(fields) => {
-            let own = keywords
-                .iter()
-                .filter(|keyword| fields.contains_key(**keyword));
-            let inner = fields.values().map(|field| count_keywords(field, keywords));
-            own.count() + inner.sum::<usize>()
+/// Every object in `json`, at any depth.
+fn objects_in(json: &Value) -> Vec<&Value> {
+    let mut objects = Vec::new();
+    let mut unvisited = vec![json];
+    while let Some(value) = unvisited.pop() {
+        match value {
+            Value::Array(items) => unvisited.extend(items),
+            Value::Object(fields) => {
+                objects.push(value);
+                unvisited.extend(fields.values());
+            }
+            _ => {}
         }
-        _ => 0,
     }
+    objects
+}
+
+/// How often any of `keywords` stands in those objects.
+fn count_keywords(objects: &[&Value], keywords: &[&str]) -> usize {
+    let mut count = 0;
+    for keyword in keywords {
+        count += objects
+            .iter()
+            .filter_map(|object| object.get(keyword))
+            .count();
+    }
+    count
 }
 
 fn depth(json: &Value) -> usize {

@@ -15,29 +15,23 @@ const TOLERANCE: f64 = 0.02;
 pub struct SecretBounds(Vec<f64>);
 
 impl SecretBounds {
-    pub fn of(schema: &Value) -> Self {
-        let mut bounds = Self::default();
-        bounds.collect(schema);
-        bounds
-    }
-
-    fn collect(&mut self, schema: &Value) {
-        let low = schema["minimum"]
-            .as_f64()
-            .or(schema["exclusiveMinimum"].as_f64());
-        let high = schema["maximum"]
-            .as_f64()
-            .or(schema["exclusiveMaximum"].as_f64());
-        if let (Some(low), Some(high)) = (low, high)
-            && high - low <= TOLERANCE * high.abs()
-        {
-            self.0.extend([low, high]);
+    /// `objects` are all those in the schema.
+    pub fn of(objects: &[&Value]) -> Self {
+        let mut bounds = Vec::new();
+        for object in objects {
+            let low = object["minimum"]
+                .as_f64()
+                .or(object["exclusiveMinimum"].as_f64());
+            let high = object["maximum"]
+                .as_f64()
+                .or(object["exclusiveMaximum"].as_f64());
+            if let (Some(low), Some(high)) = (low, high)
+                && high - low <= TOLERANCE * high.abs()
+            {
+                bounds.extend([low, high]);
+            }
         }
-        match schema {
-            Value::Array(items) => items.iter().for_each(|item| self.collect(item)),
-            Value::Object(fields) => fields.values().for_each(|field| self.collect(field)),
-            _ => {}
-        }
+        Self(bounds)
     }
 
     fn has(&self, limit: &Value) -> bool {
