@@ -8,6 +8,8 @@ mod renderer;
 mod rewrite;
 mod router_rules;
 mod syntax;
+#[cfg(test)]
+mod tests;
 
 pub use self::json::{Template, is_literal};
 pub use self::renderer::Renderer;
