@@ -23,6 +23,7 @@ pub struct SettingsFile {
     pub provider: Option<String>,
     pub model: Option<String>,
     pub local_model: Option<String>,
+    pub prefix_cache_mb: Option<u32>,
     pub embedding_model: Option<String>,
     pub database_url: Option<String>,
     pub api_keys: Option<List>,

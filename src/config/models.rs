@@ -5,12 +5,14 @@ use std::collections::BTreeMap;
 use super::error::{ConfigError, Result};
 use super::file::SettingsFile;
 use super::providers::{self, Providers};
+use super::text_file;
 use super::value::{Setting, is_valid_amount, parse_key};
 use super::variables::Variables;
 use crate::llm::{self, Auth, DefaultProvider, HubSettings, LOCAL, ModelSettings};
 use crate::run::Price;
 
 const DEFAULT_HUB_ENDPOINT: &str = "https://huggingface.co";
+const DEFAULT_PREFIX_CACHE_MB: u32 = 512;
 
 #[derive(Debug, thiserror::Error)]
 #[error("a price must be at least 0, and max_tokens above 0")]
@@ -88,15 +90,35 @@ fn read_hub(vars: &Variables, file: &SettingsFile) -> Result<HubSettings> {
         .get("THINKTWICE_LOCAL_MODEL")
         .or(file.setting("local_model", &file.local_model));
     let endpoint = vars.text("HF_ENDPOINT").unwrap_or(DEFAULT_HUB_ENDPOINT);
-    let offline = vars
-        .text("HF_HUB_OFFLINE")
-        .unwrap_or_default()
-        .to_lowercase();
+    let prefix_cache_mb = vars
+        .parse("THINKTWICE_PREFIX_CACHE_MB", None, str::parse::<u32>)?
+        .or(file.prefix_cache_mb)
+        .unwrap_or(DEFAULT_PREFIX_CACHE_MB);
+    let token = vars.parse("HF_TOKEN", None, parse_key)?;
     Ok(HubSettings {
         chat_model: chat_model.map(Setting::into_text),
         endpoint: endpoint.trim_end_matches('/').into(),
-        token: vars.parse("HF_TOKEN", None, parse_key)?.map(Into::into),
+        token: token.or_else(|| saved_hub_token(vars)).map(Into::into),
         cache: vars.hub_cache(),
-        offline: matches!(offline.as_str(), "1" | "true" | "yes" | "on"),
+        offline: is_hub_flag_on(vars, "HF_HUB_OFFLINE"),
+        prefix_cache_bytes: (prefix_cache_mb as usize).saturating_mul(1_000_000),
     })
+}
+
+/// The token that `hf auth login` saved. The file is another program's, and most set-ups need no
+/// token, so one that cannot be read is no error.
+fn saved_hub_token(vars: &Variables) -> Option<String> {
+    if is_hub_flag_on(vars, "HF_HUB_DISABLE_IMPLICIT_TOKEN") {
+        return None;
+    }
+    let text = text_file::read(&vars.hub_token_file()).ok()?;
+    parse_key(text.trim())
+        .ok()
+        .filter(|token| !token.is_empty())
+}
+
+/// Reads a flag as Hugging Face's own tools do.
+fn is_hub_flag_on(vars: &Variables, name: &str) -> bool {
+    let value = vars.text(name).unwrap_or_default().to_lowercase();
+    matches!(value.as_str(), "1" | "true" | "yes" | "on")
 }

@@ -287,3 +287,20 @@ fn the_documented_file_loads() {
             .has_price()
     );
 }
+
+#[test]
+fn the_hub_s_token_is_the_variable_s_or_else_the_one_that_its_tools_saved() {
+    let home = tempfile::tempdir().unwrap();
+    let token = |name, value| {
+        let environment = [("HF_HOME", home.path().to_str().unwrap()), (name, value)];
+        let token = read(&environment, "", "").unwrap().llm.hub.token;
+        token.map(|token| token.expose_secret().to_owned())
+    };
+    assert_eq!(token("HF_TOKEN", ""), None);
+    std::fs::write(home.path().join("token"), "hf_saved\r\n").unwrap();
+    assert_eq!(token("HF_TOKEN", "").unwrap(), "hf_saved");
+    assert_eq!(token("HF_TOKEN", "hf_given").unwrap(), "hf_given");
+    assert_eq!(token("HF_HUB_DISABLE_IMPLICIT_TOKEN", "1"), None);
+    std::fs::write(home.path().join("token"), b"\xff\x00 junk").unwrap();
+    assert_eq!(token("HF_TOKEN", ""), None);
+}

@@ -10,7 +10,7 @@ use super::{dotenv, text_file};
 const DOTENV: &str = ".env";
 const PREFIX: &str = "THINKTWICE_";
 /// What may follow the prefix.
-const KNOWN_NAMES: [&str; 16] = [
+const KNOWN_NAMES: [&str; 17] = [
     "ALLOWED_HOSTS",
     "ALLOWED_ORIGINS",
     "API_KEYS",
@@ -22,6 +22,7 @@ const KNOWN_NAMES: [&str; 16] = [
     "LOG_FORMAT",
     "MAX_RUNS",
     "MODEL",
+    "PREFIX_CACHE_MB",
     "PROVIDER",
     "PUBLIC_URL",
     "PYTHON",
@@ -141,16 +142,24 @@ impl Variables {
 
     /// Where Hugging Face's own tools keep models.
     pub(super) fn hub_cache(&self) -> PathBuf {
-        if let Some(folder) = self.path("HF_HUB_CACHE") {
-            return folder;
-        }
+        let chosen = self.path("HF_HUB_CACHE");
+        chosen.unwrap_or_else(|| self.hub_home().join("hub"))
+    }
+
+    /// Where `hf auth login` saves its token.
+    pub(super) fn hub_token_file(&self) -> PathBuf {
+        let chosen = self.path("HF_TOKEN_PATH");
+        chosen.unwrap_or_else(|| self.hub_home().join("token"))
+    }
+
+    fn hub_home(&self) -> PathBuf {
         if let Some(folder) = self.path("HF_HOME") {
-            return folder.join("hub");
+            return folder;
         }
         let cache = self
             .path("XDG_CACHE_HOME")
             .unwrap_or_else(|| self.home().join(".cache"));
-        cache.join("huggingface").join("hub")
+        cache.join("huggingface")
     }
 
     fn home(&self) -> PathBuf {

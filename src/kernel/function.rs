@@ -42,7 +42,7 @@ pub struct Info {
     pub plugin: Plugin,
     pub name: &'static str,
     pub description: &'static str,
-    /// Arguments that work as they stand, as JSON.
+    /// Arguments that work as they stand, as JSON. The agent's default tools show only these.
     pub example: &'static str,
     /// Other `plugin/function` names.
     pub aliases: &'static [&'static str],

@@ -19,7 +19,7 @@ pub trait Backend: Send + Sync + 'static {
     }
 
     /// Work that must end before a chat can be sent, and that is not charged for.
-    fn prepare<'a>(&'a self, _cx: &'a Ctx) -> Option<BoxFuture<'a, Result<()>>> {
+    fn prepare<'a>(&'a self, _cx: &'a Ctx, _model: &str) -> Option<BoxFuture<'a, Result<()>>> {
         None
     }
 
@@ -28,7 +28,12 @@ pub trait Backend: Send + Sync + 'static {
         None
     }
 
-    fn readiness(&self) -> Readiness {
+    /// False for a prepared model that is known to have no way of calling tools.
+    fn calls_tools(&self, _model: &str) -> bool {
+        true
+    }
+
+    fn readiness(&self, _model: &str) -> Readiness {
         Readiness::Ready
     }
 }

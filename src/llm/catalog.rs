@@ -18,7 +18,8 @@ use crate::run::{Ctx, Error, ErrorKind, Price, Result, excerpt};
 
 /// The name of the embedded model, and of its provider.
 pub const LOCAL: &str = "local";
-const LOCAL_MAX_TOKENS: u64 = 256;
+/// Enough for a worked answer, and few enough that a model which loops is stopped within minutes.
+const LOCAL_MAX_TOKENS: u64 = 1024;
 
 #[derive(Clone)]
 pub struct Llm(Arc<Catalog>);
@@ -210,12 +211,13 @@ impl Catalog {
             providers.insert(name.clone(), provider);
             endpoints.insert(name.clone(), endpoint);
         }
-        let embedded = Arc::new(Embedded::new(&settings.hub, http.clone()));
+        add_local_defaults(&mut settings.models);
+        let further_models = further_embedded_models(&settings.models);
+        let embedded = Arc::new(Embedded::new(&settings.hub, &further_models, http.clone()));
         providers.insert(
             LOCAL.into(),
             Provider::new(LOCAL, embedded, DEFAULT_CONCURRENCY, 0),
         );
-        add_local_defaults(settings.models.entry(LOCAL.into()).or_default());
 
         let default_model = match &settings.default_model {
             Some(name) => OnceCell::from(name.clone()),
@@ -234,12 +236,33 @@ impl Catalog {
 }
 
 /// The operator may have given the name `local` to a provider's model, which is then left alone.
-fn add_local_defaults(local: &mut ModelSettings) {
-    if local.provider.get_or_insert(LOCAL.into()) == LOCAL {
-        local.price.get_or_insert(Price::default());
-        local.max_tokens.get_or_insert(LOCAL_MAX_TOKENS);
-        local.tools = Some(false);
+fn add_local_defaults(models: &mut BTreeMap<String, ModelSettings>) {
+    let local = models.entry(LOCAL.into()).or_default();
+    local.provider.get_or_insert(LOCAL.into());
+    for model in models.values_mut().filter(|model| is_embedded(model)) {
+        // As with other settings, a blank value is no value.
+        model.name.take_if(|name| name.trim().is_empty());
     }
+    let local = &models[LOCAL];
+    let default_name = local.name.clone().filter(|_| is_embedded(local));
+    let default_name = default_name.unwrap_or(LOCAL.into());
+    for model in models.values_mut().filter(|model| is_embedded(model)) {
+        // Without a hub id or a path, it is another name for the default embedded model.
+        model.name.get_or_insert(default_name.clone());
+        model.price.get_or_insert(Price::default());
+        model.max_tokens.get_or_insert(LOCAL_MAX_TOKENS);
+    }
+}
+
+/// The hub ids and paths that the settings name.
+fn further_embedded_models(models: &BTreeMap<String, ModelSettings>) -> Vec<&str> {
+    let embedded = models.values().filter(|model| is_embedded(model));
+    let names = embedded.filter_map(|model| model.name.as_deref());
+    names.filter(|name| *name != LOCAL).collect()
+}
+
+fn is_embedded(model: &ModelSettings) -> bool {
+    model.provider.as_deref() == Some(LOCAL)
 }
 
 fn http_client() -> Result<reqwest::Client> {

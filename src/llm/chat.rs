@@ -86,6 +86,8 @@ pub enum Wanted {
     /// Text outside its reasoning.
     Text,
     TextOrToolCalls,
+    /// A refusal will do too, since it counts in a vote.
+    Sample,
     /// Even reasoning alone will do, for a caller that passes the reply on as it is.
     Anything,
 }

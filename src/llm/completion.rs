@@ -18,11 +18,17 @@ pub enum FinishReason {
     Stop,
     /// The token limit ended the reply.
     Length,
+    /// The provider marked the reply as a refusal. The text is the model's words for it.
+    Refusal,
 }
 
 impl FinishReason {
     pub fn from_cut_off(is_cut_off: bool) -> Self {
         if is_cut_off { Self::Length } else { Self::Stop }
+    }
+
+    pub fn or_refusal(self, is_refusal: bool) -> Self {
+        if is_refusal { Self::Refusal } else { self }
     }
 }
 
@@ -47,6 +53,10 @@ pub struct Completion {
 impl Completion {
     pub fn is_cut_off(&self) -> bool {
         self.finish_reason == FinishReason::Length
+    }
+
+    pub fn is_refusal(&self) -> bool {
+        self.finish_reason == FinishReason::Refusal
     }
 
     /// The text without its reasoning.

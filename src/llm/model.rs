@@ -47,18 +47,19 @@ impl Model {
         self.price.is_some()
     }
 
-    /// Whether it is worth sending `tools` to this model.
-    pub fn calls_tools(&self) -> bool {
-        self.calls_tools
+    /// Whether it is worth sending `tools` to this model. An embedded one is loaded to find out.
+    pub async fn calls_tools(&self, cx: &Ctx) -> Result<bool> {
+        self.prepare(cx).await?;
+        Ok(self.calls_tools && self.provider.backend.calls_tools(&self.upstream_name))
     }
 
     pub fn readiness(&self) -> Readiness {
-        self.provider.backend.readiness()
+        self.provider.backend.readiness(&self.upstream_name)
     }
 
     /// Waits until the model is loaded, if it has to be.
     pub async fn prepare(&self, cx: &Ctx) -> Result<()> {
-        match self.provider.backend.prepare(cx) {
+        match self.provider.backend.prepare(cx, &self.upstream_name) {
             Some(preparing) => preparing.await,
             None => Ok(()),
         }

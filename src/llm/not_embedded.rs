@@ -18,7 +18,7 @@ pub struct Embedded;
 impl Embedded {
     pub const EMBEDDING_MODEL: &str = "none";
 
-    pub fn new(_: &HubSettings, _: reqwest::Client) -> Self {
+    pub fn new(_: &HubSettings, _: &[&str], _: reqwest::Client) -> Self {
         Self
     }
 }
@@ -32,7 +32,7 @@ impl Backend for Embedded {
         Box::pin(async { Err(ErrorKind::Unavailable.because(NO_EMBEDDER).into()) })
     }
 
-    fn readiness(&self) -> Readiness {
+    fn readiness(&self, _: &str) -> Readiness {
         Readiness::Failed(NO_CHAT_MODEL.into())
     }
 }

@@ -81,8 +81,11 @@ async fn send_chat(
     let completion = backend.send(&call).await?;
     let has_calls = !completion.tool_calls.is_empty();
     let is_enough = match call.chat.wanted {
+        Wanted::Text | Wanted::TextOrToolCalls if completion.is_refusal() => false,
         Wanted::Text => !completion.visible_text().is_empty(),
-        Wanted::TextOrToolCalls => has_calls || !completion.visible_text().is_empty(),
+        Wanted::TextOrToolCalls | Wanted::Sample => {
+            has_calls || !completion.visible_text().is_empty()
+        }
         Wanted::Anything => has_calls || !completion.text.trim().is_empty(),
     };
     if !is_enough {
@@ -99,6 +102,8 @@ fn empty_reply(provider: &str, call: &Call, completion: &Completion) -> Fault {
             .unwrap_or_default();
         let cause = format!("reached the token limit{limit} before any answer: raise max_tokens");
         (cause, Remedy::None)
+    } else if completion.is_refusal() {
+        (format!("declined: {}", completion.text), Remedy::None)
     } else if completion.text.trim().is_empty() {
         ("gave an empty reply".into(), Remedy::Retry(None))
     } else {

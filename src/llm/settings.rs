@@ -102,7 +102,8 @@ pub enum LimitField {
 #[serde(deny_unknown_fields)]
 pub struct ModelSettings {
     pub provider: Option<String>,
-    /// The provider's name for the model, where it differs from ours.
+    /// The provider's name for the model, where it differs from ours. For an embedded model, its hub
+    /// id or path.
     pub name: Option<String>,
     pub price: Option<Price>,
     /// For calls that set none.
@@ -123,4 +124,6 @@ pub struct HubSettings {
     pub token: Option<SecretString>,
     pub cache: PathBuf,
     pub offline: bool,
+    /// The memory in which each chat model keeps the prompts that it has read.
+    pub prefix_cache_bytes: usize,
 }

@@ -35,6 +35,19 @@ impl ToolCall {
     pub fn by_value(&self) -> Value {
         json!({"name": self.name, "arguments": self.parsed_arguments()})
     }
+
+    /// The whole call as one piece of a stream. `index` is its place among the reply's calls.
+    #[cfg(feature = "local")]
+    pub(super) fn as_delta(&self, index: u64) -> ToolCallDelta {
+        ToolCallDelta {
+            index: Some(index),
+            id: Some(self.id.clone()),
+            name: Some(self.name.clone()),
+            arguments: Some(ArgumentsDelta::Text(self.arguments.clone())),
+            options: Map::new(),
+            rest: Map::from_iter([("type".into(), "function".into())]),
+        }
+    }
 }
 
 /// A piece of a streamed tool call.

@@ -1,5 +1,5 @@
-//! The chat model's thread. It takes the oldest prompt, reads it once, and decodes all the requests
-//! for that prompt together.
+//! The chat model's thread. It takes the oldest prompt, reads what it does not remember of it, and
+//! decodes all the requests for that prompt together.
 //!
 //! Every request is answered or dropped, and its caller sees either. A request whose caller has
 //! left costs no further step.
@@ -7,47 +7,28 @@
 use std::collections::VecDeque;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::mpsc::Receiver;
-use std::time::Duration;
 
 use candle_core::Tensor;
-use tokenizers::{
-    DecodeStream, DecoderWrapper, ModelWrapper, NormalizerWrapper, PostProcessorWrapper,
-    PreTokenizerWrapper,
-};
-use tokio::sync::{OwnedSemaphorePermit, oneshot};
 
 use super::error::{Fallible, LocalError, first_line};
-use super::generation::Generated;
+use super::kv_cache::KvCache;
+use super::prefix_cache::{CHUNK_TOKENS, Prefix, PrefixCache};
 use super::prompt::PromptEncoder;
-use super::sampler::TokenSampler;
-use super::streamed_text::StreamedText;
-use super::transformer::{KvCache, PAGE_TOKENS, Transformer};
+use super::sequence::{QueuedRequest, Sequence, Step};
+use super::transformer::Transformer;
 
 const MAX_BATCH: usize = 8;
-/// How long an idle model waits for the other samples of a prompt. They can also join while the
-/// prompt is being read.
-const GATHER_TIME: Duration = Duration::from_millis(5);
-
-/// A request that has been checked and tokenised.
-pub struct QueuedRequest {
-    pub prompt: Vec<u32>,
-    /// At least one, and no more than the context has room for.
-    pub max_tokens: usize,
-    pub sampler: TokenSampler,
-    pub text: StreamedText,
-    pub caller: oneshot::Sender<Result<Generated, LocalError>>,
-    /// Counts the request against the queue's limit until it is dropped.
-    pub _permit: OwnedSemaphorePermit,
-}
-
-impl QueuedRequest {
-    fn is_abandoned(&self) -> bool {
-        self.caller.is_closed()
-    }
-}
+/// The samples of a prompt arrive a moment apart, so they can join a batch during its first steps.
+/// None joins later, or a popular prompt could keep the others waiting for ever.
+const OPEN_STEPS: usize = 8;
 
 /// Serves requests until every sender is gone.
-pub fn serve(model: &Transformer, encoder: &PromptEncoder, arrivals: Receiver<QueuedRequest>) {
+pub fn serve(
+    model: &Transformer,
+    encoder: &PromptEncoder,
+    mut prefixes: PrefixCache,
+    arrivals: Receiver<QueuedRequest>,
+) {
     let mut queue = Queue {
         arrivals,
         waiting: VecDeque::new(),
@@ -56,11 +37,11 @@ pub fn serve(model: &Transformer, encoder: &PromptEncoder, arrivals: Receiver<Qu
         let mut batch = Batch {
             model,
             encoder,
-            prompt: first.prompt.clone(),
+            prompt: first.prepared.prompt.clone(),
             pending: VecDeque::from([first]),
             running: Vec::new(),
         };
-        match catch_unwind(AssertUnwindSafe(|| batch.run(&mut queue))) {
+        match catch_unwind(AssertUnwindSafe(|| batch.run(&mut queue, &mut prefixes))) {
             Ok(Ok(())) => {}
             Ok(Err(cause)) => batch.fail(&first_line(cause)),
             Err(_) => batch.fail("it panicked; the log has the details"),
@@ -76,12 +57,10 @@ struct Queue {
 impl Queue {
     /// Blocks until there is a request. Returns `None` once every sender is gone.
     fn next(&mut self) -> Option<QueuedRequest> {
-        if let Some(request) = self.waiting.pop_front() {
-            return Some(request);
+        match self.waiting.pop_front() {
+            Some(request) => Some(request),
+            None => self.arrivals.recv().ok(),
         }
-        let request = self.arrivals.recv().ok()?;
-        std::thread::sleep(GATHER_TIME);
-        Some(request)
     }
 
     /// Takes in new requests, and frees the permits of those whose callers have left.
@@ -93,7 +72,7 @@ impl Queue {
     fn take_requests_for(&mut self, prompt: &[u32]) -> VecDeque<QueuedRequest> {
         self.refresh();
         let requests = self.waiting.drain(..);
-        let (matching, others) = requests.partition(|request| request.prompt == prompt);
+        let (matching, others) = requests.partition(|request| request.prepared.prompt == prompt);
         self.waiting = others;
         matching
     }
@@ -114,74 +93,95 @@ struct Prefill {
     cache: KvCache,
     /// The logits of a reply's first token.
     logits: Tensor,
+    /// How many of the prompt's tokens the next sequence gets without their being read for it.
+    cached_tokens: usize,
 }
 
 impl Batch<'_> {
-    fn run(&mut self, queue: &mut Queue) -> Fallible<()> {
-        let Some(prefill) = self.prefill(queue)? else {
+    fn run(&mut self, queue: &mut Queue, prefixes: &mut PrefixCache) -> Fallible<()> {
+        let Some(mut prefill) = self.prefill(queue, prefixes)? else {
             return Ok(());
         };
-        // No request joins after this, so a popular prompt cannot keep the others waiting for ever.
-        self.pending.extend(queue.take_requests_for(&self.prompt));
+        let mut steps = 0;
         while !self.pending.is_empty() || !self.running.is_empty() {
-            self.admit(&prefill);
+            self.admit(&mut prefill);
             self.step()?;
+            steps += 1;
+            if steps <= OPEN_STEPS && !self.running.is_empty() {
+                self.pending.extend(queue.take_requests_for(&self.prompt));
+            }
             queue.refresh();
         }
         Ok(())
     }
 
-    /// Reads the prompt a page at a time. Returns `None` if every caller leaves before the end.
-    fn prefill(&mut self, queue: &mut Queue) -> Fallible<Option<Prefill>> {
-        let mut cache = KvCache::default();
-        let mut logits = None;
-        for page in self.prompt.chunks(PAGE_TOKENS) {
+    /// Reads the prompt a chunk at a time. Returns `None` if every caller leaves before the end.
+    /// What has been read is kept even then, since a caller who ran out of time may ask again.
+    fn prefill(
+        &mut self,
+        queue: &mut Queue,
+        prefixes: &mut PrefixCache,
+    ) -> Fallible<Option<Prefill>> {
+        let Prefix {
+            mut cache,
+            mut logits,
+        } = prefixes.longest_for(&self.prompt)?;
+        let cached_tokens = cache.tokens();
+        for chunk in self.prompt[cached_tokens..].chunks(CHUNK_TOKENS) {
             self.pending.extend(queue.take_requests_for(&self.prompt));
             self.pending.retain(|request| !request.is_abandoned());
             if self.pending.is_empty() {
-                return Ok(None);
+                logits = None;
+                break;
             }
-            logits = Some(self.model.forward(page, &mut [&mut cache])?.get(0)?);
+            logits = Some(self.model.forward(chunk, &mut [&mut cache])?.get(0)?);
         }
-        Ok(logits.map(|logits| Prefill { cache, logits }))
+        let prefix = Prefix { cache, logits };
+        prefixes.keep(&self.prompt, prefix.clone())?;
+        self.pending.extend(queue.take_requests_for(&self.prompt));
+        Ok(prefix.logits.map(|logits| Prefill {
+            cache: prefix.cache,
+            logits,
+            cached_tokens,
+        }))
     }
 
     /// Fills the batch. Its replies together may not outgrow one context, which bounds the memory.
-    fn admit(&mut self, prefill: &Prefill) {
+    fn admit(&mut self, prefill: &mut Prefill) {
         while self.running.len() < MAX_BATCH {
-            let room = self.model.context - self.reserved_tokens();
-            let Some(request) = self.pending.pop_front_if(|next| next.max_tokens <= room) else {
+            let reserved: usize = self.running.iter().map(Sequence::max_tokens).sum();
+            let room = self.model.context - reserved;
+            let fits = |next: &mut QueuedRequest| next.prepared.max_tokens <= room;
+            let Some(request) = self.pending.pop_front_if(fits) else {
                 return;
             };
-            let skip_special_tokens = true;
-            self.running.push(Sequence {
-                request,
-                cache: prefill.cache.clone(),
-                logits: prefill.logits.clone(),
-                decoder: self.encoder.tokenizer.decode_stream(skip_special_tokens),
-                sampled_tokens: 0,
-            });
+            let (cache, logits) = (prefill.cache.clone(), prefill.logits.clone());
+            let sequence =
+                Sequence::new(request, self.encoder, cache, logits, prefill.cached_tokens);
+            self.running.push(sequence);
+            prefill.cached_tokens = self.prompt.len();
         }
-    }
-
-    fn reserved_tokens(&self) -> usize {
-        let sequences = self.running.iter();
-        sequences.map(|sequence| sequence.request.max_tokens).sum()
     }
 
     /// Gives each sequence one more token, and answers those that end with it.
     fn step(&mut self) -> Fallible<()> {
-        self.running
-            .retain(|sequence| !sequence.request.is_abandoned());
+        self.running.retain(|sequence| !sequence.is_abandoned());
         let mut tokens = Vec::new();
         let mut index = 0;
         while index < self.running.len() {
-            match self.running[index].sample(&self.encoder.end_ids)? {
-                Sampled::Token(token) => {
+            match self.running[index].step() {
+                Ok(Step::Token(token)) => {
                     tokens.push(token);
                     index += 1;
                 }
-                Sampled::End(finish) => self.running.remove(index).answer(finish),
+                Ok(Step::End(finish)) => self.running.remove(index).answer(finish),
+                // One request's schema can be at fault, so the others go on.
+                Err(cause) if self.running[index].is_stuck() => {
+                    self.running
+                        .remove(index)
+                        .fail(dead_end(&first_line(cause)));
+                }
+                Err(cause) => self.running.remove(index).fail(failure(&first_line(cause))),
             }
         }
         if tokens.is_empty() {
@@ -198,72 +198,22 @@ impl Batch<'_> {
 
     /// Answers every remaining request with an error.
     fn fail(self, cause: &str) {
-        let error = LocalError::Unavailable(format!("the embedded model failed: {cause}"));
-        let running = self.running.into_iter().map(|sequence| sequence.request);
-        for request in self.pending.into_iter().chain(running) {
-            let _ = request.caller.send(Err(error.clone()));
+        for request in self.pending {
+            let _ = request.caller.send(Err(failure(cause)));
+        }
+        for sequence in self.running {
+            sequence.fail(failure(cause));
         }
     }
 }
 
-/// Turns tokens into text one at a time, holding back a character that spans several.
-type Decoder<'a> = DecodeStream<
-    'a,
-    ModelWrapper,
-    NormalizerWrapper,
-    PreTokenizerWrapper,
-    PostProcessorWrapper,
-    DecoderWrapper,
->;
-
-/// A request whose reply is being generated.
-struct Sequence<'a> {
-    request: QueuedRequest,
-    cache: KvCache,
-    /// The logits of the next token.
-    logits: Tensor,
-    decoder: Decoder<'a>,
-    sampled_tokens: usize,
+fn dead_end(cause: &str) -> LocalError {
+    LocalError::Invalid(format!(
+        "the embedded model cannot follow a schema in `response_format` or `tools`, which may \
+         be circular or too complex: {cause}"
+    ))
 }
 
-enum Sampled {
-    Token(u32),
-    End(Finish),
-}
-
-#[derive(PartialEq)]
-enum Finish {
-    /// The model wrote an end token or a stop string.
-    Stopped,
-    OutOfTokens,
-}
-
-impl Sequence<'_> {
-    fn sample(&mut self, end_ids: &[u32]) -> Fallible<Sampled> {
-        let token = self.request.sampler.sample(&self.logits)?;
-        self.sampled_tokens += 1;
-        if end_ids.contains(&token) {
-            return Ok(Sampled::End(Finish::Stopped));
-        }
-        if let Some(piece) = self.decoder.step(token)? {
-            let found_stop_string = self.request.text.push(&piece);
-            if found_stop_string {
-                return Ok(Sampled::End(Finish::Stopped));
-            }
-        }
-        if self.sampled_tokens >= self.request.max_tokens {
-            return Ok(Sampled::End(Finish::OutOfTokens));
-        }
-        Ok(Sampled::Token(token))
-    }
-
-    fn answer(self, finish: Finish) {
-        let generated = Generated {
-            text: self.request.text.finish(),
-            prompt_tokens: self.request.prompt.len() as u64,
-            completion_tokens: self.sampled_tokens as u64,
-            cut_off: finish == Finish::OutOfTokens,
-        };
-        let _ = self.request.caller.send(Ok(generated));
-    }
+fn failure(cause: &str) -> LocalError {
+    LocalError::Unavailable(format!("the embedded model failed: {cause}"))
 }

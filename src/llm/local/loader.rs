@@ -64,6 +64,11 @@ impl<T: Send + Sync + 'static> Loader<T> {
         lock(&self.progress.0).clone()
     }
 
+    /// The value, if a load has succeeded.
+    pub fn loaded(&self) -> Option<Arc<T>> {
+        lock(&self.attempt).clone()?.now_or_never()?.ok()
+    }
+
     /// The loaded value. Calls `load` unless an earlier load has succeeded or is under way.
     pub async fn get<F>(&self, load: impl FnOnce(Progress) -> F) -> Result<Arc<T>, LocalError>
     where

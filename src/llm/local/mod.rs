@@ -4,40 +4,50 @@
 //! and no model computes on an async thread.
 //!
 //! Start at `chat` or `embedding`. Both find their files through `source` and load them once
-//! through `loader`. A chat request then passes through `prompt`, `batch` and `transformer`.
+//! through `loader`. A chat request then passes through `engine`, `batch`, `sequence` and
+//! `transformer`.
 
 mod batch;
+mod call_syntax;
 mod chat;
+mod constraint;
+mod defaults;
 mod download;
 mod embedding;
+mod engine;
 mod error;
 mod generation;
+mod grammar;
 mod hub;
+mod kv_cache;
 mod loader;
 mod model_config;
+mod prefix_cache;
 mod projection;
 mod prompt;
 mod quantise;
 mod quantised_cache;
 mod repository;
 mod sampler;
+mod sequence;
 mod source;
 mod streamed_text;
+mod template;
 #[cfg(test)]
 mod tests;
+mod token_table;
 mod transformer;
 mod vocabulary;
 mod weights;
 
 pub use chat::ChatModel;
+pub use defaults::{
+    DEFAULT_CHAT_MODEL, DEFAULT_EMBEDDING_MODEL, FORMER_CHAT_MODEL, default_chat_model,
+};
 pub use embedding::EmbeddingModel;
 pub use error::LocalError;
-pub use generation::{Generation, TextMessage};
+pub use generation::{
+    Function, FunctionCall, Generated, Generation, OnDelta, TextMessage, TokenChoice, TokenLogprob,
+};
 pub use hub::Hub;
 pub use loader::State;
-
-/// The hub id behind the model name `local`, unless the settings give another.
-pub const DEFAULT_CHAT_MODEL: &str = "HuggingFaceTB/SmolLM2-1.7B-Instruct";
-/// The hub id of the embedder, unless the settings give a provider's.
-pub const DEFAULT_EMBEDDING_MODEL: &str =
-    "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2";

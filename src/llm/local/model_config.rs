@@ -8,7 +8,15 @@ use candle_core::{Device, Tensor};
 use serde_json::Value as Json;
 
 use super::error::Fallible;
-use super::weights::{Weights, check_architecture, unsupported};
+use super::weights::{SMOLLM3_NO_ROPE_INTERVAL, Weights, check_architecture, unsupported};
+
+/// Granite's multipliers in `config.json`, and what GGUF calls them.
+const GRANITE_SCALES: [(&str, &str); 4] = [
+    ("embedding_multiplier", "embedding_scale"),
+    ("residual_multiplier", "residual_scale"),
+    ("attention_multiplier", "attention.scale"),
+    ("logits_scaling", "logit_scale"),
+];
 
 /// Fails for a model that cannot run here.
 pub fn check(config: &Json) -> Fallible<()> {
@@ -54,6 +62,16 @@ pub fn weights_without_layers(config: &Json) -> Fallible<Weights> {
     ] {
         metadata.insert(format!("{architecture}.{key}"), value);
     }
+    match architecture {
+        "granite" => {
+            for (name, key) in GRANITE_SCALES {
+                let scale = config[name].as_f64().unwrap_or(1.0) as f32;
+                metadata.insert(format!("granite.{key}"), Value::F32(scale));
+            }
+        }
+        "smollm3" => check_layers_without_rope(config)?,
+        _ => {}
+    }
 
     let mut tensors = BTreeMap::new();
     match rope["rope_type"].as_str().or(rope["type"].as_str()) {
@@ -65,6 +83,17 @@ pub fn weights_without_layers(config: &Json) -> Fallible<Weights> {
         Some(kind) => return Err(unsupported(&format!("{kind} rope scaling"))),
     }
     Ok(Weights { metadata, tensors })
+}
+
+/// Despite its name, `no_rope_layers` holds 1 for a layer that rotates.
+fn check_layers_without_rope(config: &Json) -> Fallible<()> {
+    let layers = config["no_rope_layers"].as_array().into_iter().flatten();
+    for (rotates, number) in layers.zip(1_usize..) {
+        if (*rotates == 0) != number.is_multiple_of(SMOLLM3_NO_ROPE_INTERVAL) {
+            return Err(unsupported("a SmolLM3 with other layers without rope"));
+        }
+    }
+    Ok(())
 }
 
 fn count(config: &Json, key: &str) -> Fallible<u64> {

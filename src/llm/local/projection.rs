@@ -4,11 +4,15 @@
 
 use std::sync::Arc;
 
+use candle_core::quantized::ggml_file::qtensor_from_ggml;
 use candle_core::quantized::{GgmlDType, QMatMul, QTensor};
 use candle_core::{Device, Module, Result, Tensor};
 
 use super::error::Fallible;
 use super::weights::Weights;
+
+/// candle's fast kernels need the number of a weight's rows to be a multiple of this.
+const ROW_COUNT_MULTIPLE: usize = 16;
 
 pub struct Projection {
     weight: QMatMul,
@@ -57,4 +61,19 @@ impl Projection {
             None => Ok(y),
         }
     }
+}
+
+/// Adds rows of zeros to a weight that would otherwise miss the fast kernels, as a vocabulary of
+/// an odd size does.
+pub fn with_padded_rows(weight: QTensor) -> Result<QTensor> {
+    let (rows, columns) = weight.shape().dims2()?;
+    let padded_rows = rows.next_multiple_of(ROW_COUNT_MULTIPLE);
+    if padded_rows == rows {
+        return Ok(weight);
+    }
+    let mut bytes = weight.data()?.into_owned();
+    // In every format, a block of zero bytes stands for zeros.
+    bytes.resize(bytes.len() / rows * padded_rows, 0);
+    let shape = vec![padded_rows, columns];
+    qtensor_from_ggml(weight.dtype(), &bytes, shape, &Device::Cpu)
 }

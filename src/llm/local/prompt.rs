@@ -2,20 +2,20 @@
 //!
 //! Only the template can write a special token: the same text inside a message stays text.
 
-use minijinja::syntax::SyntaxConfig;
-use minijinja::{Environment, ErrorKind, context};
 use regex::{Captures, Regex};
+use serde::Serialize;
+use serde_json::{Value, json};
 use tokenizers::Tokenizer;
 
+use super::call_syntax::CallSyntax;
 use super::error::{BoxError, Fallible, LocalError};
-use super::generation::TextMessage;
+use super::generation::{Function, TextMessage};
+use super::template::ChatTemplate;
 use super::vocabulary::Vocabulary;
 
 /// Prose has about four bytes a token. A prompt with more than this many bytes for each token of
 /// context is refused without being tokenised.
 const MAX_BYTES_PER_TOKEN: usize = 16;
-/// How many steps a template may take. It is an untrusted program, and might never end.
-const MAX_TEMPLATE_STEPS: u64 = 1_000_000;
 /// A Unicode noncharacter. It is put inside any text of a message that spells a special token, and
 /// the two sides are then tokenised apart.
 const SEPARATOR: char = '\u{FDD0}';
@@ -31,7 +31,11 @@ pub struct PromptEncoder {
     pub tokenizer: Tokenizer,
     /// The tokens that end a reply.
     pub end_ids: Vec<u32>,
-    templates: Environment<'static>,
+    /// None if the model cannot be offered tools.
+    pub call_syntax: Option<CallSyntax>,
+    /// Whether the template writes an earlier turn's tool calls by itself.
+    template_writes_calls: bool,
+    template: ChatTemplate,
     /// Matches the text of any special token, if the model has some.
     special_tokens: Option<Regex>,
 }
@@ -45,38 +49,45 @@ impl PromptEncoder {
                 end_ids.push(id);
             }
         }
-        let special_tokens = special_token_pattern(&tokenizer)?;
-        let mut templates = template_environment()?;
-        templates.add_global("bos_token", vocabulary.bos_token);
-        templates.add_global("eos_token", vocabulary.eos_token);
-        templates
-            .add_template_owned("chat", vocabulary.template)
-            .map_err(unusable_template)?;
+        let source = vocabulary.template;
         let encoder = Self {
+            call_syntax: CallSyntax::detect(&source, &tokenizer),
+            template_writes_calls: source.contains("tool_calls"),
+            template: ChatTemplate::new(&source, vocabulary.bos_token, vocabulary.eos_token)
+                .map_err(unusable_template)?,
+            special_tokens: special_token_pattern(&tokenizer)?,
             tokenizer,
             end_ids,
-            templates,
-            special_tokens,
         };
         // If the template fails on the plainest conversation, the model is at fault. Finding that
         // out now keeps requests from being blamed.
         encoder
-            .render(&[TextMessage::new("user", "Hello")])
+            .render(&[TextMessage::new("user", "Hello")], &[])
             .map_err(unusable_template)?;
         Ok(encoder)
     }
 
     /// The tokens that ask for the next reply. There are fewer than `context`, and at least one.
-    pub fn encode(&self, messages: &[TextMessage], context: usize) -> Result<Vec<u32>, LocalError> {
-        let bytes: usize = messages
-            .iter()
-            .map(|message| message.role.len() + message.content.len())
-            .sum();
+    pub fn encode(
+        &self,
+        messages: &[TextMessage],
+        functions: &[Function],
+        context: usize,
+    ) -> Result<Vec<u32>, LocalError> {
+        let has_calls = messages.iter().any(|message| !message.calls.is_empty());
+        if self.call_syntax.is_none() && (has_calls || !functions.is_empty()) {
+            return Err(LocalError::Invalid(
+                "this embedded model does not support `tools` or tool calls in `messages`: choose \
+                 one whose chat template does"
+                    .into(),
+            ));
+        }
+        let bytes = messages.iter().map(size_of_message).sum::<usize>() + size_as_json(functions);
         if bytes > context * MAX_BYTES_PER_TOKEN {
             let size = format!("{bytes} bytes (roughly {} tokens)", bytes / 4);
             return Err(too_long(&size, context));
         }
-        let prompt = self.render(messages).map_err(|cause| {
+        let prompt = self.render(messages, functions).map_err(|cause| {
             LocalError::Invalid(format!(
                 "the embedded model's chat template refuses these messages: {cause}"
             ))
@@ -93,20 +104,60 @@ impl PromptEncoder {
         }
     }
 
-    fn render(&self, messages: &[TextMessage]) -> Result<String, minijinja::Error> {
-        let mut escaped = Vec::new();
-        for message in messages {
-            let role = self.escape_special_tokens(&message.role);
-            let content = self.escape_special_tokens(&message.content);
-            escaped.push(context! { role, content });
+    fn render(
+        &self,
+        messages: &[TextMessage],
+        functions: &[Function],
+    ) -> Result<String, minijinja::Error> {
+        let mut messages: Vec<Value> = messages
+            .iter()
+            .map(|message| self.template_message(message))
+            .collect();
+        if !functions.is_empty()
+            && let Some(instruction) = self.call_syntax.and_then(CallSyntax::instruction)
+            && let Some(system) = messages
+                .first_mut()
+                .filter(|first| first["role"] == "system")
+            && let Value::String(content) = &mut system["content"]
+        {
+            *content += &format!("\n\n{instruction}");
         }
-        let variables = context! {
-            messages => escaped,
-            add_generation_prompt => true,
-            // Qwen3 would otherwise spend a short reply's tokens on thinking aloud.
-            enable_thinking => false,
-        };
-        self.templates.get_template("chat")?.render(variables)
+        let tools = functions
+            .iter()
+            .map(|function| json!({"type": "function", "function": self.escaped(json!(function))}));
+        self.template.render(messages, tools.collect())
+    }
+
+    fn template_message(&self, message: &TextMessage) -> Value {
+        let role = self.escape_special_tokens(&message.role);
+        let mut content = self.escape_special_tokens(&message.content);
+        let calls: Vec<Value> = message
+            .calls
+            .iter()
+            .map(|call| self.escaped(json!(call)))
+            .collect();
+        if self.template_writes_calls && !calls.is_empty() {
+            let wrap = |call| json!({"type": "function", "function": call});
+            let calls: Value = calls.into_iter().map(wrap).collect();
+            return json!({"role": role, "content": content, "tool_calls": calls});
+        }
+        if let Some(syntax) = self.call_syntax {
+            content += &syntax.write(&calls);
+        }
+        json!({"role": role, "content": content})
+    }
+
+    /// Escapes the special tokens in all the keys and strings of `value`.
+    fn escaped(&self, value: Value) -> Value {
+        match value {
+            Value::String(text) => self.escape_special_tokens(&text).into(),
+            Value::Array(items) => items.into_iter().map(|item| self.escaped(item)).collect(),
+            Value::Object(fields) => fields
+                .into_iter()
+                .map(|(key, field)| (self.escape_special_tokens(&key), self.escaped(field)))
+                .collect(),
+            other => other,
+        }
     }
 
     /// Puts a [`SEPARATOR`] after the first character of each special token in `text`.
@@ -147,23 +198,12 @@ fn special_token_pattern(tokenizer: &Tokenizer) -> Fallible<Option<Regex>> {
     Ok(Some(Regex::new(&alternatives.join("|"))?))
 }
 
-/// The settings under which transformers renders chat templates.
-fn template_environment() -> Fallible<Environment<'static>> {
-    let syntax = SyntaxConfig::builder()
-        .trim_blocks(true)
-        .lstrip_blocks(true)
-        .build()?;
-    let mut environment = Environment::new();
-    environment.set_syntax(syntax);
-    environment.set_unknown_method_callback(minijinja_contrib::pycompat::unknown_method_callback);
-    environment.set_fuel(Some(MAX_TEMPLATE_STEPS));
-    environment.add_function("raise_exception", raise_exception);
-    Ok(environment)
+fn size_of_message(message: &TextMessage) -> usize {
+    message.role.len() + message.content.len() + size_as_json(&message.calls)
 }
 
-/// Templates call this to refuse a conversation.
-fn raise_exception(reason: String) -> Result<String, minijinja::Error> {
-    Err(minijinja::Error::new(ErrorKind::InvalidOperation, reason))
+fn size_as_json(items: &[impl Serialize]) -> usize {
+    items.iter().map(|item| json!(item).to_string().len()).sum()
 }
 
 fn unusable_template(cause: minijinja::Error) -> BoxError {

@@ -1,4 +1,4 @@
-//! Turns safetensors weights into 8-bit or 6-bit ones, under their GGUF names.
+//! Turns safetensors weights into 8-bit, 6-bit or 4-bit ones, under their GGUF names.
 
 use std::collections::BTreeMap;
 use std::panic::resume_unwind;
@@ -20,6 +20,11 @@ use super::weights::Weights;
 const ROW_MULTIPLE: usize = 256;
 /// This bounds the memory, since each thread holds one tensor at full precision.
 const MAX_THREADS: usize = 8;
+/// A model with more parameters than this gets 4-bit weights, which halves its memory and time. A
+/// smaller one would lose too much accuracy by that.
+const LARGE_MODEL_PARAMETERS: usize = 2_000_000_000;
+/// These never get 4-bit weights. They are a small part of a model, and their errors matter most.
+const SENSITIVE_TENSORS: [&str; 4] = ["token_embd", "output", "attn_k", "attn_v"];
 
 /// The parts of a tensor's name in transformers, and what GGUF calls them.
 const NAMES: [(&str, &str); 15] = [
@@ -40,9 +45,19 @@ const NAMES: [(&str, &str); 15] = [
     ("mlp.down_proj", "ffn_down"),
 ];
 
+/// The format of a model's matrices on this machine.
+pub fn dtype_for(shards: &[PathBuf]) -> Fallible<GgmlDType> {
+    let tensors = list_tensors(shards)?;
+    let parameters: usize = tensors.iter().map(|tensor| tensor.parameters).sum();
+    if parameters > LARGE_MODEL_PARAMETERS {
+        return Ok(GgmlDType::Q4K);
+    }
+    Ok(precise_dtype())
+}
+
 /// Q8_0 is the most exact and the quickest to make, but on x86 candle runs it fast only with VNNI
 /// instructions.
-pub fn best_dtype() -> GgmlDType {
+fn precise_dtype() -> GgmlDType {
     #[cfg(target_arch = "x86_64")]
     if !is_x86_feature_detected!("avx512vnni") && !is_x86_feature_detected!("avxvnni") {
         return GgmlDType::Q6K;
@@ -50,10 +65,16 @@ pub fn best_dtype() -> GgmlDType {
     GgmlDType::Q8_0
 }
 
-pub fn quantise_model(config: &Json, shards: &[PathBuf], progress: &Progress) -> Fallible<Weights> {
+pub fn quantise_model(
+    config: &Json,
+    shards: &[PathBuf],
+    dtype: GgmlDType,
+    progress: &Progress,
+) -> Fallible<Weights> {
     let mut weights = weights_without_layers(config)?;
     let work = WorkList {
         tensors: list_tensors(shards)?,
+        dtype,
         next: AtomicUsize::new(0),
     };
     let cores = std::thread::available_parallelism().map_or(1, usize::from);
@@ -76,15 +97,21 @@ pub fn quantise_model(config: &Json, shards: &[PathBuf], progress: &Progress) ->
 struct SourceTensor<'a> {
     shard: &'a Path,
     name: String,
+    parameters: usize,
 }
 
 fn list_tensors(shards: &[PathBuf]) -> Fallible<Vec<SourceTensor<'_>>> {
     let mut tensors = Vec::new();
     for shard in shards {
-        for (name, _) in open(shard)?.tensors() {
+        for (name, view) in open(shard)?.tensors() {
             // Some models store the rope's frequencies, which are computed from the settings here.
             if !name.ends_with("inv_freq") {
-                tensors.push(SourceTensor { shard, name });
+                let parameters = view.shape().iter().product();
+                tensors.push(SourceTensor {
+                    shard,
+                    name,
+                    parameters,
+                });
             }
         }
     }
@@ -94,6 +121,7 @@ fn list_tensors(shards: &[PathBuf]) -> Fallible<Vec<SourceTensor<'_>>> {
 /// The tensors to quantise, shared by the threads that do it.
 struct WorkList<'a> {
     tensors: Vec<SourceTensor<'a>>,
+    dtype: GgmlDType,
     /// The index of the first tensor that no thread has taken.
     next: AtomicUsize,
 }
@@ -112,7 +140,16 @@ impl WorkList<'_> {
                 return Ok(done);
             };
             progress.report(format!("quantising: {}%", index * 100 / self.tensors.len()));
-            done.insert(gguf_name(&source.name), quantise_tensor(source, model)?);
+            let name = gguf_name(&source.name);
+            let is_sensitive = name
+                .split('.')
+                .any(|part| SENSITIVE_TENSORS.contains(&part));
+            let dtype = if is_sensitive {
+                precise_dtype()
+            } else {
+                self.dtype
+            };
+            done.insert(name, quantise_tensor(source, dtype, model)?);
         }
     }
 }
@@ -125,11 +162,11 @@ fn gguf_name(transformers_name: &str) -> String {
     name
 }
 
-fn quantise_tensor(source: &SourceTensor, model: &Weights) -> Fallible<QTensor> {
+fn quantise_tensor(source: &SourceTensor, dtype: GgmlDType, model: &Weights) -> Fallible<QTensor> {
     // Mapping the file anew for each tensor keeps all the others out of memory.
     let mut tensor = open(source.shard)?.load(&source.name, &Device::Cpu)?;
     let is_rotated = source.name.contains(".q_proj.") || source.name.contains(".k_proj.");
-    if is_rotated && model.architecture() == "llama" {
+    if is_rotated && model.has_interleaved_rope() {
         tensor = interleave(&tensor, model.count("attention.key_length")?)?;
     }
     // Only matrices are quantised. Norms and biases are small, and keep their precision.
@@ -137,7 +174,7 @@ fn quantise_tensor(source: &SourceTensor, model: &Weights) -> Fallible<QTensor> 
         return Ok(QTensor::quantize(&tensor, GgmlDType::F32)?);
     };
     let padded = tensor.pad_with_zeros(1, 0, columns.next_multiple_of(ROW_MULTIPLE) - columns)?;
-    Ok(QTensor::quantize(&padded, best_dtype())?)
+    Ok(QTensor::quantize(&padded, dtype)?)
 }
 
 fn open(shard: &Path) -> Fallible<MmapedSafetensors> {
@@ -145,8 +182,8 @@ fn open(shard: &Path) -> Fallible<MmapedSafetensors> {
     unsafe { MmapedSafetensors::new(shard) }.map_err(|cause| damaged_file(shard, cause))
 }
 
-/// Reorders the rows of each head. In GGUF a Llama's rope pairs neighbouring values, whereas in
-/// transformers it pairs the two halves of a head.
+/// Reorders the rows of each head for a rope that pairs neighbouring values. In transformers it
+/// always pairs the two halves of a head.
 fn interleave(tensor: &Tensor, head_size: usize) -> candle_core::Result<Tensor> {
     let heads = tensor.dim(0)? / head_size;
     tensor

@@ -15,7 +15,7 @@ use sha2::{Digest, Sha256};
 use super::download::hex;
 use super::error::Fallible;
 use super::loader::Progress;
-use super::quantise::{best_dtype, quantise_model};
+use super::quantise::{dtype_for, quantise_model};
 use super::weights::{Gguf, Weights, metadata_text};
 
 const SOURCES_KEY: &str = "thinktwice.sources";
@@ -29,7 +29,8 @@ pub fn load(
     progress: &Progress,
 ) -> Fallible<Weights> {
     let key = hex(&Sha256::digest(format!("{shards:?}"))[..8]);
-    let path = folder.join(format!("{key}-{:?}.gguf", best_dtype()));
+    let dtype = dtype_for(shards)?;
+    let path = folder.join(format!("{key}-{dtype:?}.gguf"));
     let sources = fingerprint(config, shards)?;
     progress.report("reading the weights");
     // The lock makes a second process wait for this one's result. It cannot be had in a read-only
@@ -43,7 +44,7 @@ pub fn load(
     }
 
     tracing::info!("quantising the model, which is done once");
-    let mut weights = quantise_model(config, shards, progress)?;
+    let mut weights = quantise_model(config, shards, dtype, progress)?;
     let sources = Value::String(sources);
     weights.metadata.insert(SOURCES_KEY.into(), sources);
     let checksum = Value::String(checksum(&weights)?);

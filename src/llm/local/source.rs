@@ -59,6 +59,18 @@ impl Source {
             .map_err(|cause| damaged_file(&path, cause))
     }
 
+    /// Whether all the weights are on disk already.
+    pub fn has_cached_weights(&self) -> bool {
+        let index = self
+            .cached(SHARD_INDEX)
+            .and_then(|path| std::fs::read(path).ok());
+        let index: Option<Value> = index.and_then(|bytes| serde_json::from_slice(&bytes).ok());
+        match index.as_ref().and_then(shard_names) {
+            Some(names) => names.iter().all(|name| self.cached(name).is_some()),
+            None => self.cached(WEIGHTS).is_some(),
+        }
+    }
+
     /// The safetensors file, or all of its shards.
     pub async fn weights(&self) -> Fallible<Vec<PathBuf>> {
         let known_to_be_sharded =
@@ -74,10 +86,9 @@ impl Source {
 
     async fn shards(&self) -> Fallible<Vec<PathBuf>> {
         let index = self.json(SHARD_INDEX).await?;
-        let Some(weight_map) = index["weight_map"].as_object() else {
+        let Some(names) = shard_names(&index) else {
             return Err(format!("{SHARD_INDEX} has no weight_map").into());
         };
-        let names: BTreeSet<&str> = weight_map.values().filter_map(Value::as_str).collect();
         let mut paths = Vec::new();
         for name in names {
             if !is_plain_name(name) {
@@ -89,6 +100,11 @@ impl Source {
         }
         Ok(paths)
     }
+}
+
+fn shard_names(index: &Value) -> Option<BTreeSet<&str>> {
+    let weight_map = index["weight_map"].as_object()?;
+    Some(weight_map.values().filter_map(Value::as_str).collect())
 }
 
 /// Whether `name` has the form `owner/model`. One that ends in `.gguf` is a mistyped path.

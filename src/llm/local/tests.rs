@@ -1,14 +1,16 @@
 //! Most tests run a tiny model with random weights. The ignored ones run real models.
 
 mod chat;
+mod constraints;
 mod download;
 mod formats;
+mod prefixes;
 mod real;
 mod tiny;
 
 use std::path::Path;
 
-use super::{Generation, Hub, LocalError, TextMessage};
+use super::{ChatModel, Generation, Hub, LocalError, TextMessage};
 
 fn hub(endpoint: &str, cache: &Path) -> Hub {
     let http = reqwest::Client::builder()
@@ -31,15 +33,17 @@ fn offline(cache: &Path) -> Hub {
     }
 }
 
+fn chat_model(hub: Hub, name: impl Into<String>) -> ChatModel {
+    ChatModel::new(hub, name.into(), 1 << 24)
+}
+
 fn ask(question: &str, seed: u64) -> Generation {
     Generation {
         messages: vec![TextMessage::new("user", question)],
         temperature: 0.8,
-        top_p: None,
         max_tokens: 12,
         seed: Some(seed),
-        stop: Vec::new(),
-        on_delta: None,
+        ..Generation::default()
     }
 }
 

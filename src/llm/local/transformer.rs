@@ -1,4 +1,4 @@
-//! The forward pass of a Llama or Qwen model, built from candle's operations.
+//! The forward pass of a Llama-like model, built from candle's operations.
 //!
 //! candle's own models keep one private cache, so they can neither share a prompt between samples
 //! nor let a sample leave a batch. Here the cache belongs to the sequence. Attention is computed
@@ -7,39 +7,23 @@
 use std::sync::Arc;
 
 use candle_core::quantized::QTensor;
-use candle_core::{D, Device, IndexOp, Module, Result, Tensor};
-use candle_nn::ops::softmax_last_dim;
+use candle_core::{Device, IndexOp, Module, Result, Tensor};
 use candle_nn::rotary_emb::{rope, rope_i};
 use candle_transformers::quantized_nn::RmsNorm;
-use candle_transformers::utils::build_causal_mask;
 
 use super::error::Fallible;
-use super::projection::Projection;
-use super::weights::{Weights, metadata_text, unsupported};
+use super::kv_cache::{KvCache, LayerCache};
+use super::projection::{Projection, with_padded_rows};
+use super::weights::{SMOLLM3_NO_ROPE_INTERVAL, Weights, metadata_text, unsupported};
 
-/// The tokens in a full page of the cache. A prompt is read a page at a time, with a check for
-/// cancellation in between.
-pub const PAGE_TOKENS: usize = 64;
 /// Longer prompts would take many minutes and gigabytes on a CPU, whatever the model allows.
 const MAX_CONTEXT: usize = 8192;
-
-/// The keys and values of the tokens read so far. A clone shares every page.
-#[derive(Clone, Default)]
-pub struct KvCache {
-    layers: Vec<Vec<Page>>,
-    tokens: usize,
-}
-
-/// One layer's cache for some consecutive tokens. Both shapes are (key heads, tokens, head size).
-#[derive(Clone)]
-struct Page {
-    keys: Tensor,
-    values: Tensor,
-}
 
 pub struct Transformer {
     /// The most tokens that a prompt and its reply may have together.
     pub context: usize,
+    /// How many logits a token has. `output` may have padding beyond them.
+    pub vocabulary_size: usize,
     embedding: Arc<QTensor>,
     /// The size of a token's vector. The rows of `embedding` may be padded beyond it.
     width: usize,
@@ -47,7 +31,17 @@ pub struct Transformer {
     norm: RmsNorm,
     output: Projection,
     rope_frequencies: Tensor,
+    scales: Scales,
 }
+
+/// Granite's multipliers. Each is 1 in the other architectures.
+struct Scales {
+    embedding: f64,
+    residual: f64,
+    logits: f64,
+}
+
+type Rotate = fn(&Tensor, &Tensor, &Tensor) -> Result<Tensor>;
 
 struct Layer {
     attention_norm: RmsNorm,
@@ -57,7 +51,9 @@ struct Layer {
     attention_output: Projection,
     head_norms: Option<HeadNorms>,
     head_size: usize,
-    rotate: fn(&Tensor, &Tensor, &Tensor) -> Result<Tensor>,
+    /// None in a layer that does not tell positions apart.
+    rotate: Option<Rotate>,
+    attention_scale: f64,
     feed_forward_norm: RmsNorm,
     gate: Projection,
     up: Projection,
@@ -90,14 +86,16 @@ impl Transformer {
             Err(_) => weights.count("embedding_length")? / weights.count("attention.head_count")?,
         };
         let rope_frequencies = rope_frequencies(&mut weights, head_size)?;
-        let embedding = Arc::new(weights.take("token_embd.weight")?);
+        let embedding = weights.take("token_embd.weight")?;
+        let vocabulary_size = embedding.shape().dims2()?.0;
+        let embedding = Arc::new(with_padded_rows(embedding)?);
         let mut layers = Vec::new();
         for index in 0..weights.count("block_count")? {
             layers.push(Layer::new(&mut weights, index, head_size)?);
         }
         // A model with tied weights uses its embedding as its output layer.
         let output = match weights.tensors.remove("output.weight") {
-            Some(output) => Arc::new(output),
+            Some(output) => Arc::new(with_padded_rows(output)?),
             None => embedding.clone(),
         };
         Ok(Self {
@@ -105,6 +103,12 @@ impl Transformer {
             norm: take_norm(&mut weights, "output_norm")?,
             output: Projection::new(output, None)?,
             width: weights.count("embedding_length")?,
+            scales: Scales {
+                embedding: weights.number_or("embedding_scale", 1.0)?.into(),
+                residual: weights.number_or("residual_scale", 1.0)?.into(),
+                logits: weights.number_or("logit_scale", 1.0)?.recip().into(),
+            },
+            vocabulary_size,
             embedding,
             layers,
             rope_frequencies,
@@ -118,32 +122,29 @@ impl Transformer {
         let length = tokens.len() / batch;
         let rotation = self.rotation(caches, length)?;
         for cache in caches.iter_mut() {
-            cache.layers.resize(self.layers.len(), Vec::new());
-            cache.tokens += length;
+            cache.grow(self.layers.len(), length);
         }
         let tokens = Tensor::new(tokens, &Device::Cpu)?;
-        let mut x = self
-            .embedding
-            .embedding(&tokens)?
-            .narrow(1, 0, self.width)?
-            .contiguous()?;
+        let embedded = self.embedding.embedding(&tokens)?;
+        let mut x = (embedded.narrow(1, 0, self.width)? * self.scales.embedding)?;
         for (index, layer) in self.layers.iter().enumerate() {
-            let pages = caches.iter_mut().map(|cache| &mut cache.layers[index]);
-            x = (layer.attention(&x, &rotation, pages)? + x)?;
-            x = (layer.feed_forward(&x)? + x)?;
+            let caches = caches.iter_mut().map(|cache| cache.layer(index));
+            x = (layer.attention(&x, &rotation, caches)? * self.scales.residual + x)?;
+            x = (layer.feed_forward(&x)? * self.scales.residual + x)?;
         }
         let last = x
             .reshape((batch, length, ()))?
             .i((.., length - 1))?
             .contiguous()?;
-        self.output.forward(&self.norm.forward(&last)?)
+        let logits = self.output.forward(&self.norm.forward(&last)?)?;
+        logits.narrow(1, 0, self.vocabulary_size)? * self.scales.logits
     }
 
     /// The rotation for the next `length` positions of each cache.
     fn rotation(&self, caches: &[&mut KvCache], length: usize) -> Result<Rotation> {
         let positions = caches
             .iter()
-            .flat_map(|cache| cache.tokens..cache.tokens + length)
+            .flat_map(|cache| cache.tokens()..cache.tokens() + length)
             .map(|position| position as f32);
         let angles = Tensor::from_iter(positions, &Device::Cpu)?
             .reshape((caches.len(), length, 1))?
@@ -164,8 +165,7 @@ impl Layer {
             (Ok(query), Ok(key)) => Some(HeadNorms { query, key }),
             _ => None,
         };
-        // In GGUF a Llama's rope pairs neighbouring values, and a Qwen's the halves of a head.
-        let is_interleaved = weights.architecture() == "llama";
+        let usual_scale = (head_size as f32).sqrt().recip();
         Ok(Self {
             attention_norm: take_norm(weights, &format!("{block}.attn_norm"))?,
             query: Projection::take(weights, &format!("{block}.attn_q"))?,
@@ -174,7 +174,8 @@ impl Layer {
             attention_output: Projection::take(weights, &format!("{block}.attn_output"))?,
             head_norms,
             head_size,
-            rotate: if is_interleaved { rope_i } else { rope },
+            rotate: rotation_of_layer(weights, index),
+            attention_scale: weights.number_or("attention.scale", usual_scale)?.into(),
             feed_forward_norm: take_norm(weights, &format!("{block}.ffn_norm"))?,
             gate: Projection::take(weights, &format!("{block}.ffn_gate"))?,
             up: Projection::take(weights, &format!("{block}.ffn_up"))?,
@@ -182,13 +183,13 @@ impl Layer {
         })
     }
 
-    /// `x` has a row for each token of each sequence. `caches` gives this layer's pages for each
-    /// sequence, and the new keys and values are added to them.
+    /// `x` has a row for each token of each sequence. `caches` gives this layer's cache for each
+    /// sequence, and the new keys and values are added to it.
     fn attention<'a>(
         &self,
         x: &Tensor,
         rotation: &Rotation,
-        caches: impl Iterator<Item = &'a mut Vec<Page>>,
+        caches: impl Iterator<Item = &'a mut LayerCache>,
     ) -> Result<Tensor> {
         let Rotation { cos, sin } = rotation;
         let (batch, length, _) = cos.dims3()?;
@@ -200,17 +201,16 @@ impl Layer {
             queries = norms.query.forward(&queries)?;
             keys = norms.key.forward(&keys)?;
         }
-        let queries = ((self.rotate)(&queries, cos, sin)? / (self.head_size as f64).sqrt())?;
-        let keys = (self.rotate)(&keys, cos, sin)?;
+        if let Some(rotate) = self.rotate {
+            queries = rotate(&queries, cos, sin)?;
+            keys = rotate(&keys, cos, sin)?;
+        }
+        let queries = (queries * self.attention_scale)?;
 
         let mut attended = Vec::with_capacity(batch);
-        for (sequence, pages) in caches.enumerate() {
-            let new = Page {
-                keys: keys.get(sequence)?,
-                values: values.get(sequence)?,
-            };
-            append(pages, new)?;
-            attended.push(attend(&queries.get(sequence)?, pages)?);
+        for (sequence, cache) in caches.enumerate() {
+            cache.append(keys.get(sequence)?, values.get(sequence)?)?;
+            attended.push(cache.attend(&queries.get(sequence)?)?);
         }
         let merged_heads = Tensor::stack(&attended, 0)?
             .transpose(1, 2)?
@@ -232,56 +232,19 @@ impl Layer {
     }
 }
 
-/// Only the last page is ever copied, so a step costs the same however long the prompt is.
-fn append(pages: &mut Vec<Page>, new: Page) -> Result<()> {
-    match pages.last_mut() {
-        Some(last) if last.keys.dim(1)? < PAGE_TOKENS => {
-            last.keys = Tensor::cat(&[&last.keys, &new.keys], 1)?;
-            last.values = Tensor::cat(&[&last.values, &new.values], 1)?;
-        }
-        _ => pages.push(new),
+fn rotation_of_layer(weights: &Weights, index: usize) -> Option<Rotate> {
+    if weights.architecture() == "smollm3" && (index + 1).is_multiple_of(SMOLLM3_NO_ROPE_INTERVAL) {
+        return None;
     }
-    Ok(())
-}
-
-/// Causal attention of one sequence's newest tokens over its pages. The shape of `queries` and of
-/// the result is (heads, tokens, head size).
-fn attend(queries: &Tensor, pages: &[Page]) -> Result<Tensor> {
-    let (heads, length, head_size) = queries.dims3()?;
-    // Heads that share a key head become rows of one matrix, so no key is repeated.
-    let grouped = queries.reshape((pages[0].keys.dim(0)?, (), head_size))?;
-    let scores = pages
-        .iter()
-        .map(|page| grouped.matmul(&page.keys.t()?))
-        .collect::<Result<Vec<_>>>()?;
-    let mut scores = Tensor::cat(&scores, D::Minus1)?;
-    if length > 1 {
-        let total = scores.dim(D::Minus1)?;
-        let future =
-            build_causal_mask(length, total - length, &Device::Cpu)?.to_dtype(scores.dtype())?;
-        let masked = scores
-            .reshape((heads, length, total))?
-            .broadcast_add(&(future * f64::from(f32::MIN))?)?;
-        scores = masked.reshape(scores.shape())?;
+    if weights.has_interleaved_rope() {
+        return Some(rope_i);
     }
-    let probabilities = softmax_last_dim(&scores)?;
-    let mut sum = grouped.zeros_like()?;
-    let mut start = 0;
-    for page in pages {
-        let tokens = page.values.dim(1)?;
-        let page_probabilities = probabilities.narrow(D::Minus1, start, tokens)?;
-        sum = (sum + page_probabilities.matmul(&page.values)?)?;
-        start += tokens;
-    }
-    sum.reshape(queries.shape())
+    Some(rope)
 }
 
 /// How far each pair of values in a head turns from one position to the next, in radians.
 fn rope_frequencies(weights: &mut Weights, head_size: usize) -> Fallible<Tensor> {
-    let base = match weights.setting("rope.freq_base") {
-        Some(base) => base.to_f32()?,
-        None => 10_000.0,
-    };
+    let base = weights.number_or("rope.freq_base", 10_000.0)?;
     let frequencies = (0..head_size)
         .step_by(2)
         .map(|index| base.powf(index as f32 / head_size as f32).recip());

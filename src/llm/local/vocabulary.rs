@@ -16,9 +16,11 @@ use super::weights::{metadata_text, unsupported};
 
 const TEMPLATE_FILE: &str = "chat_template.jinja";
 const NO_TEMPLATE: &str = "it has no chat template: choose the model's instruct or chat version";
-/// Two of the kinds of token that GGUF lists. Both are special tokens.
+/// Kinds of token that GGUF lists. The unknown token and the control tokens are special.
+const NORMAL_TOKEN: i32 = 1;
 const UNKNOWN_TOKEN: i32 = 2;
 const CONTROL_TOKEN: i32 = 3;
+const USER_DEFINED_TOKEN: i32 = 4;
 
 pub struct Vocabulary {
     pub tokenizer: Tokenizer,
@@ -152,15 +154,35 @@ fn byte_pair_tokenizer(content: &mut Content) -> Fallible<Tokenizer> {
             None
         }
         "qwen2" | "smaug-bpe" => None,
-        "smollm" => Some(Sequence::new(vec![Digits::new(true).into(), words.into()])),
+        "smollm" | "refact" | "starcoder" => {
+            Some(Sequence::new(vec![Digits::new(true).into(), words.into()]))
+        }
         "default" | "gpt-2" => Some(Sequence::new(vec![words.into()])),
         _ => return Err(unsupported(&format!("the GGUF tokenizer family {family}"))),
     };
+    let user_defined = take_user_defined_tokens(&mut content.metadata)?;
     let mut tokenizer = Tokenizer::from_gguf(content)?;
+    tokenizer.add_tokens(user_defined)?;
     if pre_tokenizer.is_some() {
         tokenizer.with_pre_tokenizer(pre_tokenizer);
     }
     Ok(tokenizer)
+}
+
+/// Returns tokens such as `<think>` and `<code>`, and marks them as normal in `metadata`. candle
+/// would make them special, and they would then be left out of replies.
+fn take_user_defined_tokens(metadata: &mut HashMap<String, Value>) -> Fallible<Vec<AddedToken>> {
+    let mut kinds = gguf_list(metadata, "token_type").unwrap_or(&[]).to_vec();
+    let mut tokens = Vec::new();
+    for (kind, token) in kinds.iter_mut().zip(gguf_list(metadata, "tokens")?) {
+        if matches!(kind.to_i32(), Ok(USER_DEFINED_TOKEN)) {
+            *kind = Value::I32(NORMAL_TOKEN);
+            let is_special = false;
+            tokens.push(AddedToken::from(token.to_string()?, is_special));
+        }
+    }
+    metadata.insert("tokenizer.ggml.token_type".into(), Value::Array(kinds));
+    Ok(tokens)
 }
 
 fn sentence_piece_tokenizer(metadata: &HashMap<String, Value>) -> Fallible<Tokenizer> {

@@ -12,7 +12,9 @@ use candle_core::quantized::gguf_file::{self, Content, Value};
 
 use super::error::{BoxError, Fallible, first_line};
 
-const ARCHITECTURES: [&str; 3] = ["llama", "qwen2", "qwen3"];
+const ARCHITECTURES: [&str; 5] = ["granite", "llama", "qwen2", "qwen3", "smollm3"];
+/// SmolLM3 does not rotate queries and keys in every fourth layer. GGUF has no setting for this.
+pub const SMOLLM3_NO_ROPE_INTERVAL: usize = 4;
 
 pub struct Weights {
     pub metadata: HashMap<String, Value>,
@@ -73,6 +75,17 @@ impl Weights {
             Some(Ok(count)) if count > 0 => Ok(count as usize),
             _ => Err(format!("its settings lack {key}").into()),
         }
+    }
+
+    /// A setting that is a number with a fraction, or `default` if the model has none.
+    pub fn number_or(&self, key: &str, default: f32) -> Fallible<f32> {
+        Ok(self.setting(key).map_or(Ok(default), Value::to_f32)?)
+    }
+
+    /// Whether the rope (rotary position embedding) pairs neighbouring values of a head, and not
+    /// its two halves. In GGUF it does so for every architecture that derives from Llama.
+    pub fn has_interleaved_rope(&self) -> bool {
+        !self.architecture().starts_with("qwen")
     }
 
     /// Removes and returns a tensor that the model must have.

@@ -25,6 +25,8 @@ pub struct Game<'a> {
     sampling: Sampling,
     /// The turns as the players see them.
     dialogue: Dialogue,
+    /// Those that have been given so far.
+    hints: Vec<String>,
 }
 
 struct PlayerSetup {
@@ -82,6 +84,7 @@ impl<'a> Game<'a> {
                 seed: input.seed,
             },
             dialogue: Dialogue::new(input.max_turns, REMEMBERED_TURNS),
+            hints: Vec::new(),
         })
     }
 
@@ -112,11 +115,16 @@ impl<'a> Game<'a> {
     /// Returns the turn as the audience sees it.
     async fn host_turn(&mut self, cx: &Ctx) -> Result<String> {
         let clue = self.draw_clue(cx).await?;
-        let with_hint = match self.hint() {
+        let hint = self.hint();
+        let with_hint = match &hint {
             Some(hint) => format!("{clue} {hint}"),
             None => clue.clone(),
         };
-        let heard = self.prompts.render(Section::ToGuesser(&with_hint))?;
+        let heard = self.prompts.render(Section::ToGuesser {
+            said: &with_hint,
+            hints: &self.hints,
+        })?;
+        self.hints.extend(hint);
         // The host does not remember the hints as its own words, or it would start to invent them.
         self.dialogue.add(clue, heard);
         Ok(with_hint)

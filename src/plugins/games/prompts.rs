@@ -23,8 +23,12 @@ pub enum Section<'a> {
     Opening,
     /// Passes this guess to the host, with the ruling that it is wrong.
     ToHost(&'a str),
-    /// Passes this turn of the host's to the guesser.
-    ToGuesser(&'a str),
+    /// Passes a turn of the host's to the guesser, and repeats the hints of earlier turns, which a
+    /// small model would otherwise forget.
+    ToGuesser {
+        said: &'a str,
+        hints: &'a [String],
+    },
     /// Reminds the host of the rules after a turn that broke them.
     Reminder,
 }
@@ -45,7 +49,7 @@ impl Prompts<'_> {
         };
         // The guesser's sections are not given the word, so no edit to a prompt file can leak it.
         let word = match section {
-            Section::GuesserPersona | Section::ToGuesser(_) => "",
+            Section::GuesserPersona | Section::ToGuesser { .. } => "",
             _ => self.word,
         };
         let (name, said) = match section {
@@ -53,13 +57,18 @@ impl Prompts<'_> {
             Section::GuesserPersona => ("guesser_persona", ""),
             Section::Opening => ("opening", ""),
             Section::ToHost(said) => ("to_host", said),
-            Section::ToGuesser(said) => ("to_guesser", said),
+            Section::ToGuesser { said, .. } => ("to_guesser", said),
             Section::Reminder => ("reminder", ""),
+        };
+        let hints = match section {
+            Section::ToGuesser { hints, .. } => hints.join(" "),
+            _ => String::new(),
         };
         let variables = context! {
             section => name,
             word,
             said,
+            hints,
             easy => self.is_easy,
             host => self.host_name,
             guesser => self.guesser_name,

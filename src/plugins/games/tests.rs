@@ -159,6 +159,16 @@ async fn a_win_ends_the_game_at_once_and_each_agent_has_its_own_view() {
 }
 
 #[tokio::test(start_paused = true)]
+async fn the_guesser_is_reminded_of_earlier_hints() {
+    let rig = Rig::new(Scripted::saying(["Hm."]));
+    let game = json!({"word": "rabbit", "language": "en", "difficulty": "easy", "max_turns": 4});
+    rig.output(RIDDLE, game).await;
+    let text = rig.model.asked()[3].text();
+    let (_, last_turn) = text.split_once("starts with R.").unwrap();
+    assert!(last_turn.contains("6 letters"), "{text}");
+}
+
+#[tokio::test(start_paused = true)]
 async fn a_host_turn_that_leaks_or_praises_is_drawn_again_and_then_masked() {
     let rig = Rig::new(Scripted::saying([
         "Un chat.",

@@ -16,7 +16,7 @@ use crate::llm::{Completion, Extra, Message, Params, Prompt, ToolCall};
 use crate::run::event::AgentStep;
 use crate::run::{Ctx, Error, ErrorKind, Result};
 use crate::services::Services;
-use crate::strategy::{Decision, Job, Outcome, Sampler, Stop, Task, latest_best};
+use crate::strategy::{Decision, Job, Outcome, Sample, Sampler, Stop, Task, latest_best};
 
 /// No tool is described in fewer tokens than this.
 const MIN_TOKENS_PER_TOOL: u64 = 20;
@@ -95,13 +95,18 @@ impl Function for Agent {
             cx,
             job: &job,
             toolbox,
-            has_native_tools: job.model.calls_tools(),
+            has_native_tools: job.model.calls_tools(cx).await?,
             history: Vec::new(),
             trace: Vec::new(),
         };
         let ending = conversation.run(max_steps).await;
         let trace = conversation.trace;
-        let decision = decide(cx, &job, ending, &trace).await?;
+        let outputs = trace.iter().filter_map(|step| step.output.as_ref());
+        let tool_outcomes: Vec<Outcome> = outputs
+            .filter_map(|output| Outcome::deserialize(output).ok())
+            .collect();
+        let mut decision = decide(cx, &job, ending, &tool_outcomes).await?;
+        decision.backing.support = support_of(&decision.samples[decision.winner], &tool_outcomes);
         Ok(Output {
             outcome: decision.into_outcome(cx, &job).into(),
             trace,
@@ -114,7 +119,7 @@ async fn decide(
     cx: &Ctx,
     job: &Job,
     ending: Result<Option<Completion>>,
-    trace: &[AgentStep],
+    tool_outcomes: &[Outcome],
 ) -> Result<Decision> {
     const FROM_TOOL: &str = "The model did not answer, so a tool's answer is returned";
     let mut sampler = Sampler::new(cx, job);
@@ -122,10 +127,8 @@ async fn decide(
         sampler.add(answer).await?;
         return Ok(Decision::new(sampler.into_samples(), 0, Stop::Completed));
     }
-    for output in trace.iter().filter_map(|step| step.output.as_ref()) {
-        if let Ok(outcome) = Outcome::deserialize(output) {
-            sampler.add(outcome.reply.into()).await?;
-        }
+    for outcome in tool_outcomes {
+        sampler.add(outcome.reply.clone().into()).await?;
     }
     let has_answers = !sampler.samples().is_empty();
     match ending {
@@ -137,6 +140,20 @@ async fn decide(
     let samples = sampler.into_samples();
     let winner = latest_best(&samples);
     Ok(Decision::new(samples, winner, Stop::Exhausted))
+}
+
+/// The lowest support among the votes that gave this answer. A doubtful answer stays doubtful when
+/// the model repeats it, or has one more sample confirm it.
+fn support_of(winner: &Sample, tool_outcomes: &[Outcome]) -> Option<f64> {
+    let answer = winner.canonical_answer();
+    let gave_it = |outcome: &&Outcome| {
+        outcome.reply.text == winner.completion.text
+            || (answer.is_some() && outcome.answer == answer)
+    };
+    let sources = tool_outcomes.iter().filter(gave_it);
+    sources
+        .filter_map(|outcome| outcome.support)
+        .reduce(f64::min)
 }
 
 async fn ask_without_tools(cx: &Ctx, job: &Job, sampler: &mut Sampler<'_>) -> Result<()> {

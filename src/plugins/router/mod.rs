@@ -11,6 +11,7 @@ pub mod rules;
 mod solve;
 #[cfg(test)]
 mod tests;
+mod tool_definition;
 mod toolbox;
 
 pub use self::agent::Agent;

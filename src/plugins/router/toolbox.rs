@@ -4,7 +4,8 @@ use std::sync::Arc;
 
 use serde_json::{Map, Value, json};
 
-use crate::kernel::{Entry, Registry, Tag};
+use super::tool_definition::{brief_definition, definition};
+use crate::kernel::{Entry, Registry};
 use crate::llm::{Tool, ToolCall};
 use crate::run::event::{AgentStep, Step};
 use crate::run::{Ctx, Error, Event, Result, excerpt};
@@ -14,6 +15,8 @@ const MAX_RESULT_CHARS: usize = 8000;
 
 pub struct Toolbox {
     tools: Vec<Arc<Entry>>,
+    /// Whether the caller chose the tools, and so how much of the model's context they take.
+    are_named: bool,
     /// The caller's settings, as arguments for each tool that takes them.
     inherited: Map<String, Value>,
 }
@@ -37,12 +40,18 @@ impl Toolbox {
         }
         Ok(Self {
             tools,
+            are_named: named.is_some(),
             inherited: inherited_arguments(caller)?,
         })
     }
 
     pub fn definitions(&self) -> Vec<Tool> {
-        self.tools.iter().map(|tool| definition(tool)).collect()
+        let define = if self.are_named {
+            definition
+        } else {
+            brief_definition
+        };
+        self.tools.iter().map(|tool| define(tool)).collect()
     }
 
     pub fn entries(&self) -> &[Arc<Entry>] {
@@ -129,28 +138,6 @@ fn inherited_arguments(caller: &SampleRequest) -> Result<Map<String, Value>> {
         serde_json::from_value(json!(inherited)).map_err(Error::internal)?;
     arguments.retain(|_, value| !value.is_null());
     Ok(arguments)
-}
-
-fn definition(tool: &Entry) -> Tool {
-    let arguments = &tool.arguments;
-    let mut parameters = arguments.published_schema();
-    if let Some(properties) = parameters["properties"].as_object_mut() {
-        properties.retain(|name, _| {
-            !arguments.is_callers_choice(name) && arguments.tag(name) != Some(Tag::Unlisted)
-        });
-    }
-    // The model is not told of `messages`, so a strategy needs its `prompt`.
-    if arguments.takes("messages") {
-        let mut required = vec![json!("prompt")];
-        required.extend_from_slice(parameters["required"].as_array().unwrap_or(&Vec::new()));
-        parameters["required"] = required.into();
-    }
-    Tool {
-        name: tool.tool_name.clone(),
-        description: Some(tool.info.description.into()),
-        parameters: Some(parameters),
-        ..Tool::default()
-    }
 }
 
 /// What the model is told of a call. A strategy's losing candidates would only fill its context.

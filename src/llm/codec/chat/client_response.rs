@@ -96,14 +96,18 @@ impl ResponseEncoder {
 }
 
 fn message(completion: &Completion) -> Value {
-    json!(completion.to_message())
+    let mut message = json!(completion.to_message());
+    if completion.is_refusal() {
+        message["refusal"] = message["content"].take();
+    }
+    message
 }
 
 fn finish_reason(completion: &Completion) -> &'static str {
     match completion.finish_reason {
         FinishReason::Length => "length",
-        FinishReason::Stop if completion.tool_calls.is_empty() => "stop",
-        FinishReason::Stop => "tool_calls",
+        FinishReason::Stop if !completion.tool_calls.is_empty() => "tool_calls",
+        FinishReason::Stop | FinishReason::Refusal => "stop",
     }
 }
 

@@ -114,8 +114,10 @@ impl ResponseDecoder {
                 format!("broke off the reply (finish_reason {reason})"),
                 Remedy::Retry(None),
             ),
-            _ if is_empty && !self.refusal.is_empty() => {
-                (format!("declined: {}", self.refusal), Remedy::None)
+            _ if is_empty && !self.refusal.trim().is_empty() => {
+                self.completion.text = self.refusal;
+                self.completion.finish_reason = FinishReason::Refusal;
+                return Ok(self.completion);
             }
             reason => {
                 self.completion.finish_reason = FinishReason::from_cut_off(reason == "length");

@@ -91,10 +91,6 @@ fn a_failure_inside_a_200_is_a_fault_and_what_it_used_is_billed() {
             choice(json!({"message": {"content": "The ans"}, "finish_reason": "content_filter"})),
             Remedy::None,
         ),
-        (
-            choice(json!({"message": {"content": null, "refusal": "No."}})),
-            Remedy::None,
-        ),
     ] {
         let fault = read(std::slice::from_ref(&body)).unwrap_err();
         assert_eq!(fault.remedy, remedy, "{body}");

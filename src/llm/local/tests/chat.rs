@@ -16,7 +16,9 @@ fn recorder() -> (Option<OnDelta>, Arc<Mutex<String>>) {
     let seen = Arc::new(Mutex::new(String::new()));
     let sink = seen.clone();
     (
-        Some(Box::new(move |piece| sink.lock().unwrap().push_str(piece))),
+        Some(Box::new(move |piece, _| {
+            sink.lock().unwrap().push_str(piece)
+        })),
         seen,
     )
 }
@@ -47,7 +49,7 @@ async fn a_short_sample_is_answered_while_its_batch_goes_on_and_a_dropped_one_st
     model.ready().await.unwrap();
     // The long sample's callback holds the model's thread until the test lets it go.
     let (pieces, released) = mpsc::sync_channel(0);
-    let on_delta: OnDelta = Box::new(move |_| pieces.send(()).unwrap());
+    let on_delta: OnDelta = Box::new(move |_, _| pieces.send(()).unwrap());
     let long = model.generate(Generation {
         max_tokens: 400,
         on_delta: Some(on_delta),
@@ -77,6 +79,7 @@ async fn the_stream_adds_up_to_the_text_and_the_tokens_are_counted() {
         .model()
         .generate(Generation {
             on_delta,
+            max_tokens: 8,
             ..ask("Hi", 1)
         })
         .await
@@ -85,8 +88,37 @@ async fn the_stream_adds_up_to_the_text_and_the_tokens_are_counted() {
     assert_eq!(*seen.lock().unwrap(), reply.text);
     assert_eq!(
         (reply.prompt_tokens, reply.completion_tokens, reply.cut_off),
-        (5, 12, true)
+        (5, 8, true)
     );
+}
+
+#[tokio::test]
+async fn log_probabilities_spell_the_text_and_are_streamed_with_it() {
+    let tiny = Tiny::new("llama");
+    let streamed = Arc::new(Mutex::new(Vec::new()));
+    let sink = streamed.clone();
+    let request = Generation {
+        temperature: 0.0,
+        schema: Some(serde_json::json!({"enum": ["café"]})),
+        top_logprobs: Some(20),
+        on_delta: Some(Box::new(move |_, tokens| {
+            sink.lock().unwrap().extend_from_slice(tokens)
+        })),
+        ..ask("Hi", 1)
+    };
+    let reply = tiny.model().generate(request).await.unwrap();
+    let bytes = reply
+        .tokens
+        .iter()
+        .flat_map(|token| token.chosen.bytes.clone());
+    assert_eq!(bytes.collect::<Vec<u8>>(), "\"café\"".as_bytes());
+    assert_eq!(*streamed.lock().unwrap(), reply.tokens);
+    for token in reply.tokens {
+        let logprobs: Vec<f32> = token.likeliest.iter().map(|top| top.logprob).collect();
+        assert!(logprobs.len() == 20 && logprobs.is_sorted_by(|a, b| a >= b));
+        assert!(token.chosen.logprob <= logprobs[0]);
+        assert!(logprobs.iter().map(|logprob| logprob.exp()).sum::<f32>() < 1.0);
+    }
 }
 
 #[test]
@@ -97,7 +129,7 @@ fn a_stop_string_is_never_streamed_even_in_part() {
     assert_eq!(*seen.lock().unwrap(), "café th");
     assert!(reply.push("! more"));
     assert_eq!(
-        (reply.finish().as_str(), seen.lock().unwrap().as_str()),
+        (reply.finish().0.as_str(), seen.lock().unwrap().as_str()),
         ("café th", "café th")
     );
 }
@@ -193,7 +225,7 @@ async fn a_full_queue_is_busy_until_its_callers_leave() {
 async fn a_panic_fails_its_request_and_the_model_goes_on() {
     let tiny = Tiny::new("llama");
     let model = tiny.model();
-    let on_delta: OnDelta = Box::new(|_| panic!("a broken callback"));
+    let on_delta: OnDelta = Box::new(|_, _| panic!("a broken callback"));
     assert_says(
         model
             .generate(Generation {

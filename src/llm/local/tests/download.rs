@@ -17,9 +17,9 @@ use super::super::error::Fallible;
 use super::super::hub::STALL_TIMEOUT;
 use super::super::loader::Progress;
 use super::super::repository::Repository;
-use super::super::{ChatModel, Hub};
+use super::super::{DEFAULT_CHAT_MODEL, FORMER_CHAT_MODEL, Hub, default_chat_model};
 use super::tiny::Tiny;
-use super::{ask, assert_says, hub, offline};
+use super::{ask, assert_says, chat_model, hub, offline};
 
 const WEIGHTS: &str = "model.safetensors";
 
@@ -35,6 +35,8 @@ enum Fault {
 struct Log {
     /// One is used up by each download.
     faults: Vec<Fault>,
+    /// How many more requests the hub answers with a rate limit.
+    rate_limits: usize,
     hub_tokens: Vec<Option<String>>,
     storage_saw_token: bool,
     offsets: Vec<usize>,
@@ -97,14 +99,19 @@ impl Mock {
         .await;
         let (folder, shared) = (tiny.folder(), log.clone());
         let endpoint = serve(move |request| {
-            shared
-                .lock()
-                .unwrap()
-                .hub_tokens
-                .push(header(&request, "authorization"));
+            let mut log = shared.lock().unwrap();
+            let token = header(&request, "authorization");
+            log.hub_tokens.push(token.clone());
             let parts: Vec<_> = request.uri().path().split('/').collect();
             let reply = Builder::new().header("x-repo-commit", "c0ffee");
             let reply = match (parts[2], fs::read(folder.join(parts[5]))) {
+                _ if log.rate_limits > 0 => {
+                    log.rate_limits -= 1;
+                    reply
+                        .status(429)
+                        .header("ratelimit", r#""resolvers";r=0;t=0"#)
+                }
+                _ if token.as_deref() == Some("Bearer hf_expired") => reply.status(401),
                 ("gated", _) => reply.status(403).header("x-error-code", "GatedRepo"),
                 ("tiny", Err(_)) => reply.status(404).header("x-error-code", "EntryNotFound"),
                 ("tiny", Ok(bytes)) => reply
@@ -153,7 +160,7 @@ impl Mock {
 async fn a_sharded_model_is_fetched_into_the_hubs_layout_and_then_needs_no_network() {
     let mock = Mock::start(&[]).await;
     mock.tiny.shard();
-    let model = |hub| ChatModel::new(hub, "test/tiny".into());
+    let model = |hub| chat_model(hub, "test/tiny");
     assert_says(
         model(offline(&mock.tiny.cache())).ready().await,
         "HF_HUB_OFFLINE",
@@ -247,15 +254,63 @@ async fn two_downloaders_of_one_file_fetch_it_once() {
 async fn a_gated_or_missing_model_names_the_cure() {
     let mock = Mock::start(&[]).await;
     assert_says(
-        ChatModel::new(mock.hub.clone(), "test/gated".into())
-            .ready()
-            .await,
+        chat_model(mock.hub.clone(), "test/gated").ready().await,
         "accept its terms",
     );
     assert_says(
-        ChatModel::new(mock.hub.clone(), "test/typo".into())
-            .ready()
-            .await,
+        chat_model(mock.hub.clone(), "test/typo").ready().await,
         "no such model",
+    );
+}
+
+#[tokio::test]
+async fn a_rate_limit_is_waited_out_but_not_for_ever() {
+    let mock = Mock::start(&[]).await;
+    mock.log.lock().unwrap().rate_limits = 9;
+    assert!(mock.fetch().await.unwrap_err().to_string().contains("429"));
+    assert_eq!(mock.log.lock().unwrap().rate_limits, 3);
+    mock.assert_fetches_from(&[0]).await;
+}
+
+#[tokio::test]
+async fn an_expired_token_does_not_bar_a_public_model() {
+    let mut mock = Mock::start(&[]).await;
+    mock.hub.token = Some("hf_expired".into());
+    mock.assert_fetches_from(&[0]).await;
+}
+
+#[test]
+fn a_cache_with_only_the_former_default_keeps_it_until_the_new_one_is_whole() {
+    let cache = tempfile::tempdir().unwrap();
+    let add = |model: &str, file: &str, text: &str| {
+        let folder = cache
+            .path()
+            .join(format!("models--{}", model.replace('/', "--")));
+        for (path, text) in [
+            ("refs/main", "c0ffee"),
+            (&format!("snapshots/c0ffee/{file}"), text),
+        ] {
+            fs::create_dir_all(folder.join(path).parent().unwrap()).unwrap();
+            fs::write(folder.join(path), text).unwrap();
+        }
+        default_chat_model(&offline(cache.path()))
+    };
+    let index = r#"{"weight_map": {"a": "1.safetensors", "b": "2.safetensors"}}"#;
+    assert_eq!(
+        add(FORMER_CHAT_MODEL, "config.json", "{}"),
+        DEFAULT_CHAT_MODEL
+    );
+    assert_eq!(add(FORMER_CHAT_MODEL, WEIGHTS, ""), FORMER_CHAT_MODEL);
+    assert_eq!(
+        add(DEFAULT_CHAT_MODEL, "model.safetensors.index.json", index),
+        FORMER_CHAT_MODEL
+    );
+    assert_eq!(
+        add(DEFAULT_CHAT_MODEL, "1.safetensors", ""),
+        FORMER_CHAT_MODEL
+    );
+    assert_eq!(
+        add(DEFAULT_CHAT_MODEL, "2.safetensors", ""),
+        DEFAULT_CHAT_MODEL
     );
 }

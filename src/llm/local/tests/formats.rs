@@ -7,17 +7,20 @@ use std::path::{Path, PathBuf};
 use candle_core::quantized::gguf_file::{Content, Value, VersionedMagic};
 use candle_core::{DType, Device, Tensor};
 use candle_nn::VarBuilder;
-use candle_transformers::models::{llama, qwen2, qwen3};
+use candle_transformers::models::{
+    granitemoehybrid as granite, llama, qwen2, qwen3, smol::smollm3,
+};
 use serde_json::{Value as Json, from_value, json};
 
-use super::super::ChatModel;
+use super::super::kv_cache::KvCache;
 use super::super::loader::Progress;
+use super::super::prefix_cache::CHUNK_TOKENS;
 use super::super::quantised_cache;
-use super::super::transformer::{KvCache, PAGE_TOKENS, Transformer};
+use super::super::transformer::Transformer;
 use super::super::vocabulary::Vocabulary;
-use super::super::weights::Weights;
+use super::super::weights::{Gguf, Weights};
 use super::tiny::{TEMPLATE, Tiny};
-use super::{ask, assert_says, offline};
+use super::{ask, assert_says, chat_model, offline};
 
 fn weights(tiny: &Tiny) -> Weights {
     quantised_cache::load(
@@ -38,6 +41,12 @@ fn reference_logits(tiny: &Tiny, tokens: &[u32]) -> candle_core::Result<Tensor> 
             .forward(&tokens, 0),
         Some("qwen3") => qwen3::ModelForCausalLM::new(&from_value(config).unwrap(), variables)?
             .forward(&tokens, 0),
+        Some("smollm3") => {
+            let mut model =
+                smollm3::ModelForCausalLM::new(&from_value(config).unwrap(), variables)?;
+            model.forward(&tokens, 0)
+        }
+        Some("granite") => granite_logits(tiny, &tokens),
         _ => {
             let config = from_value::<llama::LlamaConfig>(config)
                 .unwrap()
@@ -46,6 +55,26 @@ fn reference_logits(tiny: &Tiny, tokens: &[u32]) -> candle_core::Result<Tensor> 
             llama::Llama::load(variables, &config)?.forward(&tokens, 0, &mut cache)
         }
     }
+}
+
+/// candle has Granite's multipliers only in its hybrid model, which joins two of the matrices.
+fn granite_logits(tiny: &Tiny, tokens: &Tensor) -> candle_core::Result<Tensor> {
+    let mut tensors = tiny.tensors.clone();
+    for layer in 0..2 {
+        let name = |part: &str| format!("model.layers.{layer}.{part}.weight");
+        let [gate, up, down] =
+            ["gate", "up", "down"].map(|part| &tiny.tensors[&name(&format!("mlp.{part}_proj"))]);
+        tensors.insert(
+            name("shared_mlp.input_linear"),
+            Tensor::cat(&[gate, up], 0)?,
+        );
+        tensors.insert(name("shared_mlp.output_linear"), down.clone());
+    }
+    let variables = VarBuilder::from_tensors(tensors, DType::F32, &Device::Cpu);
+    let config: granite::GraniteMoeHybridConfig = from_value(tiny.config.clone()).unwrap();
+    let config = config.into_config(false);
+    let mut cache = granite::GraniteMoeHybridCache::new(false, DType::F32, &config, &Device::Cpu)?;
+    granite::GraniteMoeHybrid::load(variables, &config)?.forward(tokens, 0, &mut cache)
 }
 
 #[test]
@@ -60,13 +89,15 @@ fn the_forward_pass_agrees_with_candles_unquantised_models() {
         ("llama", stretched),
         ("qwen2", Json::Null),
         ("qwen3", Json::Null),
+        ("granite", Json::Null),
+        ("smollm3", Json::Null),
     ] {
         let mut tiny = Tiny::new(architecture);
         tiny.config["rope_scaling"] = rope;
         let model = Transformer::new(weights(&tiny)).unwrap();
         let mut cache = KvCache::default();
         let steps = tokens[..120]
-            .chunks(PAGE_TOKENS)
+            .chunks(CHUNK_TOKENS)
             .chain(tokens[120..].chunks(1));
         let ours = steps
             .map(|step| model.forward(step, &mut [&mut cache]).unwrap())
@@ -102,16 +133,15 @@ pub fn write_gguf(mut weights: Weights, tokenizer: &Path, template: &str, path: 
         .iter()
         .collect();
     tokens.sort_by_key(|(_, id)| id.as_u64());
-    let is_special = |id: &Json| {
-        tokenizer["added_tokens"]
-            .as_array()
-            .unwrap()
-            .iter()
-            .any(|added| added["id"] == *id)
-    };
-    let kinds = tokens
-        .iter()
-        .map(|(_, id)| Value::I32(if is_special(id) { 3 } else { 1 }));
+    let added_tokens = tokenizer["added_tokens"].as_array().unwrap();
+    let kinds = tokens.iter().map(|(_, id)| {
+        let added = added_tokens.iter().find(|added| added["id"] == **id);
+        Value::I32(match added {
+            Some(added) if added["special"] == true => 3,
+            Some(_) => 4,
+            None => 1,
+        })
+    });
     let merges = tokenizer["model"]["merges"]
         .as_array()
         .unwrap()
@@ -137,7 +167,7 @@ pub fn write_gguf(mut weights: Weights, tokenizer: &Path, template: &str, path: 
 
 #[tokio::test]
 async fn a_lone_gguf_file_shards_and_a_template_file_all_give_the_same_reply() {
-    let tiny = Tiny::new("llama");
+    let tiny = Tiny::new("granite");
     let expected = tiny
         .model()
         .generate(ask("Is 12 even?", 1))
@@ -152,7 +182,7 @@ async fn a_lone_gguf_file_shards_and_a_template_file_all_give_the_same_reply() {
         TEMPLATE,
         &path,
     );
-    let lone = || ChatModel::new(offline(&tiny.cache()), path.display().to_string());
+    let lone = || chat_model(offline(&tiny.cache()), path.display().to_string());
     assert_eq!(
         lone().generate(ask("Is 12 even?", 1)).await.unwrap().text,
         expected
@@ -177,6 +207,23 @@ async fn a_lone_gguf_file_shards_and_a_template_file_all_give_the_same_reply() {
             .text,
         expected
     );
+}
+
+#[test]
+fn a_gguf_token_that_is_added_but_not_special_stays_in_a_reply() {
+    let tiny = Tiny::new("llama");
+    let path = tiny.root.path().join("tiny.gguf");
+    write_gguf(
+        weights(&tiny),
+        &tiny.folder().join("tokenizer.json"),
+        TEMPLATE,
+        &path,
+    );
+    let mut content = Gguf::open(&path).unwrap().content;
+    let tokenizer = Vocabulary::from_gguf(&mut content).unwrap().tokenizer;
+    let encoded = tokenizer.encode("<|im_start|><tool_call>", false).unwrap();
+    assert_eq!(encoded.get_ids(), [256, 259]);
+    assert_eq!(tokenizer.decode(&[256, 259], true).unwrap(), "<tool_call>");
 }
 
 #[test]
@@ -241,9 +288,7 @@ async fn a_model_that_cannot_load_names_the_cause() {
     let tiny = Tiny::new("llama");
     for path in ["./no/such/folder", "models/tiny.gguf", "tiny", "../tiny"] {
         assert_says(
-            ChatModel::new(offline(&tiny.cache()), path.into())
-                .ready()
-                .await,
+            chat_model(offline(&tiny.cache()), path).ready().await,
             "no such file or folder",
         );
     }

@@ -6,9 +6,9 @@ use std::path::PathBuf;
 use super::super::loader::Progress;
 use super::super::quantised_cache;
 use super::super::source::Source;
-use super::super::{ChatModel, DEFAULT_EMBEDDING_MODEL, EmbeddingModel, Generation, Hub};
+use super::super::{DEFAULT_EMBEDDING_MODEL, EmbeddingModel, Generation, Hub};
 use super::formats::write_gguf;
-use super::{ask, hub};
+use super::{ask, chat_model, hub};
 
 const SMALL_MODEL: &str = "HuggingFaceTB/SmolLM2-135M-Instruct";
 
@@ -33,7 +33,7 @@ async fn a_real_model_answers_alike_from_the_hub_and_from_a_lone_gguf_file() {
         max_tokens: 200,
         ..ask("What is the capital of France? Answer in one sentence.", 0)
     };
-    let model = ChatModel::new(real_hub(), SMALL_MODEL.into());
+    let model = chat_model(real_hub(), SMALL_MODEL);
     let reply = model.generate(question()).await.unwrap();
     assert!(reply.text.contains("Paris") && !reply.cut_off, "{reply:?}");
 
@@ -56,7 +56,7 @@ async fn a_real_model_answers_alike_from_the_hub_and_from_a_lone_gguf_file() {
         settings["chat_template"].as_str().unwrap(),
         file.path(),
     );
-    let lone = ChatModel::new(real_hub(), file.path().display().to_string());
+    let lone = chat_model(real_hub(), file.path().display().to_string());
     let sum = || Generation {
         max_tokens: 6,
         ..ask("Add  1234 and 56, s'il vous plaît.", 1)

@@ -1,4 +1,4 @@
-//! A two-layer model with seeded random weights and a token for each byte, in a temporary folder.
+//! A small model with seeded random weights and a token for each byte, in a temporary folder.
 
 use std::collections::HashMap;
 use std::fs;
@@ -10,11 +10,16 @@ use tempfile::TempDir;
 use tokenizers::pre_tokenizers::byte_level::ByteLevel;
 
 use super::super::ChatModel;
-use super::offline;
+use super::{chat_model, offline};
 
 pub const TEMPLATE: &str = "{% for m in messages %}\
     {% if m.role == 'tool' %}{{ raise_exception('no tools here') }}{% endif %}\
     <|im_start|>{{ m.content.strip() }}<|im_end|>{% endfor %}<|im_start|>";
+
+/// More than the tokenizer has, and no multiple of 16, as in some real models.
+const VOCABULARY_SIZE: usize = 271;
+/// The last is not special, so it is text in a message and in a reply.
+const ADDED_TOKENS: [&str; 4] = ["<|im_start|>", "<|im_end|>", "<|tool_call|>", "<tool_call>"];
 
 pub struct Tiny {
     pub root: TempDir,
@@ -24,40 +29,47 @@ pub struct Tiny {
 
 impl Tiny {
     pub fn new(architecture: &str) -> Self {
+        // SmolLM3 differs from Llama only from its fourth layer on.
+        let layers = if architecture == "smollm3" { 4 } else { 2 };
         let config = json!({
-            "model_type": architecture, "vocab_size": 272, "hidden_size": 64,
-            "intermediate_size": 96, "head_dim": 16, "num_hidden_layers": 2,
+            "model_type": architecture, "vocab_size": VOCABULARY_SIZE, "hidden_size": 64,
+            "intermediate_size": 96, "head_dim": 16, "num_hidden_layers": layers,
             "num_attention_heads": 4, "num_key_value_heads": 2, "hidden_act": "silu",
             "max_position_embeddings": 512, "rms_norm_eps": 1e-5, "rope_theta": 500.0,
             "tie_word_embeddings": true, "attention_bias": false, "sliding_window": 512,
             "max_window_layers": 2, "use_sliding_window": false,
+            "embedding_multiplier": 3.0, "residual_multiplier": 0.5, "attention_multiplier": 0.1,
+            "logits_scaling": 2.0, "no_rope_layer_interval": 4,
         });
         let tiny = Self {
             root: TempDir::new().unwrap(),
             config,
-            tensors: tensors(architecture),
+            tensors: tensors(architecture, layers),
         };
         fs::create_dir(tiny.folder()).unwrap();
         candle_core::safetensors::save(&tiny.tensors, tiny.folder().join("model.safetensors"))
             .unwrap();
-        let special = |id: u32, content: &str| {
-            json!({"id": id, "content": content, "special": true,
+        let added = |(content, id): (&str, u32)| {
+            json!({"id": id, "content": content, "special": content.contains('|'),
                    "single_word": false, "lstrip": false, "rstrip": false, "normalized": false})
         };
+        let added_tokens: Value = ADDED_TOKENS.into_iter().zip(256..).map(added).collect();
         let bytes = json!({"type": "ByteLevel", "add_prefix_space": false, "trim_offsets": false});
         let vocabulary: HashMap<_, u32> = tokens().into_iter().zip(0..).collect();
         let tokenizer = json!({
             "model": {"type": "BPE", "vocab": vocabulary, "merges": []},
             "pre_tokenizer": bytes, "decoder": bytes,
-            "added_tokens": [special(256, "<|im_start|>"), special(257, "<|im_end|>")],
+            "added_tokens": added_tokens,
         });
         tiny.write("config.json", &tiny.config);
         tiny.write("tokenizer.json", &tokenizer);
-        tiny.write(
-            "tokenizer_config.json",
-            &json!({"chat_template": TEMPLATE, "eos_token": "<|im_end|>"}),
-        );
+        tiny.set_template(TEMPLATE);
         tiny
+    }
+
+    pub fn set_template(&self, template: &str) {
+        let settings = json!({"chat_template": template, "eos_token": "<|im_end|>"});
+        self.write("tokenizer_config.json", &settings);
     }
 
     pub fn folder(&self) -> PathBuf {
@@ -73,7 +85,7 @@ impl Tiny {
     }
 
     pub fn model(&self) -> ChatModel {
-        ChatModel::new(offline(&self.cache()), self.folder().display().to_string())
+        chat_model(offline(&self.cache()), self.folder().display().to_string())
     }
 
     /// Replaces the weights file with two shards and their index.
@@ -111,11 +123,11 @@ fn tokens() -> Vec<String> {
         .map(String::from)
         .collect();
     tokens.sort();
-    tokens.extend(["<|im_start|>".into(), "<|im_end|>".into()]);
+    tokens.extend(ADDED_TOKENS.map(String::from));
     tokens
 }
 
-fn tensors(architecture: &str) -> HashMap<String, Tensor> {
+fn tensors(architecture: &str, layers: usize) -> HashMap<String, Tensor> {
     let mut random = fastrand::Rng::with_seed(1);
     let mut tensors = HashMap::new();
     let mut add = |name: String, shape: &[usize]| {
@@ -128,9 +140,9 @@ fn tensors(architecture: &str) -> HashMap<String, Tensor> {
             Tensor::from_vec(values, shape, &Device::Cpu).unwrap(),
         );
     };
-    add("embed_tokens.weight".into(), &[272, 64]);
+    add("embed_tokens.weight".into(), &[VOCABULARY_SIZE, 64]);
     add("norm.weight".into(), &[64]);
-    for layer in 0..2 {
+    for layer in 0..layers {
         let mut add = |name: &str, shape: &[usize]| add(format!("layers.{layer}.{name}"), shape);
         add("input_layernorm.weight", &[64]);
         add("post_attention_layernorm.weight", &[64]);
