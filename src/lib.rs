@@ -6,6 +6,7 @@
 
 mod answer;
 mod app;
+mod ballot;
 mod cli;
 mod config;
 mod eval;

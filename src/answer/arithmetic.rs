@@ -3,12 +3,14 @@
 
 use num_rational::BigRational;
 
-use super::expression::{MAX_FORMULA_BYTES, Parser};
-use super::literal::{Comma, show};
-use super::mark::{Mark, marks};
-use super::notation::plain;
-use super::reasoning::visible;
-use super::{aside, json, math};
+use super::find::aside;
+use super::find::mark::{Mark, marks};
+use super::find::reasoning::visible;
+use super::parse::expression::Parser;
+use super::parse::literal::{Comma, show};
+use super::parse::notation::plain;
+use super::parse::{json, math};
+use super::text::sentence::MAX_FORMULA_BYTES;
 
 const MAX_NUMBERS: usize = 100;
 /// How many lines from the end of a reply are searched for an expression.

@@ -1,9 +1,12 @@
 //! Checks a reply against a known right answer.
 
+use super::compare::value::Value;
+use super::compare::{Answer, Kind};
+use super::find::known;
+use super::find::locate;
+use super::find::reasoning::visible;
+use super::find::yes_no;
 use super::reader::Reader;
-use super::reasoning::visible;
-use super::value::Value;
-use super::{Answer, Kind, phrase, yes_no};
 
 /// The expected answer is not of the kind that was asked for. The error does not hold the answer,
 /// which must not leak.
@@ -35,7 +38,7 @@ pub struct Expected {
 
 impl Expected {
     pub fn new(expected: &str, kind: Kind) -> Result<Self, ExpectedError> {
-        let answer = phrase::read(expected, kind).ok_or(ExpectedError { kind })?;
+        let answer = known::read(expected, kind).ok_or(ExpectedError { kind })?;
         let kind = match kind {
             Kind::Auto => answer.value.kind(),
             given => given,
@@ -57,8 +60,18 @@ impl Expected {
         {
             found = reader.read_as(self.kind, opening.rest).or(found);
         }
-        let is_right = found.as_ref().is_some_and(|found| self.matches(found));
-        (is_right, found)
+        if found.as_ref().is_some_and(|found| self.matches(found)) {
+            return (true, found);
+        }
+        // The right text may itself read like a refusal or a sentence: "Not mentioned".
+        if self.kind == Kind::Text
+            && !reader.has_pattern()
+            && let Some(literal) = locate::literal_answer(visible(reply))
+            && self.matches(&literal)
+        {
+            return (true, Some(literal));
+        }
+        (false, found)
     }
 
     /// Whether an answer is right, or at least of the right kind.
@@ -75,9 +88,7 @@ impl Expected {
     /// A unit, a direction or a variable's name must agree when both sides give one.
     fn matches(&self, answer: &Answer) -> bool {
         let expected = &self.answer;
-        if let (Some(ours), Some(theirs)) = (expected.unit, answer.unit)
-            && !ours.agrees(theirs)
-        {
+        if !expected.agrees_in_unit(answer) {
             return false;
         }
         if let (Some(ours), Some(theirs)) = (expected.direction, answer.direction)
@@ -89,6 +100,8 @@ impl Expected {
         let both_named = matches!(expected.value, Value::Named { .. })
             && matches!(answer.value, Value::Named { .. });
         let written_alike = !both_named && expected.canonical == answer.canonical;
-        written_alike || expected.value.same(&answer.value)
+        // Options may be expected as `c`, which reads as a variable, and several as `AC`.
+        let spells_letters = matches!(&answer.value, Value::Choice(letters) if letters.eq_ignore_ascii_case(&expected.canonical));
+        written_alike || spells_letters || expected.value.same(&answer.value)
     }
 }

@@ -2,8 +2,10 @@
 
 use regex::{Regex, RegexBuilder};
 
-use super::reasoning::visible;
-use super::{Answer, Kind, locate, phrase};
+use super::compare::{Answer, Kind};
+use super::find::known;
+use super::find::locate;
+use super::find::reasoning::visible;
 
 const MAX_PATTERN_BYTES: usize = 1000;
 const MAX_COMPILED_PATTERN_BYTES: usize = 1 << 20;
@@ -42,13 +44,17 @@ impl Reader {
         self.read_as(self.kind, reply)
     }
 
+    pub(super) fn has_pattern(&self) -> bool {
+        self.pattern.is_some()
+    }
+
     pub(super) fn read_as(&self, kind: Kind, reply: &str) -> Option<Answer> {
         let reply = visible(reply);
         let Some(pattern) = &self.pattern else {
             return locate::final_answer(reply, kind);
         };
         let last_match = pattern.captures_iter(pattern_window(reply)?).last()?;
-        phrase::read(last_match.get(1)?.as_str(), kind)
+        known::read(last_match.get(1)?.as_str(), kind)
     }
 }
 

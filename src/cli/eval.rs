@@ -8,6 +8,7 @@ use clap::Args;
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 
 use super::error::{CommandError, CommandResult};
+use super::question_flags::{ColumnArguments, ReadingArguments};
 use crate::answer::Kind;
 use crate::config::Settings;
 use crate::eval::{self, Options, Report, SamplingOptions};
@@ -16,7 +17,7 @@ use crate::run::Budget;
 
 #[derive(Args)]
 pub struct Arguments {
-    /// JSONL, JSON or CSV, gzipped or not, with a question and its gold answer in each row
+    /// JSONL, JSON, CSV or .xlsx, with a question and its gold answer in each row
     file: PathBuf,
     /// `single`, or bon, reflexion, refine, tree or auto with any arguments, as in
     /// `bon:n=16,early_stop=true`. Repeat it to compare several [default: one call and a range of
@@ -32,6 +33,11 @@ pub struct Arguments {
     /// Grade with each row's verifiers, but give none to the strategies
     #[arg(long)]
     hide_verifiers: bool,
+
+    #[command(flatten)]
+    columns: ColumnArguments,
+    #[command(flatten)]
+    reading: ReadingArguments,
 
     /// Answer from each row's recorded `samples`, with no call to a model
     #[arg(
@@ -113,6 +119,7 @@ impl Arguments {
     fn options(&self) -> Options {
         Options {
             file: self.file.clone(),
+            columns: self.columns.options(),
             strategies: self.strategies.clone(),
             limit: self.limit,
             default_kind: self.answer_kind,
@@ -126,6 +133,7 @@ impl Arguments {
                 max_tokens: self.max_tokens,
                 seed: self.seed,
             },
+            reading: self.reading.options(),
             budget: Budget {
                 max_calls: self.max_calls,
                 max_total_tokens: self.max_total_tokens,
@@ -134,6 +142,7 @@ impl Arguments {
             },
             concurrency: self.concurrency,
             tolerance: self.tolerance / 100.0,
+            shows_preview: !self.replay,
         }
     }
 

@@ -3,6 +3,7 @@
 mod doctor;
 mod error;
 mod eval;
+mod question_flags;
 mod serve;
 
 use std::io::{IsTerminal, Write};

@@ -116,6 +116,9 @@ impl CachingBackend {
         let view = lock(&self.views).get(call.cx.run_id()).cloned();
         let view = view.ok_or_else(|| Error::internal("a call belongs to no question"))?;
         let Some(key) = view.key_for(call) else {
+            if self.is_replay() {
+                view.log_denied_judge();
+            }
             return self.call_upstream(call, &view).await;
         };
         let Some(cached) = view.cache.get(&key) else {

@@ -7,7 +7,7 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use super::question::Question;
 use super::sample::Sample;
-use crate::llm::Call;
+use crate::llm::{Call, Message};
 use crate::run::{Error, Result};
 
 /// Says which sample a call asks for. Calls with the same key get the same reply.
@@ -22,7 +22,8 @@ pub struct SampleKey {
 
 pub struct SampleCache {
     pub question_number: usize,
-    question_text: String,
+    /// The texts of the question's messages, without its instructions.
+    turns: Vec<String>,
     default_model: Arc<str>,
     samples: Mutex<HashMap<SampleKey, Sample>>,
     /// The samples that the provider failed to give. They fail alike for every strategy, and are
@@ -49,7 +50,7 @@ impl SampleCache {
         }
         Self {
             question_number: question.number,
-            question_text: question.text.clone(),
+            turns: question.prompt.turns(),
             default_model,
             samples: Mutex::new(samples),
             failures: Mutex::default(),
@@ -100,6 +101,7 @@ pub struct CacheView {
     first_index: usize,
     served: Mutex<Vec<ServedSample>>,
     was_denied_a_call: AtomicBool,
+    was_denied_a_judge: AtomicBool,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -124,6 +126,7 @@ impl CacheView {
             first_index,
             served: Mutex::default(),
             was_denied_a_call: AtomicBool::new(false),
+            was_denied_a_judge: AtomicBool::new(false),
         }
     }
 
@@ -131,9 +134,9 @@ impl CacheView {
     /// earlier ones, so it cannot be shared.
     pub fn key_for(&self, call: &Call) -> Option<SampleKey> {
         let messages = call.chat.prompt.messages();
-        let mut turns = messages.iter().filter(|message| !message.is_instruction());
-        let is_first_attempt =
-            turns.next()?.text() == self.cache.question_text && turns.next().is_none();
+        let turns = messages.iter().filter(|message| !message.is_instruction());
+        let question = self.cache.turns.iter().map(String::as_str);
+        let is_first_attempt = turns.map(Message::text).eq(question);
         if !is_first_attempt {
             return None;
         }
@@ -155,6 +158,15 @@ impl CacheView {
 
     pub fn log_denied_call(&self) {
         self.was_denied_a_call.store(true, Ordering::Relaxed);
+    }
+
+    pub fn log_denied_judge(&self) {
+        self.was_denied_a_judge.store(true, Ordering::Relaxed);
+    }
+
+    /// Whether a replay asked a model to judge or to group its samples, which no record can answer.
+    pub fn was_denied_a_judge(&self) -> bool {
+        self.was_denied_a_judge.load(Ordering::Relaxed)
     }
 
     /// Whether a call got no full reply because the record or the evaluation had run out.

@@ -6,9 +6,11 @@ use serde_json::{Map, Value, json};
 
 use super::options::Options;
 use super::question::Question;
+use super::reading::Readers;
 use super::spec::{SINGLE, StrategySpec};
-use crate::answer::{Kind, Reader};
+use crate::answer::Kind;
 use crate::app::App;
+use crate::ballot::BallotReader;
 use crate::plugins::{AUTO, Plan};
 use crate::run::{Error, Result, excerpt};
 use crate::strategy::SampleRequest;
@@ -25,6 +27,7 @@ pub struct Contender {
     pub sampling_key: Arc<str>,
     /// The spec as the router reads it, with any profile applied.
     plan: Plan,
+    readers: Readers,
 }
 
 impl Contender {
@@ -44,13 +47,12 @@ impl Contender {
     }
 
     /// One call, drawn as the command line says.
-    pub fn baseline(app: &App) -> Result<Self> {
-        Self::new(app, SINGLE, Map::new(), &[])
+    pub fn baseline(app: &App, options: &Options) -> Result<Self> {
+        Self::new(app, SINGLE, options, &[])
     }
 
     fn checked(app: &App, text: &str, options: &Options, questions: &[Question]) -> Result<Self> {
-        let contender = Self::new(app, text, options.sampling.arguments(), questions)?;
-        contender.reader(Kind::Auto)?;
+        let contender = Self::new(app, text, options, questions)?;
         if options.is_replay
             && let Some(obstacle) = contender.obstacle_to_replay(questions)
         {
@@ -61,15 +63,10 @@ impl Contender {
         Ok(contender)
     }
 
-    /// `common` holds the command line's arguments, which the spec's own override.
-    fn new(
-        app: &App,
-        text: &str,
-        common: Map<String, Value>,
-        questions: &[Question],
-    ) -> Result<Self> {
+    /// The spec's own arguments override those of the command line.
+    fn new(app: &App, text: &str, options: &Options, questions: &[Question]) -> Result<Self> {
         let spec = StrategySpec::parse(&app.registry, text)?;
-        let mut arguments = common;
+        let mut arguments = options.common_arguments();
         arguments.extend(spec.arguments.clone());
         let mut arguments = Value::Object(arguments);
         spec.function.arguments.check(&mut arguments)?;
@@ -80,10 +77,21 @@ impl Contender {
         if have_verifiers(questions) {
             arguments["verifiers"] = json!([{"type": "regex", "pattern": ""}]);
         }
+        let plan = app.router.plan_for(arguments)?;
+        let readers = Readers::new(|kind| {
+            let mut reading = plan.task.reading.clone();
+            if kind != Kind::Auto && !spec.arguments.contains_key("answer_kind") {
+                reading.answer_kind = kind;
+            }
+            reading
+        })?;
+        // Labels change a system message, but can also be applied to samples that are there.
+        let sends_labels = plan.task.reading.labels.is_some() && !options.is_replay;
         Ok(Self {
             name: text.trim().into(),
-            sampling_key: sampling_key(&spec.arguments),
-            plan: app.router.plan_for(arguments)?,
+            sampling_key: sampling_key(&spec.arguments, sends_labels),
+            plan,
+            readers,
             spec,
         })
     }
@@ -103,12 +111,12 @@ impl Contender {
     }
 
     /// Reads replies as the strategy itself does, on a question of this kind.
-    pub fn reader(&self, kind: Kind) -> Result<Reader> {
-        let mut reading = self.plan.task.reading.clone();
-        if kind != Kind::Auto && !self.spec.arguments.contains_key("answer_kind") {
-            reading.answer_kind = kind;
-        }
-        reading.reader()
+    pub fn reader(&self, kind: Kind) -> &BallotReader {
+        self.readers.of(kind)
+    }
+
+    pub fn labels(&self) -> Option<&[String]> {
+        self.plan.task.reading.labels.as_deref()
     }
 
     /// A table for the settings file that makes `router/solve` do the same, on top of the `common`
@@ -163,10 +171,12 @@ impl Contender {
 
 /// The arguments that change what the model writes, so that samples drawn without them cannot stand
 /// in. A profile may hold any of those.
-fn sampling_key(arguments: &Map<String, Value>) -> Arc<str> {
+fn sampling_key(arguments: &Map<String, Value>, sends_labels: bool) -> Arc<str> {
     let mut pairs = Vec::new();
     for (name, value) in arguments {
-        if SampleRequest::has_argument(name) || name == "profile" {
+        // The message that lists the labels also names the field that they go in.
+        let words_the_labels = sends_labels && (name == "labels" || name == "answer_path");
+        if SampleRequest::has_argument(name) || name == "profile" || words_the_labels {
             pairs.push(format!("{name}={value}"));
         }
     }

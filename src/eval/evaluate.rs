@@ -1,5 +1,6 @@
 //! Runs an evaluation from start to finish: load, check, run the questions, report.
 
+use std::io::Write;
 use std::num::NonZeroUsize;
 use std::pin::pin;
 use std::sync::Arc;
@@ -16,7 +17,7 @@ use super::load::{QuestionSet, load_questions};
 use super::options::{Options, SamplingOptions};
 use super::question::Question;
 use super::record::Record;
-use super::report::Report;
+use super::report::{Report, without_control_characters};
 use super::results::QuestionResult;
 use crate::app::App;
 use crate::config::Settings;
@@ -35,14 +36,17 @@ const REPLAY_MODEL: &str = "recorded";
 pub async fn evaluate(
     mut settings: Settings,
     llm: Llm,
-    options: Options,
+    mut options: Options,
     progress: ProgressBar,
     interrupt: impl Future<Output = ()>,
 ) -> Result<Report> {
     let QuestionSet {
         mut questions,
         mut notes,
+        preview,
+        reading,
     } = load_questions(&options).map_err(|error| error.at(options.file.display()))?;
+    options.reading = reading;
     if options.is_replay {
         // A replay spends nothing, so the server's limits on a run do not apply.
         settings.budget = Budget::default();
@@ -51,11 +55,19 @@ pub async fn evaluate(
     let evaluator = Arc::new(setup.build_evaluator(&questions).await?);
     setup.check_before_spending(&evaluator, &questions).await?;
     if let Some(path) = &options.record {
-        let record = Record::open(path, &setup.recorded_sampling(), &mut questions)
-            .map_err(|error| error.at(path.display()))?;
+        let record = Record::open(
+            path,
+            &setup.recorded_sampling(),
+            &options.reading,
+            &mut questions,
+        )
+        .map_err(|error| error.at(path.display()))?;
         evaluator.backend.start_recording(record);
     }
 
+    if options.shows_preview {
+        progress.suspend(|| show_preview(&preview, &notes));
+    }
     let question_count = questions.len();
     progress.set_length(question_count as u64);
     setup
@@ -93,6 +105,16 @@ pub async fn evaluate(
     )?;
     report.failure = failure;
     Ok(report)
+}
+
+/// The notes come before the first call too, while it is still free to act on them.
+fn show_preview(preview: &str, notes: &[String]) {
+    let mut text = preview.to_owned();
+    for note in notes {
+        text += &format!("Note: {note}\n");
+    }
+    // An evaluation whose standard error is closed still has its report to give.
+    let _ = writeln!(std::io::stderr(), "{}", without_control_characters(&text));
 }
 
 /// What is settled before the first question is asked.
@@ -154,8 +176,7 @@ impl<'a> Setup<'a> {
         let app = App::with(self.settings, cached_llm)?;
         let contenders = Contender::all(&app, self.options, questions)?;
         check_profiles(&app.registry, &contenders).await?;
-        let sampling = self.options.sampling.clone();
-        Evaluator::new(app, backend, contenders, &self.model, sampling)
+        Evaluator::new(app, backend, contenders, &self.model, self.options)
     }
 
     fn upstream(&self, question_count: usize) -> Option<Upstream> {

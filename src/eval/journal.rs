@@ -8,7 +8,7 @@ use std::path::Path;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
 
-use super::file::{self, Row, invalid_line, non_null_fields};
+use super::file::{self, Layout, Row, invalid_line, non_null_fields};
 use super::sample::{DETAILS_FIELD, Sample, TEXTS_FIELD};
 use crate::run::{Error, Result};
 
@@ -34,9 +34,9 @@ pub fn entry_line(row_index: usize, index: usize, sample: &Sample) -> Result<Str
 }
 
 /// Reads a question file or a record, with each appended sample moved into its row.
-pub fn read_merged_rows(path: &Path) -> Result<Vec<Row>> {
+pub fn read_merged_rows(path: &Path, layout: &Layout) -> Result<Vec<Row>> {
     let mut rows = Vec::new();
-    for row in file::read(path)? {
+    for row in file::read(path, layout)? {
         if row.cells.contains_key("sample_of") {
             merge_entry(&mut rows, &row.cells).ok_or_else(|| {
                 invalid_line(row.line, "this recorded sample is damaged: remove it")

@@ -5,7 +5,7 @@
 //!
 //! Start at `evaluate`, which takes these steps:
 //! 1. `load` turns the rows that `file` reads into questions.
-//! 2. `evaluator` runs each `contender` on each question, and grades the replies.
+//! 2. `evaluator` runs each `contender` on each question, and `grade` marks the replies.
 //! 3. Meanwhile `backend` answers their calls, from the question's sample `cache` where it can,
 //!    and saves new samples in the `record`.
 //! 4. `report` sums the results up, and asks `recommend` which strategy to use.
@@ -16,10 +16,12 @@ mod contender;
 mod evaluate;
 mod evaluator;
 mod file;
+mod grade;
 mod journal;
 mod load;
 mod options;
 mod question;
+mod reading;
 mod recommend;
 mod record;
 mod report;
@@ -32,5 +34,6 @@ mod tests;
 
 pub use self::evaluate::evaluate;
 pub use self::load::parse_kind;
-pub use self::options::{Options, SamplingOptions};
+pub use self::options::{ColumnOptions, GoldForm, Options, SamplingOptions};
+pub use self::reading::ReadingOptions;
 pub use self::report::Report;

@@ -7,12 +7,14 @@ use serde::Serialize;
 use serde_json::{Map, Value};
 
 use super::file::non_null_fields;
+use super::reading::ReadingOptions;
 use crate::answer::Kind;
 use crate::run::Budget;
 
 #[derive(Default)]
 pub struct Options {
     pub file: PathBuf,
+    pub columns: ColumnOptions,
     /// As typed after `--strategy`. When there are none, a default set is compared.
     pub strategies: Vec<String>,
     /// The most questions to take from the start of the file.
@@ -24,11 +26,50 @@ pub struct Options {
     /// The file in which samples are saved.
     pub record: Option<PathBuf>,
     pub sampling: SamplingOptions,
+    pub reading: ReadingOptions,
     /// The limits on the whole evaluation. Each run also has the server's own.
     pub budget: Budget,
     pub concurrency: Option<NonZeroUsize>,
     /// The accuracy, from 0 to 1, that the recommendation may give up for a lower cost.
     pub tolerance: f64,
+    /// Whether the first question is shown on standard error before the first call.
+    pub shows_preview: bool,
+}
+
+impl Options {
+    /// The arguments that every strategy is given, unless its spec has its own.
+    pub fn common_arguments(&self) -> Map<String, Value> {
+        let mut arguments = self.sampling.arguments();
+        arguments.extend(self.reading.arguments());
+        arguments
+    }
+}
+
+/// Where the file keeps its questions and answers, for those that its names do not settle.
+#[derive(Clone, Default)]
+pub struct ColumnOptions {
+    /// Makes the question from columns.
+    pub template: Option<String>,
+    /// The column of the gold answer.
+    pub gold: Option<String>,
+    pub gold_form: Option<GoldForm>,
+    pub sheet: Option<String>,
+}
+
+/// How a gold cell gives the answer.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum, strum::Display)]
+#[strum(serialize_all = "kebab-case")]
+pub enum GoldForm {
+    /// The right option's letter, or its own label
+    Letter,
+    /// The right option's words
+    Text,
+    /// The right option's position, counted from 0
+    FromZero,
+    /// The right option's position, counted from 1
+    FromOne,
+    /// A list, of which any item is right
+    Any,
 }
 
 /// How samples are drawn. Samples that were drawn in different ways are never mixed.

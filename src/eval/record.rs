@@ -10,15 +10,13 @@ use std::path::{Path, PathBuf};
 
 use serde_json::{Map, Value, json};
 
-use super::file::{Row, invalid_line, non_null_fields};
+use super::file::{Layout, Row, invalid_line, non_null_fields};
 use super::journal;
 use super::options::SamplingOptions;
-use super::question::Question;
-use super::sample::{DETAILS_FIELD, Sample, TEXTS_FIELD, parse_samples};
+use super::question::{OPTION_FIELD, Question, RULE_FIELD};
+use super::reading::{READ_WITH_FIELD, ReadingOptions};
+use super::sample::{DETAILS_FIELD, DRAWN_WITH_FIELD, Sample, TEXTS_FIELD, parse_samples};
 use crate::run::{Error, Result};
-
-/// The field of a row that holds the sampling options.
-const DRAWN_WITH_FIELD: &str = "drawn_with";
 
 pub struct Record {
     path: PathBuf,
@@ -33,12 +31,20 @@ impl Record {
     pub fn open(
         path: &Path,
         sampling: &SamplingOptions,
+        reading: &ReadingOptions,
         questions: &mut [Question],
     ) -> Result<Self> {
         check_extension(path)?;
-        let drawn_with = Value::Object(sampling.arguments());
+        let mut drawn_with = Value::Object(sampling.arguments());
+        // Labels and their field may be written into the system message, and so change the samples.
+        if let Some(labels) = &reading.labels {
+            drawn_with["labels"] = json!(labels);
+            if let Some(path) = &reading.answer_path {
+                drawn_with["answer_path"] = json!(path);
+            }
+        }
         let mut rows = if path.exists() {
-            journal::read_merged_rows(path)?
+            journal::read_merged_rows(path, &Layout::default())?
         } else {
             Vec::new()
         };
@@ -47,7 +53,7 @@ impl Record {
         let mut row_indexes = HashMap::new();
         for question in questions {
             let existing = unclaimed_rows
-                .get_mut(&question.text)
+                .get_mut(&json!(question.prompt))
                 .and_then(VecDeque::pop_front);
             let row_index = existing.unwrap_or(rows.len());
             if existing.is_none() {
@@ -60,7 +66,7 @@ impl Record {
             question.samples =
                 parse_samples(sample_texts(row).to_vec(), row.cells.get(DETAILS_FIELD))
                     .map_err(|cause| invalid_line(row.line, cause))?;
-            row.cells = updated_cells(row, question, &drawn_with);
+            row.cells = updated_cells(row, question, &drawn_with, reading);
             row_indexes.insert(question.number, row_index);
         }
 
@@ -92,7 +98,7 @@ impl Record {
 
 fn check_extension(path: &Path) -> Result<()> {
     let extension = path.extension().unwrap_or_default().to_ascii_lowercase();
-    if matches!(extension.to_str(), Some("gz" | "csv" | "tsv")) {
+    if matches!(extension.to_str(), Some("gz" | "csv" | "tsv" | "xlsx")) {
         return Err(Error::invalid(
             "a record is plain JSONL: give it a name that ends in .jsonl",
         ));
@@ -100,13 +106,13 @@ fn check_extension(path: &Path) -> Result<()> {
     Ok(())
 }
 
-/// Lists the rows' indexes by question text. A question that is asked twice has two rows, each
+/// Lists the rows' indexes by question. A question that is asked twice has two rows, each
 /// with samples of its own. Fails if the rows are not a record, or were sampled in another way.
-fn index_by_question(rows: &[Row], drawn_with: &Value) -> Result<HashMap<String, VecDeque<usize>>> {
-    let mut indexes: HashMap<String, VecDeque<usize>> = HashMap::new();
+fn index_by_question(rows: &[Row], drawn_with: &Value) -> Result<HashMap<Value, VecDeque<usize>>> {
+    let mut indexes: HashMap<Value, VecDeque<usize>> = HashMap::new();
     for (index, row) in rows.iter().enumerate() {
-        let text = row.cells.get("question").and_then(Value::as_str);
-        let (Some(text), Some(recorded)) = (text, row.cells.get(DRAWN_WITH_FIELD)) else {
+        let prompt = row.cells.get("question");
+        let (Some(prompt), Some(recorded)) = (prompt, row.cells.get(DRAWN_WITH_FIELD)) else {
             return Err(Error::invalid(
                 "exists and was not written by --record: name another file",
             ));
@@ -117,7 +123,7 @@ fn index_by_question(rows: &[Row], drawn_with: &Value) -> Result<HashMap<String,
                  another file"
             )));
         }
-        indexes.entry(text.into()).or_default().push_back(index);
+        indexes.entry(prompt.clone()).or_default().push_back(index);
     }
     Ok(indexes)
 }
@@ -130,16 +136,29 @@ fn sample_texts(row: &Row) -> &[Value] {
 }
 
 /// Keeps the row's samples, and takes all else from the question, which may have been corrected.
-fn updated_cells(row: &Row, question: &Question, drawn_with: &Value) -> Map<String, Value> {
+fn updated_cells(
+    row: &Row,
+    question: &Question,
+    drawn_with: &Value,
+    reading: &ReadingOptions,
+) -> Map<String, Value> {
     let key = &question.answer_key;
+    let gold = match &key.gold[..] {
+        [] => Value::Null,
+        [only] => json!(only),
+        several => json!(several),
+    };
     non_null_fields(json!({
         "id": question.id,
-        "question": question.text,
-        "gold": key.gold,
+        "question": question.prompt,
+        "gold": gold,
+        OPTION_FIELD: key.option_text,
+        RULE_FIELD: key.rule,
         "kind": question.kind,
         "verifiers": non_empty(&key.verifiers),
         "hidden_verifiers": non_empty(&key.hidden_verifiers),
         DRAWN_WITH_FIELD: drawn_with,
+        READ_WITH_FIELD: Some(reading.arguments()).filter(|arguments| !arguments.is_empty()),
         TEXTS_FIELD: sample_texts(row),
         DETAILS_FIELD: row.cells.get(DETAILS_FIELD),
     }))
@@ -150,7 +169,7 @@ fn non_empty(list: &[Value]) -> Option<&[Value]> {
 }
 
 fn compact(path: &Path) -> Result<()> {
-    let rows = journal::read_merged_rows(path)?;
+    let rows = journal::read_merged_rows(path, &Layout::default())?;
     replace_file(path, &rows).map_err(unwritable)
 }
 

@@ -1,5 +1,6 @@
 //! The graded results of the runs, from which the report is made.
 
+use super::grade::Comparison;
 use super::question::Question;
 use super::stats::mean;
 use crate::run::Usage;
@@ -8,8 +9,12 @@ use crate::run::Usage;
 #[derive(Default)]
 pub struct Trial {
     pub is_right: bool,
-    pub answer: Option<String>,
+    pub comparison: Comparison,
     pub agreement: Option<f64>,
+    pub support: Option<f64>,
+    pub needs_review: bool,
+    /// Whether it needs review at any `review_below`: it declined, or did not pass its verifiers.
+    pub is_always_reviewed: bool,
     pub usage: Usage,
     /// The time that the run would have taken with no cached samples, if that is known.
     pub elapsed_ms: Option<u64>,
@@ -17,7 +22,19 @@ pub struct Trial {
     pub failure: Option<String>,
     /// Whether the run wanted a call that its budget, its deadline or the record denied it.
     pub is_cut_short: bool,
+    /// Whether a plain vote stood in for a call to group or judge, which a replay cannot make.
+    pub lacked_judge: bool,
     pub warnings: Vec<String>,
+}
+
+impl Trial {
+    /// Whether a person would get it at this `review_below`, or else as the strategy ran.
+    pub fn is_reviewed(&self, review_below: Option<f64>) -> bool {
+        match review_below {
+            Some(least) => self.is_always_reviewed || self.support.is_some_and(|it| it < least),
+            None => self.needs_review,
+        }
+    }
 }
 
 /// All the trials on one question.

@@ -10,6 +10,8 @@ use crate::run::Spend;
 pub const TEXTS_FIELD: &str = "samples";
 /// The field that lists their details, in the same order.
 pub const DETAILS_FIELD: &str = "sample_details";
+/// The field that holds the options with which they were drawn. Only a record has it.
+pub const DRAWN_WITH_FIELD: &str = "drawn_with";
 
 #[derive(Clone, Debug)]
 pub struct Sample {
@@ -26,6 +28,7 @@ pub struct Details {
     cost_usd: Option<f64>,
     pub elapsed_ms: Option<u64>,
     cut_off: Option<bool>,
+    refused: Option<bool>,
 }
 
 #[derive(Debug, thiserror::Error)]
@@ -44,6 +47,7 @@ impl Sample {
         let mut details = Details {
             elapsed_ms: Some(elapsed_ms),
             cut_off: reply.is_cut_off().then_some(true),
+            refused: reply.is_refusal().then_some(true),
             ..Details::default()
         };
         if let Some(spend) = reply.spend
@@ -64,7 +68,8 @@ impl Sample {
     pub fn into_completion(self) -> Completion {
         Completion {
             text: self.text,
-            finish_reason: FinishReason::from_cut_off(self.details.cut_off == Some(true)),
+            finish_reason: FinishReason::from_cut_off(self.details.cut_off == Some(true))
+                .or_refusal(self.details.refused == Some(true)),
             spend: self.details.spend(),
             ..Completion::default()
         }

@@ -1,5 +1,6 @@
 //! Reads the line that a judge was asked to end with. Anything unclear is not read at all.
 
+use std::collections::HashSet;
 use std::sync::LazyLock;
 
 use regex::Regex;
@@ -83,6 +84,52 @@ pub fn score(opinion: &str) -> Option<f64> {
         .parse()
         .ok()
         .filter(|score| (0.0..=10.0).contains(score))
+}
+
+/// The groups of the last "GROUPS: 1 2 4; 3". Commas, "and" and brackets may dress them. A line is
+/// not read if it holds other words, names a number twice, or may mean two things.
+pub fn groups(opinion: &str) -> Option<Vec<Vec<usize>>> {
+    static LABEL: LazyLock<Regex> =
+        LazyLock::new(|| Regex::new(r"(?i)\bgroupe?s[\s*_`]*[:=][\s*_`]*").expect("a valid regex"));
+    static BETWEEN_BRACKETS: LazyLock<Regex> =
+        LazyLock::new(|| Regex::new(r"[\])}][\s,]*[\[({]").expect("a valid regex"));
+
+    let after_label = &opinion[LABEL.find_iter(opinion).last()?.end()..];
+    let mut lines = after_label.lines();
+    let line = lines.next()?.to_lowercase();
+    // The list goes on, one group to a line or in some other way.
+    if lines.next().is_some_and(|next| {
+        next.trim_start_matches([' ', '-', '*'])
+            .starts_with(|c: char| c.is_ascii_digit())
+    }) {
+        return None;
+    }
+    let line = BETWEEN_BRACKETS.replace_all(&line, ";");
+    let line = line.trim_end_matches(['.', ' ', '*', '`', '"']);
+    let mut parts: Vec<&str> = line.split([';', '|']).collect();
+    if let [only] = parts[..]
+        && only.contains(',')
+        && !only.starts_with(['[', '(', '{'])
+    {
+        parts = only.split(',').collect();
+        // "1 2, 3" is two groups, but "1, 2, 3" and "1, 2 and 3" may be one or several.
+        if only.contains("and") || parts.iter().all(|part| !part.trim().contains(' ')) {
+            return None;
+        }
+    }
+
+    let mut seen = HashSet::new();
+    let mut groups = Vec::new();
+    for part in parts {
+        let words = part.split(|c: char| c.is_whitespace() || ",&[](){}*`\"".contains(c));
+        let words = words.filter(|word| !["", "and", "et", "reply"].contains(word));
+        let numbers: Vec<usize> = words.map(|word| word.parse().ok()).collect::<Option<_>>()?;
+        if !numbers.iter().all(|number| seen.insert(*number)) {
+            return None;
+        }
+        groups.extend((!numbers.is_empty()).then_some(numbers));
+    }
+    (!groups.is_empty()).then_some(groups)
 }
 
 /// Without bold marks or a full stop.

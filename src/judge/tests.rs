@@ -44,6 +44,34 @@ async fn every_side_call_knows_the_instructions_and_keeps_the_policy_fields_alon
     }
 }
 
+#[test]
+fn groups_are_read_in_any_dress_and_never_when_unclear() {
+    for line in [
+        "GROUPS: 1 3; 2",
+        "The form is \"GROUPS: 1; 2 3\".\n**Groups:** 1, 3; 2.",
+        "groups:\n[1, 3], [2]\nThat is all.",
+        "GROUPS: 1 3, 2",
+        "GROUPS: Reply 1 and Reply 3 | Reply 2;",
+    ] {
+        assert_eq!(
+            super::conclusion::groups(line),
+            Some(vec![vec![1, 3], vec![2]]),
+            "{line}"
+        );
+    }
+    for line in [
+        "1 3; 2",
+        "GROUPS: 1, 2, 3",
+        "GROUPS: 1 2; 2 3",
+        "GROUPS: 1 is not 2",
+        "GROUPS: 1-3",
+        "GROUPS: 1\n2 3",
+        "GROUPS:",
+    ] {
+        assert_eq!(super::conclusion::groups(line), None, "{line}");
+    }
+}
+
 #[tokio::test(start_paused = true)]
 async fn a_judge_at_another_provider_gets_only_the_request_not_to_store_and_the_caller_is_told() {
     let script = Scripted::saying(["Fine."]);

@@ -73,13 +73,13 @@ impl Function for Check {
         }
         let author = Author {
             model: None,
+            judge: None,
             params: &params,
         };
-        let kind = input.reading.answer_kind;
         let verifiers = self
             .0
             .verifiers
-            .compile(cx, &input.verifiers, kind, author)
+            .compile(cx, &input.verifiers, &reader, author)
             .await?;
 
         let reply = Completion {
@@ -93,15 +93,14 @@ impl Function for Check {
         let mut subject = Subject {
             task: &task,
             text: &reply.text,
-            reader: &reader,
-            answer: read(&reader, &reply).await?,
+            ballot: read(&reader, &reply).await?,
             index: 0,
             peers: 1,
         };
         let verdict = verifiers.verify(cx, &mut subject).await?;
         Ok(Output {
             verdict,
-            answer: subject.answer.map(|answer| answer.canonical().into()),
+            answer: subject.ballot.answer().map(String::from),
             warnings: cx.warnings(),
         })
     }

@@ -48,7 +48,7 @@ pub struct Sandbox {
 /// What a child is asked to do with the tests.
 enum Action<'a> {
     ParseTests,
-    TestReply(&'a str),
+    TestReply { reply: &'a str, starter: &'a str },
 }
 
 impl Sandbox {
@@ -67,15 +67,22 @@ impl Sandbox {
         Ok(self.jail().await?.describe())
     }
 
-    /// Runs the code found in `reply`, then `tests`. Dropping the future kills the child.
-    pub async fn run_tests(&self, reply: &str, tests: &str) -> Result<TestReport, SandboxError> {
+    /// Runs `starter`, which may be empty, the code found in `reply`, and then `tests`. Dropping the
+    /// future kills the child.
+    pub async fn run_tests(
+        &self,
+        starter: &str,
+        reply: &str,
+        tests: &str,
+    ) -> Result<TestReport, SandboxError> {
         let jail = self.jail().await?;
-        if reply.len().max(tests.len()) > MAX_CODE_BYTES {
+        if reply.len().max(starter.len() + tests.len()) > MAX_CODE_BYTES {
             return Ok(TestReport::failure(
                 "The reply and the tests may each hold at most 1 MiB.",
             ));
         }
-        self.execute(jail, Action::TestReply(reply), tests, self.settings.timeout)
+        let action = Action::TestReply { reply, starter };
+        self.execute(jail, action, tests, self.settings.timeout)
             .await
     }
 
@@ -103,7 +110,10 @@ impl Sandbox {
     /// Prepares the jail, and proves with a trivial test that Python works in it.
     async fn set_up(&self) -> Result<Arc<Jail>, SandboxError> {
         let jail = Arc::new(Jail::prepare(&self.settings).await?);
-        let action = Action::TestReply("import math");
+        let action = Action::TestReply {
+            reply: "import math",
+            starter: "",
+        };
         let self_test = self.execute(jail.clone(), action, "assert math.pi > 3", CHECK_TIMEOUT);
         let cause = match self_test.await {
             Ok(report) if report.passed => return Ok(jail),
@@ -126,7 +136,7 @@ impl Sandbox {
         // The texts are copied only now, so that a waiting caller costs no memory.
         let reply = match action {
             Action::ParseTests => None,
-            Action::TestReply(reply) => Some(reply.to_owned()),
+            Action::TestReply { reply, starter } => Some((reply.to_owned(), starter.to_owned())),
         };
         let tests = tests.to_owned();
         let abandoned = CancellationToken::new();
@@ -136,7 +146,7 @@ impl Sandbox {
             let _slot = slot;
             let tests = extract::plain_tests(&tests);
             let code = match reply {
-                Some(reply) => extract::find_code(&reply, &tests),
+                Some((reply, starter)) => extract::find_code(&reply, &starter, &tests),
                 // Given no blocks of code, the runner only parses the tests.
                 None => Some(Code::default()),
             };

@@ -1,115 +1,148 @@
 //! The step that chooses among independent samples: the best by the verifiers, then a vote or a
 //! judge among those.
 
-use serde::Deserialize;
-use utoipa::ToSchema;
-
+use super::grouping::alike_in_meaning;
 use super::job::Job;
-use super::outcome::{Decision, Stop};
+use super::merged::merged_sample;
+use super::outcome::{Backing, Decision, Stop};
 use super::panel;
-use super::sample::{Sample, latest_best};
-use super::tally::Tally;
-use crate::answer::{Answer, Kind};
-use crate::run::{Ctx, Event};
-
-/// In bytes. A shorter reply without an answer is more likely a refusal.
-const SHORTEST_ESSAY: usize = 80;
-
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize, ToSchema)]
-#[serde(rename_all = "lowercase")]
-pub enum Select {
-    #[default]
-    Auto,
-    Vote,
-    Judge,
-}
-
-impl Select {
-    /// Whether these samples go to a judge.
-    pub fn needs_judge(self, job: &Job, samples: &[Sample], tally: &Tally) -> bool {
-        match self {
-            Self::Judge => true,
-            Self::Vote => false,
-            // With verifiers they have been judged already.
-            Self::Auto => {
-                !job.has_verifiers()
-                    && !samples.iter().all(Sample::is_cut_off)
-                    && is_free_text(job.answer_kind, samples, tally)
-            }
-        }
-    }
-}
-
-/// Whether the samples have no answers that a vote could compare.
-fn is_free_text(kind: Kind, samples: &[Sample], tally: &Tally) -> bool {
-    let Some(leader) = tally.leader() else {
-        return matches!(kind, Kind::Auto | Kind::Text);
-    };
-    if kind != Kind::Auto || tally.lead().leader > 1 {
-        return false;
-    }
-    // Slogans that all differ can be read but not compared, and one essay among many may happen to
-    // end on a number.
-    let essays = samples.iter().filter(|sample| is_essay(sample)).count();
-    samples[leader].answer.as_ref().is_some_and(Answer::is_text) || 2 * essays > samples.len()
-}
-
-fn is_essay(sample: &Sample) -> bool {
-    sample.is_unreadable() && sample.completion.text.len() > SHORTEST_ESSAY
-}
+use super::sample::Sample;
+use super::tally::{Method, Select, Standing, Tally};
+use crate::ballot::Content;
+use crate::run::event::Vote;
+use crate::run::{Ctx, Event, Result, excerpt};
 
 /// `samples` must not be empty, and `tally` must have counted them all.
 pub async fn decide(
     cx: &Ctx,
     job: &Job,
     samples: Vec<Sample>,
-    tally: &Tally,
-    select: Select,
+    mut tally: Tally,
     stop: Stop,
-) -> Decision {
-    let top_rank = samples[latest_best(&samples)].rank();
-    let best: Vec<usize> = (0..samples.len())
-        .filter(|&i| samples[i].rank() == top_rank)
-        .collect();
-    let (winner, agreement) = if select.needs_judge(job, &samples, tally) {
-        (
-            Box::pin(panel::choose(cx, job, &samples, &best)).await,
-            None,
-        )
-    } else {
-        let winner = vote(cx, job, &samples, tally, &best);
-        (winner, tally.agreement(winner))
+) -> Result<Decision> {
+    let mut standing = tally.standing().await?;
+    // The rarer paths are boxed, so that a plain vote does not carry their large futures.
+    if standing.method == Method::Group {
+        Box::pin(group_by_meaning(cx, job, &samples, &mut standing)).await;
+    }
+    let mut winner = standing.contenders()[0];
+    let mut merged = None;
+    match standing.method {
+        Method::Judge => {
+            winner = Box::pin(panel::choose(cx, job, &samples, standing.contenders())).await;
+        }
+        Method::Decline => {}
+        Method::Vote | Method::Group => {
+            warn_of_abstentions(cx, job, &samples, &standing);
+            if tally.select() == Select::Fields {
+                merged = Box::pin(merged_sample(cx, job, &samples, winner))
+                    .await?
+                    .map(Box::new);
+            }
+        }
+    }
+
+    let mut backing = Backing {
+        votes: votes(&samples, &standing),
+        agreement: standing.agreement(winner),
+        support: standing.support(winner),
+        fields: None,
     };
-    let votes = tally.votes();
+    let reply = merged.as_deref().unwrap_or(&samples[winner]);
+    weigh_fields(cx, &mut tally, &standing, reply, &mut backing).await?;
+    if standing.method == Method::Judge {
+        backing.agreement = None;
+    }
     cx.emit(|| Event::Verdict {
-        votes: votes.clone(),
-        answer: samples[winner].canonical_answer(),
+        votes: backing.votes.clone(),
+        answer: reply.canonical_answer(),
     });
-    Decision {
-        votes,
-        agreement,
+    Ok(Decision {
+        backing,
+        merged,
         ..Decision::new(samples, winner, stop)
+    })
+}
+
+/// Joins the groups that mean the same. Without any, it leaves the choice to the judge.
+async fn group_by_meaning(cx: &Ctx, job: &Job, samples: &[Sample], standing: &mut Standing) {
+    let alike = alike_in_meaning(cx, job, samples, standing.contenders()).await;
+    let alike = alike.unwrap_or_else(|error| {
+        cx.warn(format!("The replies were not grouped by meaning: {error}"));
+        Vec::new()
+    });
+    standing.join(&alike);
+    // With verifiers they have been judged already.
+    if alike.is_empty() && !job.has_verifiers() {
+        standing.method = Method::Judge;
     }
 }
 
-/// The winner among `voters`, which is the earliest when none of them has an answer.
-fn vote(cx: &Ctx, job: &Job, samples: &[Sample], tally: &Tally, voters: &[usize]) -> usize {
-    let leader = tally.leader_among(voters);
-    let consequence = match leader {
-        Some(_) => "they did not vote",
-        // What verifiers check, such as code, need have no final answer.
-        None if job.has_verifiers() => return voters[0],
-        None => "the earliest is returned",
+fn votes(samples: &[Sample], standing: &Standing) -> Vec<Vote> {
+    let groups = standing.votes();
+    let mut votes = Vec::new();
+    for &(speaker, count) in &groups {
+        let ballot = &samples[speaker].ballot;
+        let alike = groups
+            .iter()
+            .filter(|(other, _)| samples[*other].ballot.shown() == ballot.shown());
+        let answer = match alike.count() {
+            1 => ballot.shown().into(),
+            _ => ballot.shown_with_unit().into(),
+        };
+        votes.push(Vote { answer, count });
+    }
+    votes
+}
+
+/// An object is backed field by field, and only as far as its weakest field.
+async fn weigh_fields(
+    cx: &Ctx,
+    tally: &mut Tally,
+    standing: &Standing,
+    reply: &Sample,
+    backing: &mut Backing,
+) -> Result<()> {
+    let Content::Object(object) = &reply.ballot.content else {
+        return Ok(());
     };
-    let unreadable = samples
-        .iter()
-        .filter(|sample| sample.is_unreadable())
-        .count();
+    let tools = reply.ballot.tools();
+    let report = tally.report(tools.into(), object.clone()).await?;
+    if let Some(pointer) = &report.omitted {
+        let pointer = excerpt(pointer, 200);
+        cx.warn(format!(
+            "The winner lacks `{pointer}`, which most samples have."
+        ));
+    }
+    if report.support.is_some() {
+        backing.support = report.support;
+        backing.agreement = Some(report.alike as f64 / standing.voters() as f64);
+    }
+    backing.fields = (tools.len() <= 1).then_some(report.fields);
+    Ok(())
+}
+
+fn warn_of_abstentions(cx: &Ctx, job: &Job, samples: &[Sample], standing: &Standing) {
+    let favourite = standing.contenders()[0];
+    // What verifiers check, such as code, need have no final answer.
+    if job.has_verifiers() && samples[favourite].ballot.answer().is_none() {
+        return;
+    }
+    let consequence = match standing.voters() {
+        0 => "the earliest is returned",
+        _ => "they did not vote",
+    };
+    let all = samples.len();
+    let is_unreadable = |&index: &usize| {
+        let sample = &samples[index];
+        standing.abstains(index)
+            && !sample.is_cut_off()
+            && sample.ballot.tools() == samples[favourite].ballot.tools()
+    };
+    let unreadable = (0..all).filter(is_unreadable).count();
     if unreadable > 0 {
-        let all = samples.len();
         cx.warn(format!(
             "No final answer could be read in {unreadable} of {all} samples, so {consequence}."
         ));
     }
-    leader.unwrap_or(voters[0])
 }

@@ -6,9 +6,9 @@ use futures_util::StreamExt;
 use futures_util::stream::FuturesOrdered;
 
 use super::job::Job;
-use super::read::read;
+use super::read::{read, read_option};
 use super::sample::Sample;
-use crate::llm::{Chat, Completion, Model, Prompt};
+use crate::llm::{Chat, Completion, Model, Prompt, Wanted};
 use crate::run::event::NumberedCandidate;
 use crate::run::{Ctx, Error, ErrorKind, Event, Result};
 use crate::verify::{Subject, Verdict};
@@ -129,6 +129,7 @@ async fn draw_sample(cx: &Ctx, job: &Job, draw: Draw<'_>, position: Position) ->
     let chat = Chat {
         candidate: Some(index),
         peers,
+        wanted: Wanted::Sample,
         ..job.params.chat(draw.prompt, index)
     };
     let completion = draw.model.chat(cx, chat).await?;
@@ -143,11 +144,41 @@ async fn draw_sample(cx: &Ctx, job: &Job, draw: Draw<'_>, position: Position) ->
 
 /// Reads and verifies a reply, and announces it as a candidate.
 async fn assess(cx: &Ctx, job: &Job, completion: Completion, position: Position) -> Result<Sample> {
-    let answer = read(&job.reader, &completion).await?;
+    let sample = read_and_verify(cx, job, completion, position).await?;
+    cx.emit(|| {
+        Event::Candidate(NumberedCandidate {
+            candidate: sample.clone().into(),
+            index: position.index,
+        })
+    });
+    Ok(sample)
+}
+
+/// Reads and verifies a reply that is no candidate. `index` picks a judge's seed.
+pub(super) async fn examine_reply(
+    cx: &Ctx,
+    job: &Job,
+    reply: Completion,
+    index: usize,
+) -> Result<Sample> {
+    read_and_verify(cx, job, reply, Position { index, peers: 1 }).await
+}
+
+async fn read_and_verify(
+    cx: &Ctx,
+    job: &Job,
+    completion: Completion,
+    position: Position,
+) -> Result<Sample> {
     let mut sample = Sample {
-        answer,
+        ballot: read(&job.reader, &completion).await?,
         ..Sample::unread(completion)
     };
+    if sample.declines()
+        && let Some(option) = Box::pin(read_option(job, &sample.completion)).await?
+    {
+        sample.ballot.content = option;
+    }
     if sample.is_cut_off() {
         cx.warn(
             "A sample was cut off by the token limit, so it gives no answer. A higher max_tokens \
@@ -158,12 +189,6 @@ async fn assess(cx: &Ctx, job: &Job, completion: Completion, position: Position)
         // Boxed, so that a run without verifiers does not carry this large future for each sample.
         sample.verdict = Box::pin(verify(cx, job, &mut sample, position)).await;
     }
-    cx.emit(|| {
-        Event::Candidate(NumberedCandidate {
-            candidate: sample.clone().into(),
-            index: position.index,
-        })
-    });
     Ok(sample)
 }
 
@@ -172,17 +197,19 @@ async fn verify(cx: &Ctx, job: &Job, sample: &mut Sample, position: Position) ->
     if sample.is_cut_off() {
         return Some(Verdict::fail("The reply was cut off. Be briefer."));
     }
+    if sample.completion.is_refusal() {
+        return Some(Verdict::fail("The reply was a refusal."));
+    }
     let tool_calls = sample.tool_calls_as_json();
     let mut subject = Subject {
         task: job.task_text(),
         text: tool_calls.as_deref().unwrap_or(&sample.completion.text),
-        reader: &job.reader,
-        answer: sample.answer.take(),
+        ballot: std::mem::take(&mut sample.ballot),
         index: position.index,
         peers: position.peers,
     };
     let verdict = job.verifiers.verify(cx, &mut subject).await;
-    sample.answer = subject.answer;
+    sample.ballot = subject.ballot;
     verdict
         .inspect_err(|error| cx.warn(format!("A sample was not verified: {error}")))
         .ok()

@@ -5,8 +5,9 @@ use std::sync::{Arc, OnceLock};
 
 use minijinja::context;
 
+use super::labels::name_labels;
 use super::task::Task;
-use crate::answer::{Kind, Reader};
+use crate::ballot::BallotReader;
 use crate::judge::{Judge, TaskText};
 use crate::llm::{Message, Model, Params, Prompt, render};
 use crate::run::{Ctx, Result};
@@ -21,9 +22,11 @@ pub struct Job {
     /// The prompt of a first attempt.
     pub prompt: Arc<Prompt>,
     pub params: Params,
-    pub answer_kind: Kind,
-    pub reader: Reader,
+    pub reader: BallotReader,
     pub verifiers: Verifiers,
+    pub review_below: Option<f64>,
+    /// The judge that `judge_model` names.
+    named_judge: Option<Judge>,
     /// The task's own system messages. Those in `prompt` also hold lessons, which are advice to the
     /// writer and no part of the task.
     instructions: String,
@@ -38,6 +41,7 @@ impl Job {
         let model_name = task.request.model.take();
         let lessons = task.request.lessons.take().unwrap_or_default();
         let mut messages = task.request.into_messages()?;
+        name_labels(&reader, &mut messages).await?;
         let instructions = TaskText::instructions_in(&messages);
         if !lessons.is_empty() {
             let advice = render(include_str!("lessons.txt"), context! { lessons })?;
@@ -45,26 +49,34 @@ impl Job {
         }
 
         let model = services.llm.model(cx, model_name.as_deref()).await?;
-        let author = Author {
-            model: Some(&model),
-            params: &params,
-        };
-        let (specs, answer_kind) = (task.verifiers.unwrap_or_default(), task.reading.answer_kind);
-        let verifiers = services
-            .verifiers
-            .compile(cx, &specs, answer_kind, author)
-            .await?;
-        Ok(Self {
+        let mut job = Self {
             services: services.clone(),
             model,
             prompt: Prompt::new(messages),
             params,
-            answer_kind,
             reader,
-            verifiers,
+            verifiers: Verifiers::default(),
+            review_below: task.review_below,
+            named_judge: None,
             instructions,
             task_text: OnceLock::new(),
-        })
+        };
+        if let Some(name) = &task.judge_model {
+            let judge = job.judge_named(cx, Some(name)).await;
+            job.named_judge = Some(judge.map_err(|error| error.at("judge_model"))?);
+        }
+        if let Some(specs) = &task.verifiers {
+            let author = Author {
+                model: Some(&job.model),
+                judge: Some(&job.judge()),
+                params: &job.params,
+            };
+            job.verifiers = services
+                .verifiers
+                .compile(cx, specs, &job.reader, author)
+                .await?;
+        }
+        Ok(job)
     }
 
     pub fn has_verifiers(&self) -> bool {
@@ -80,12 +92,17 @@ impl Job {
         })
     }
 
-    /// The task's own model as a judge.
+    /// `judge_model` as a judge, or else the task's own model.
     pub fn judge(&self) -> Judge {
+        self.named_judge.clone().unwrap_or_else(|| self.own_judge())
+    }
+
+    /// The task's own model, to be asked about its own replies.
+    pub fn own_judge(&self) -> Judge {
         Judge::new(self.model.clone(), &self.params)
     }
 
-    /// The model called `name` as a judge, or else the task's own.
+    /// The model called `name` as a judge, or else [`Self::judge`].
     pub async fn judge_named(&self, cx: &Ctx, name: Option<&str>) -> Result<Judge> {
         if name.is_none() {
             return Ok(self.judge());

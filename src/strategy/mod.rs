@@ -10,7 +10,10 @@ mod decide;
 mod definition;
 mod dialogue;
 mod draw;
+mod grouping;
 mod job;
+mod labels;
+mod merged;
 mod outcome;
 mod panel;
 mod read;
@@ -20,16 +23,19 @@ mod tally;
 mod task;
 #[cfg(test)]
 mod tests;
+#[cfg(test)]
+mod vote_tests;
 
+pub use crate::ballot::Reading;
 pub use catalog::{ConfiguredStrategy, Strategies};
-pub use decide::{Select, decide};
+pub use decide::decide;
 pub use definition::Strategy;
 pub use dialogue::{Dialogue, Seat};
 pub use draw::{Draw, Sampler};
 pub use job::Job;
 pub use outcome::{Decision, Outcome, OutcomeWithLesson, Stop, WinningReply};
-pub use read::{Reading, read};
+pub use read::read;
 pub use sample::{Sample, latest_best};
-pub use stopping::{DEFAULT_CONFIDENCE, StoppingRule};
-pub use tally::Tally;
+pub use stopping::{DEFAULT_CONFIDENCE, Leads, StoppingRule};
+pub use tally::{Method, Select, Standing, Tally};
 pub use task::{SampleRequest, Task};

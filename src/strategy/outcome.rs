@@ -1,5 +1,7 @@
 //! What a strategy decides, and the outcome that the caller gets from that.
 
+use std::collections::BTreeMap;
+
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 use utoipa::ToSchema;
@@ -16,10 +18,20 @@ pub struct Decision {
     pub samples: Vec<Sample>,
     /// An index into `samples`.
     pub winner: usize,
+    /// A reply put together from the samples, which is returned in the winner's place.
+    pub merged: Option<Box<Sample>>,
     pub stop: Stop,
+    pub backing: Backing,
+    pub lesson: Option<String>,
+}
+
+/// How far the samples back the winner. It is empty when there was no vote.
+#[derive(Default)]
+pub struct Backing {
     pub votes: Vec<Vote>,
     pub agreement: Option<f64>,
-    pub lesson: Option<String>,
+    pub support: Option<f64>,
+    pub fields: Option<BTreeMap<String, Field>>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
@@ -39,6 +51,24 @@ pub struct Outcome {
     /// being right.
     #[schema(required)]
     pub agreement: Option<f64>,
+    /// The share of all samples that back it, and for an object that of its weakest field. Null
+    /// when nothing was compared.
+    #[serde(default)]
+    #[schema(required)]
+    pub support: Option<f64>,
+    /// Whether most samples refused, or said that they cannot tell. `text` is then one of those.
+    #[serde(default)]
+    #[schema(required)]
+    pub declined: bool,
+    /// Whether a person should look: it failed or missed its checks, was declined, or has too
+    /// little `support`.
+    #[serde(default)]
+    #[schema(required)]
+    pub needs_review: bool,
+    /// For a JSON object or one tool call's arguments: each value, by its JSON pointer.
+    #[serde(default)]
+    #[schema(required)]
+    pub fields: Option<BTreeMap<String, Field>>,
     pub stop: Stop,
     /// In launch order. A failed call is a warning, not a candidate.
     pub candidates: Vec<Candidate>,
@@ -46,6 +76,22 @@ pub struct Outcome {
     pub votes: Vec<Vote>,
     /// Every degradation, in plain words.
     pub warnings: Vec<String>,
+}
+
+/// One value of the winning object.
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
+pub struct Field {
+    pub value: Value,
+    /// The share of all samples that give this value.
+    pub support: f64,
+    /// What other samples give, most frequent first.
+    pub alternatives: Vec<Alternative>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
+pub struct Alternative {
+    pub value: Value,
+    pub count: usize,
 }
 
 // The part of an outcome that is the model's own message.
@@ -64,6 +110,9 @@ pub struct WinningReply {
     /// Present when the token limit ended even the winning reply.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub cut_off: bool,
+    /// Present when the provider marked it as a refusal.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub refused: bool,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
@@ -116,30 +165,43 @@ impl Decision {
             samples,
             winner,
             stop,
-            votes: Vec::new(),
-            agreement: None,
+            merged: None,
+            backing: Backing::default(),
             lesson: None,
         }
     }
 
     /// Called once, when the invocation has done all its work.
     pub fn into_outcome(self, cx: &Ctx, job: &Job) -> OutcomeWithLesson {
-        let winner = &self.samples[self.winner];
+        let winner = self.merged.as_deref().unwrap_or(&self.samples[self.winner]);
         let verified = match &winner.verdict {
             _ if !job.has_verifiers() => None,
             Some(verdict) => Some(verdict.passed),
             None if winner.is_cut_off() => Some(false),
             None => None,
         };
+        let unchecked = job.has_verifiers() && verified.is_none();
+        let declined = winner.declines() && are_mostly_refusals(&self.samples);
+        let lacks_support = self
+            .backing
+            .support
+            .is_some_and(|support| match job.review_below {
+                Some(least) => support < least,
+                None => support <= 0.5 && verified != Some(true),
+            });
         let outcome = Outcome {
             reply: WinningReply::from(&winner.completion),
             answer: winner.canonical_answer(),
             verified,
-            unchecked: job.has_verifiers() && verified.is_none(),
-            agreement: self.agreement,
+            unchecked,
+            agreement: self.backing.agreement,
+            support: self.backing.support,
+            declined,
+            needs_review: verified == Some(false) || unchecked || declined || lacks_support,
+            fields: self.backing.fields,
             stop: self.stop.or_shortage(cx),
             candidates: self.samples.into_iter().map(Candidate::from).collect(),
-            votes: self.votes,
+            votes: self.backing.votes,
             warnings: cx.warnings(),
         };
         OutcomeWithLesson {
@@ -147,6 +209,12 @@ impl Decision {
             lesson: self.lesson,
         }
     }
+}
+
+/// A sample that passes the verifiers outweighs any number of refusals.
+fn are_mostly_refusals(samples: &[Sample]) -> bool {
+    let refusals = samples.iter().filter(|sample| sample.declines()).count();
+    2 * refusals > samples.len() && !samples.iter().any(Sample::has_passed)
 }
 
 impl From<OutcomeWithLesson> for Outcome {
@@ -167,6 +235,7 @@ impl From<&Completion> for WinningReply {
                 Map::new()
             },
             cut_off: completion.is_cut_off(),
+            refused: completion.is_refusal(),
         }
     }
 }
@@ -177,7 +246,7 @@ impl From<WinningReply> for Completion {
             text: reply.text,
             tool_calls: reply.tool_calls,
             rest: reply.message,
-            finish_reason: FinishReason::from_cut_off(reply.cut_off),
+            finish_reason: FinishReason::from_cut_off(reply.cut_off).or_refusal(reply.refused),
             ..Self::default()
         }
     }

@@ -11,6 +11,7 @@ use minijinja::context;
 
 use super::job::Job;
 use super::sample::Sample;
+use crate::ballot::collapse_spacing;
 use crate::judge::{Judge, conclusion};
 use crate::llm::render;
 use crate::run::{Ctx, Error, Result};
@@ -19,12 +20,13 @@ use crate::run::{Ctx, Error, Result};
 const GROUP_SIZE: usize = 8;
 
 struct Entrant {
-    /// The sample's index.
+    /// Its place in the order of preference.
     index: usize,
     text: String,
 }
 
-/// The best of the samples at `indexes`, which are in launch order.
+/// The best of the samples at `indexes`. Where the judge is no help, an earlier one in that list is
+/// preferred.
 pub async fn choose(cx: &Ctx, job: &Job, samples: &[Sample], indexes: &[usize]) -> usize {
     let mut entrants = distinct_entrants(samples, indexes);
     // Shuffled by content, so that a run with a seed stays repeatable.
@@ -40,16 +42,16 @@ pub async fn choose(cx: &Ctx, job: &Job, samples: &[Sample], indexes: &[usize]) 
         let winners = join_all(groups.map(|group| round.winner_of(group))).await;
         entrants.retain(|entrant| winners.contains(&entrant.index));
     }
-    entrants[0].index
+    indexes[entrants[0].index]
 }
 
 /// Of replies that differ only in their spacing, the earliest stands for all.
 fn distinct_entrants(samples: &[Sample], indexes: &[usize]) -> Vec<Entrant> {
     let mut seen = HashSet::new();
     let mut entrants = Vec::new();
-    for &index in indexes {
-        let text = samples[index].as_text();
-        if seen.insert(text.split_whitespace().collect::<Vec<_>>().join(" ")) {
+    for (index, &sample) in indexes.iter().enumerate() {
+        let text = samples[sample].as_text();
+        if seen.insert(collapse_spacing(&text)) {
             entrants.push(Entrant { index, text });
         }
     }
@@ -90,14 +92,14 @@ impl Round<'_> {
             }
             (Err(error), Err(_)) => {
                 self.cx.warn(format!(
-                    "The judge failed, so the earliest sample wins: {error}"
+                    "The judge failed, so the most frequent answer or else the earliest sample wins: {error}"
                 ));
                 earliest
             }
         }
     }
 
-    /// The index of the sample that the judge picks when it sees them in this order.
+    /// The index of the entrant that the judge picks when it sees them in this order.
     async fn ask(&self, order: &[&Entrant]) -> Result<usize> {
         let replies: Vec<String> = order.iter().map(|entrant| entrant.text.clone()).collect();
         let task = self.job.task_text().whole();

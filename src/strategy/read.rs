@@ -1,49 +1,48 @@
-//! The step that turns a reply into an answer. It makes no call and has no effect.
+//! The step that turns a reply into a ballot. It makes no call and has no effect.
 
-use serde::Deserialize;
-use serde_json::Value;
-use utoipa::ToSchema;
+use super::job::Job;
+use crate::ballot::{Ballot, BallotReader, Content};
+use crate::llm::Completion;
+use crate::run::Result;
+use crate::verify::{examine, is_light, off_thread};
 
-use crate::answer::{Answer, Kind, Reader};
-use crate::llm::{Completion, ToolCall};
-use crate::run::{Error, Result};
-use crate::verify::examine;
-
-// The arguments that say how a reply's final answer is found.
-#[derive(Clone, Debug, Deserialize, ToSchema)]
-pub struct Reading {
-    /// What kind of final answer to read from each reply or text.
-    #[serde(default)]
-    #[schema(default = "auto")]
-    pub answer_kind: Kind,
-    /// A regular expression whose one group is the final answer.
-    #[schema(max_length = 1000)]
-    pub answer_pattern: Option<String>,
-}
-
-impl Reading {
-    pub fn reader(&self) -> Result<Reader> {
-        Reader::new(self.answer_kind, self.answer_pattern.as_deref())
-            .map_err(|cause| Error::invalid(cause).at("answer_pattern"))
-    }
-}
-
-/// The tool calls that the reply makes, or else the final answer of its text. A reply that was cut
-/// off has none.
-pub async fn read(reader: &Reader, reply: &Completion) -> Result<Option<Answer>> {
+/// The tool calls that the reply makes, or else what its text says. A reply that was cut off says
+/// nothing.
+pub async fn read(reader: &BallotReader, reply: &Completion) -> Result<Ballot> {
     if reply.is_cut_off() {
-        return Ok(None);
+        return Ok(Content::Nothing.into());
     }
-    if !reply.tool_calls.is_empty() {
-        return Ok(Some(action(&reply.tool_calls)));
+    if reply.is_refusal() {
+        return Ok(Content::Refusal.into());
     }
     let reader = reader.clone();
-    examine(&reply.text, move |text| reader.read(text)).await
+    let calls = &reply.tool_calls;
+    if calls.is_empty() {
+        return examine(&reply.text, move |text| reader.read_text(text).into()).await;
+    }
+    if is_light(calls.iter().map(|call| call.arguments.len()).sum()) {
+        return Ok(reader.read_calls(calls));
+    }
+    let calls = calls.clone();
+    off_thread(move || reader.read_calls(&calls)).await
 }
 
-/// Parallel calls are the same action in any order.
-fn action(calls: &[ToolCall]) -> Answer {
-    let mut calls: Vec<Value> = calls.iter().map(ToolCall::by_value).collect();
-    calls.sort_by_cached_key(|call| Answer::from_json(call).canonical().to_owned());
-    Answer::from_json(&calls.into())
+/// The option that a seeming refusal picks, such as "unknown", if the messages or the schema of the
+/// response list it.
+pub(super) async fn read_option(job: &Job, reply: &Completion) -> Result<Option<Content>> {
+    let mut question = job.task_text().whole().into_owned();
+    for field in job
+        .params
+        .extra
+        .fields
+        .values()
+        .filter(|field| field.is_object())
+    {
+        question += &format!("\n{field}");
+    }
+    let (reader, reply) = (job.reader.clone(), reply.text.clone());
+    examine(&question, move |question| {
+        reader.read_option(question, &reply)
+    })
+    .await
 }

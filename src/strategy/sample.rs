@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use crate::answer::Answer;
+use crate::ballot::{Ballot, Content};
 use crate::llm::{Completion, ToolCall};
 use crate::run::event::Candidate;
 use crate::verify::Verdict;
@@ -10,8 +10,7 @@ use crate::verify::Verdict;
 #[derive(Clone, Debug)]
 pub struct Sample {
     pub completion: Completion,
-    /// None when the sample abstains from a vote.
-    pub answer: Option<Answer>,
+    pub ballot: Ballot,
     /// None without verifiers, or when one could not do its work.
     pub verdict: Option<Verdict>,
     /// What a critic said of it.
@@ -19,13 +18,13 @@ pub struct Sample {
 }
 
 /// How good a sample is by its verifiers. Fields compare in this order, and higher is better.
-#[derive(PartialEq, PartialOrd)]
+#[derive(Clone, Copy, PartialEq, PartialOrd)]
 pub(super) struct Rank {
-    has_passed: bool,
+    pub has_passed: bool,
     /// A sample that could not be checked may be right, unlike one that failed.
     is_unchecked: bool,
     score: f64,
-    is_whole: bool,
+    pub is_whole: bool,
 }
 
 impl Sample {
@@ -33,7 +32,7 @@ impl Sample {
     pub fn unread(completion: Completion) -> Self {
         Self {
             completion,
-            answer: None,
+            ballot: Ballot::default(),
             verdict: None,
             critique: None,
         }
@@ -53,13 +52,12 @@ impl Sample {
         self.completion.is_cut_off()
     }
 
-    /// Whether it is whole and still gives no answer.
-    pub(super) fn is_unreadable(&self) -> bool {
-        self.answer.is_none() && !self.is_cut_off()
+    pub(super) fn declines(&self) -> bool {
+        matches!(self.ballot.content, Content::Refusal)
     }
 
-    pub(super) fn canonical_answer(&self) -> Option<String> {
-        Some(self.answer.as_ref()?.canonical().into())
+    pub fn canonical_answer(&self) -> Option<String> {
+        self.ballot.answer().map(String::from)
     }
 
     /// The reply as text alone, to quote to a model. Reasoning is left out, and tool calls are

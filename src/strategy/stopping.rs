@@ -4,6 +4,8 @@
 //! Each wave is the fewest samples that could settle the vote. So it stops on the very sample that
 //! drawing one at a time would, in far fewer rounds.
 
+use std::collections::BTreeMap;
+
 /// Four votes to none pass it, and three do not.
 pub const DEFAULT_CONFIDENCE: f64 = 0.95;
 
@@ -12,6 +14,56 @@ pub const DEFAULT_CONFIDENCE: f64 = 0.95;
 pub struct Lead {
     pub leader: usize,
     pub runner_up: usize,
+}
+
+/// Every vote that must be settled: on what to do, on the answer, and on each field that counts.
+#[derive(Default)]
+pub struct Leads {
+    /// For each size of runner-up, the smallest leader, which is the only one that can hold it up.
+    leaders: BTreeMap<usize, usize>,
+    /// How many samples gave no answer. A consensus must be ahead of them too.
+    abstentions: usize,
+}
+
+impl Leads {
+    pub(super) fn new(abstentions: usize) -> Self {
+        Self {
+            abstentions,
+            ..Self::default()
+        }
+    }
+
+    pub(super) fn add(&mut self, lead: Lead) {
+        let leader = self.leaders.entry(lead.runner_up).or_insert(lead.leader);
+        *leader = lead.leader.min(*leader);
+    }
+
+    /// With nothing left to draw any lead is safe, but only a confident one is a consensus.
+    pub fn are_settled(&self, rule: StoppingRule, remaining: usize) -> bool {
+        self.iter().all(|lead| {
+            lead.leader > self.abstentions
+                && match remaining {
+                    0 => rule.is_confident(lead),
+                    _ => rule.is_settled(lead, remaining),
+                }
+        })
+    }
+
+    /// The fewest further samples that could settle them all.
+    pub fn next_wave(&self, rule: StoppingRule, remaining: usize) -> usize {
+        let waves = self.iter().map(|lead| {
+            let to_pass_abstentions = (self.abstentions + 1).saturating_sub(lead.leader);
+            rule.next_wave(lead, remaining).max(to_pass_abstentions)
+        });
+        waves.max().unwrap_or(remaining).min(remaining)
+    }
+
+    /// Before any sample there is still one vote to settle, of none to none.
+    fn iter(&self) -> impl Iterator<Item = Lead> {
+        let opening = self.leaders.is_empty().then_some((&0, &0));
+        let leads = self.leaders.iter().chain(opening);
+        leads.map(|(&runner_up, &leader)| Lead { leader, runner_up })
+    }
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -46,6 +98,16 @@ impl StoppingRule {
 }
 
 impl Lead {
+    /// The two largest of these counts.
+    pub(super) fn among(counts: impl IntoIterator<Item = usize>) -> Self {
+        let (mut leader, mut runner_up) = (0, 0);
+        for count in counts {
+            runner_up = runner_up.max(count.min(leader));
+            leader = leader.max(count);
+        }
+        Self { leader, runner_up }
+    }
+
     /// The probability, from a uniform prior, that the leader is truly more frequent than the
     /// runner-up. For whole counts, the Beta integral equals the probability of at most `leader`
     /// heads in `leader + runner_up + 1` fair tosses.

@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 use utoipa::ToSchema;
 
-use super::read::Reading;
+use crate::ballot::Reading;
 use crate::kernel::input_schema;
 use crate::llm::codec::chat::decode_extra;
 use crate::llm::{Message, Params, Role, Sampling};
@@ -23,6 +23,13 @@ pub struct Task {
     /// @verifiers
     #[schema(max_items = 16)]
     pub verifiers: Option<Vec<VerifierSpec>>,
+    /// The model that judges and groups replies. By default, `model`.
+    /// @model
+    #[schema(min_length = 1, max_length = 256)]
+    pub judge_model: Option<String>,
+    /// A `support` under this sets `needs_review`.
+    #[schema(minimum = 0, maximum = 1)]
+    pub review_below: Option<f64>,
 }
 
 // The arguments that decide what the model is sent, and so what it writes.

@@ -2,8 +2,8 @@ use proptest::prelude::*;
 use serde_json::json;
 
 use super::stopping::Lead;
-use super::{Dialogue, Sample, Seat, StoppingRule, Tally};
-use crate::answer::{Kind, Reader};
+use super::{Dialogue, Reading, Sample, Seat, Select, Standing, StoppingRule, Tally};
+use crate::answer::Kind;
 use crate::llm::Completion;
 use crate::run::{Budget, Caller, Ctx};
 use crate::testing::{Rig, Scripted, seeded};
@@ -70,17 +70,21 @@ proptest! {
     }
 }
 
-async fn tally_of(cx: &Ctx, replies: &[String]) -> Tally {
-    let reader = Reader::new(Kind::Math, None).unwrap();
-    let mut tally = Tally::default();
+async fn standing_of(cx: &Ctx, replies: &[String]) -> Standing {
+    let reading = Reading {
+        answer_kind: Kind::Math,
+        ..Reading::default()
+    };
+    let reader = reading.reader().unwrap();
+    let mut tally = Tally::with_rules(Select::Auto, Kind::Math, false);
     for reply in replies {
         let sample = Sample {
-            answer: reader.read(reply),
+            ballot: reader.read_text(reply).into(),
             ..Sample::unread(Completion::default())
         };
         tally.add(cx, &sample).await.unwrap();
     }
-    tally
+    tally.standing().await.unwrap()
 }
 
 /// Enough distinct answers for comparing to leave the async thread, then one of them reworded.
@@ -94,13 +98,13 @@ fn many_answers() -> Vec<String> {
 #[tokio::test]
 async fn a_large_vote_still_groups_answers_by_value() {
     let cx = Ctx::new("test".into(), Caller::Operator, Budget::default());
-    let tally = tally_of(&cx, &many_answers()).await;
-    assert_eq!((tally.leader(), tally.lead().leader), (Some(200), 2));
+    let standing = standing_of(&cx, &many_answers()).await;
+    assert_eq!(standing.votes()[0], (200, 2));
     assert_eq!(
-        (tally.agreement(200), tally.agreement(301)),
+        (standing.agreement(200), standing.agreement(301)),
         (Some(2.0 / 301.0), None)
     );
-    assert_eq!(tally.leader_among(&[7, 200, 301]), Some(7));
+    assert_eq!(standing.support(200), Some(2.0 / 302.0));
 }
 
 #[tokio::test(start_paused = true)]
@@ -111,7 +115,7 @@ async fn past_the_deadline_a_large_vote_compares_answers_as_written_and_says_so(
     };
     let cx = Ctx::new("test".into(), Caller::Operator, budget);
     tokio::time::sleep(std::time::Duration::from_millis(2)).await;
-    assert_eq!(tally_of(&cx, &many_answers()).await.lead().leader, 1);
+    assert_eq!(standing_of(&cx, &many_answers()).await.votes()[0], (0, 1));
     assert!(cx.warnings()[0].contains("only as written"));
 }
 

@@ -130,8 +130,9 @@ async fn it_keeps_to_the_operator_s_ceiling() {
 async fn the_agent_is_offered_it_and_cannot_choose_its_model() {
     let call = Line::calling(&[("opinion__second", &arguments().to_string())]);
     let model = Scripted::saying([call, "49".into()]);
+    let input = json!({"prompt": "?", "tools": ["opinion/second"]});
     let envelope = serve("", model.clone())
-        .post("/invoke/router/agent", json!({"prompt": "?"}))
+        .post("/invoke/router/agent", input)
         .await;
     assert_eq!(
         envelope["output"]["trace"][0]["output"]["votes"][0]["count"],

@@ -42,11 +42,10 @@ impl Strategy for SecondOpinion {
         }
 
         let mut sampler = Sampler::new(cx, job);
-        let mut tally = Tally::default();
+        let mut tally = Tally::new(job, Select::Auto);
         for sample in sampler.draw_wave(draws).await? {
             tally.add(cx, sample).await?;
         }
-        let samples = sampler.into_samples();
-        Ok(decide(cx, job, samples, &tally, Select::Auto, Stop::Completed).await)
+        decide(cx, job, sampler.into_samples(), tally, Stop::Completed).await
     }
 }

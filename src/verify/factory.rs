@@ -11,7 +11,8 @@ use super::rubric::Rubric;
 use super::spec::{Literal, VerifierSpec};
 use super::verifiers::{Verifier, Verifiers};
 use super::webhook::{Webhook, WebhookClient};
-use crate::answer::{Arithmetic, Expected, Kind};
+use crate::answer::Arithmetic;
+use crate::ballot::{BallotReader, Gold};
 use crate::judge::Judge;
 use crate::llm::{Llm, Model, Params};
 use crate::run::{Ctx, Error, ErrorKind, Result, excerpt};
@@ -30,6 +31,8 @@ pub struct VerifierFactory {
 pub struct Author<'a> {
     /// None when the text is the caller's own.
     pub model: Option<&'a Model>,
+    /// The judge of a verifier that names no model. None for the server's default model.
+    pub judge: Option<&'a Judge>,
     pub params: &'a Params,
 }
 
@@ -38,13 +41,13 @@ impl VerifierFactory {
         &self,
         cx: &Ctx,
         specs: &[VerifierSpec],
-        kind: Kind,
+        reader: &BallotReader,
         author: Author<'_>,
     ) -> Result<Verifiers> {
         let mut verifiers = Vec::new();
         for (index, spec) in specs.iter().enumerate() {
             // Boxed, so that a run without verifiers does not carry this large future.
-            let verifier = Box::pin(self.compile_one(cx, spec, kind, author)).await;
+            let verifier = Box::pin(self.compile_one(cx, spec, reader, author)).await;
             verifiers.push(verifier.map_err(|error| error.at(format_args!("verifiers[{index}]")))?);
         }
         Ok(Verifiers::new(verifiers))
@@ -54,14 +57,15 @@ impl VerifierFactory {
         &self,
         cx: &Ctx,
         spec: &VerifierSpec,
-        kind: Kind,
+        reader: &BallotReader,
         author: Author<'_>,
     ) -> Result<Verifier> {
         Ok(match spec {
             VerifierSpec::Answer { expected } => {
                 let text = expected.to_text().map_err(in_field("expected"))?;
-                let expected = examine(&text, move |text| Expected::new(text, kind)).await?;
-                Verifier::Answer(expected.map_err(in_field("expected"))?.into())
+                let reader = reader.clone();
+                let gold = examine(&text, move |text| Gold::new(text, &reader)).await?;
+                Verifier::Answer(gold.map_err(|error| error.at("expected"))?.into())
             }
             VerifierSpec::Regex { pattern } => {
                 Verifier::Regex(Pattern::new(pattern).map_err(in_field("pattern"))?.into())
@@ -75,17 +79,19 @@ impl VerifierFactory {
                 Verifier::Expression(arithmetic(equals, numbers.as_deref())?.into())
             }
             VerifierSpec::Judge { rubric, model } => {
-                let model = match (model.as_deref(), author.model) {
-                    (None, Some(author)) => author.clone(),
-                    (name, _) => self.llm.model(cx, name).await?,
-                };
+                if let (None, Some(judge)) = (model, author.judge) {
+                    return Ok(Verifier::Judge(Rubric::new(judge.clone(), rubric)));
+                }
+                let model = self.llm.model(cx, model.as_deref()).await?;
                 let judge = match author.model {
                     Some(writer) => Judge::of_author(cx, model, writer, author.params),
                     None => Judge::new(model, author.params),
                 };
                 Verifier::Judge(Rubric::new(judge, rubric))
             }
-            VerifierSpec::Tests { code, .. } => self.tests(cx, code).await?,
+            VerifierSpec::Tests { code, starter, .. } => {
+                self.tests(cx, code, starter.as_deref()).await?
+            }
             VerifierSpec::Webhook { name } => {
                 let Some(webhook) = self.webhooks.get(name) else {
                     let known = self.webhooks.keys();
@@ -100,12 +106,13 @@ impl VerifierFactory {
         })
     }
 
-    async fn tests(&self, cx: &Ctx, code: &str) -> Result<Verifier> {
+    async fn tests(&self, cx: &Ctx, code: &str, starter: Option<&str>) -> Result<Verifier> {
         let sandbox = self.sandbox.as_ref().map_err(no_sandbox)?;
         match cx.within_deadline(sandbox.check_tests(code)).await? {
             Ok(()) => Ok(Verifier::Tests {
                 sandbox: sandbox.clone(),
                 code: code.into(),
+                starter: starter.unwrap_or_default().into(),
             }),
             Err(CheckTestsError::Invalid(cause)) => Err(in_field("code")(cause)),
             Err(CheckTestsError::Sandbox(cause)) => Err(no_sandbox(cause)),

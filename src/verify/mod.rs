@@ -16,7 +16,7 @@ mod violation;
 mod webhook;
 
 pub use factory::{Author, VerifierFactory};
-pub use offload::{examine, off_thread};
+pub use offload::{examine, is_light, off_thread};
 pub use spec::VerifierSpec;
 pub use verdict::{Subject, Verdict};
 pub use verifiers::Verifiers;

@@ -5,12 +5,16 @@ use crate::run::{Error, Result};
 /// Text up to this size is examined in microseconds, which is less than a change of thread costs.
 const LIGHT_BYTES: usize = 16 << 10;
 
+pub fn is_light(bytes: usize) -> bool {
+    bytes <= LIGHT_BYTES
+}
+
 /// Runs `work` on `text`, on another thread when the text is long.
 pub async fn examine<T: Send + 'static>(
     text: &str,
     work: impl FnOnce(&str) -> T + Send + 'static,
 ) -> Result<T> {
-    if text.len() <= LIGHT_BYTES {
+    if is_light(text.len()) {
         return Ok(work(text));
     }
     let text = text.to_owned();

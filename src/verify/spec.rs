@@ -45,7 +45,7 @@ pub enum VerifierSpec {
         /// What a passing reply is like.
         #[schema(min_length = 1)]
         rubric: String,
-        /// The judge's model. By default, the one that answers.
+        /// The judge's model. By default, `judge_model` or the one that answers.
         /// @model
         #[serde(skip_serializing_if = "Option::is_none")]
         model: Option<String>,
@@ -59,6 +59,10 @@ pub enum VerifierSpec {
         /// The tests: assertions, `test_` functions or `unittest` cases.
         #[schema(min_length = 1)]
         code: String,
+        /// The start of the program, as the question gave it. It runs first, and a reply may be
+        /// only the body of its last function.
+        #[serde(skip_serializing_if = "Option::is_none")]
+        starter: Option<String>,
     },
     /// An endpoint of the operator's decides.
     #[schema(title = "webhook")]

@@ -5,17 +5,16 @@ use std::fmt::Display;
 use serde::Serialize;
 use utoipa::ToSchema;
 
-use crate::answer::{Answer, Reader};
+use crate::ballot::Ballot;
 use crate::judge::TaskText;
 
 /// A reply that is being verified.
 pub struct Subject<'a> {
     pub task: &'a TaskText,
     pub text: &'a str,
-    pub reader: &'a Reader,
-    /// What `reader` finds in the text. A verifier that knows what to look for may find an answer
-    /// where it did not.
-    pub answer: Option<Answer>,
+    /// What the text was read as. A verifier that knows what to look for may find an answer where
+    /// there was none, and a webhook may give one of its own.
+    pub ballot: Ballot,
     /// The candidate's number.
     pub index: usize,
     /// How many replies are being verified at once.

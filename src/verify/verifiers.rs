@@ -10,24 +10,26 @@ use super::pattern::Pattern;
 use super::rubric::Rubric;
 use super::verdict::{Subject, Verdict};
 use super::webhook::WebhookClient;
-use crate::answer::{Arithmetic, Expected, visible};
+use crate::answer::{Arithmetic, visible};
+use crate::ballot::{Content, Gold, Grade};
 use crate::judge::Judge;
 use crate::run::{Ctx, Error, ErrorKind, Result, excerpt};
 use crate::sandbox::Sandbox;
 
-#[derive(Clone)]
+#[derive(Clone, Default)]
 pub struct Verifiers(Vec<Verifier>);
 
 #[derive(Clone, strum::IntoStaticStr)]
 #[strum(serialize_all = "snake_case")]
 pub(super) enum Verifier {
-    Answer(Arc<Expected>),
+    Answer(Arc<Gold>),
     Regex(Arc<Pattern>),
     JsonSchema(Arc<JsonSchema>),
     Expression(Arc<Arithmetic>),
     Tests {
         sandbox: Arc<Sandbox>,
         code: Arc<str>,
+        starter: Arc<str>,
     },
     Webhook(WebhookClient),
     Judge(Rubric),
@@ -91,7 +93,7 @@ impl Verifier {
 
     async fn verify(&self, cx: &Ctx, subject: &mut Subject<'_>) -> Result<Verdict> {
         match self {
-            Self::Answer(expected) => compare(expected.clone(), subject).await,
+            Self::Answer(gold) => compare(gold.clone(), subject).await,
             Self::Regex(pattern) => {
                 let pattern = pattern.clone();
                 examine(visible(subject.text), move |text| pattern.verify(text)).await
@@ -108,8 +110,12 @@ impl Verifier {
                     .await?
                     .map_err(Error::internal)
             }
-            Self::Tests { sandbox, code } => {
-                let tests = Box::pin(sandbox.run_tests(visible(subject.text), code));
+            Self::Tests {
+                sandbox,
+                code,
+                starter,
+            } => {
+                let tests = Box::pin(sandbox.run_tests(starter, visible(subject.text), code));
                 let report = cx.within_deadline(tests).await?;
                 let report = report.map_err(|cause| ErrorKind::Unavailable.because(cause))?;
                 Ok(Verdict {
@@ -127,17 +133,32 @@ impl Verifier {
     }
 }
 
-async fn compare(expected: Arc<Expected>, subject: &mut Subject<'_>) -> Result<Verdict> {
-    let reader = subject.reader.clone();
-    let (is_right, found) =
-        examine(subject.text, move |text| expected.check(&reader, text)).await?;
-    subject.answer = found.or(subject.answer.take());
-    Ok(match &subject.answer {
-        _ if is_right => Verdict::PASS,
+async fn compare(gold: Arc<Gold>, subject: &mut Subject<'_>) -> Result<Verdict> {
+    let grade = examine(subject.text, move |text| gold.grade(text)).await?;
+    let verdict = match grade.found.answer() {
+        _ if grade.is_right => Verdict::PASS,
         Some(wrong) => {
-            let wrong = excerpt(wrong.canonical(), 200);
+            let wrong = excerpt(wrong, 200);
             Verdict::fail(format!("The final answer {wrong} is wrong."))
         }
         None => Verdict::fail("No final answer could be found. End the reply with it."),
-    })
+    };
+    if reads_better(&grade, &subject.ballot.content) {
+        subject.ballot.content = grade.found;
+    }
+    Ok(verdict)
+}
+
+/// Grading knows what kind of answer to look for, and so may find one that the vote's reading did
+/// not. It never replaces a label, a webhook's answer, or an object with the same object.
+fn reads_better(grade: &Grade, read: &Content) -> bool {
+    let Content::Value(found) = &grade.found else {
+        return false;
+    };
+    match read {
+        Content::Exact(_) => false,
+        Content::Object(_) => grade.is_right && read.answer() != Some(found.canonical()),
+        Content::Code(_) | Content::Refusal => grade.is_right,
+        _ => true,
+    }
 }

@@ -5,9 +5,10 @@ use std::time::Duration;
 use reqwest::{StatusCode, Url};
 use secrecy::{ExposeSecret, SecretString};
 use serde::{Deserialize, Serialize};
+use serde_json::Value;
 
 use super::verdict::{Subject, Verdict};
-use crate::answer::Answer;
+use crate::ballot::Ballot;
 use crate::llm::{Fault, read_capped, root_cause};
 use crate::run::{Error, Result, excerpt};
 
@@ -41,6 +42,8 @@ struct WebhookResponse {
     passed: bool,
     score: Option<f64>,
     feedback: Option<String>,
+    /// What the reply does, such as the rows that its query returns. Samples vote on that.
+    answer: Option<Value>,
 }
 
 /// Never holds the URL or the endpoint's own words, as either may carry a secret.
@@ -57,14 +60,18 @@ enum WebhookError {
 }
 
 impl WebhookClient {
-    pub async fn verify(&self, subject: &Subject<'_>) -> Result<Verdict> {
+    pub async fn verify(&self, subject: &mut Subject<'_>) -> Result<Verdict> {
         let response = self.post(subject).await;
         let WebhookResponse {
             passed,
             score,
             feedback,
+            answer,
         } = response
             .map_err(|cause| Error::upstream(format!("the webhook `{}` {cause}", self.name)))?;
+        if let Some(answer) = answer {
+            subject.ballot = Ballot::reported(&answer);
+        }
         let feedback = feedback
             .as_deref()
             .unwrap_or("An external check failed the reply.");
@@ -80,7 +87,7 @@ impl WebhookClient {
         let body = WebhookRequest {
             prompt: &subject.task.conversation,
             text: subject.text,
-            answer: subject.answer.as_ref().map(Answer::canonical),
+            answer: subject.ballot.answer(),
         };
         let mut request = self.http.post(url.clone()).timeout(*timeout).json(&body);
         if let Some(key) = key {

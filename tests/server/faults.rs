@@ -127,3 +127,35 @@ fn free_address() -> String {
     let listener = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
     listener.local_addr().unwrap().to_string()
 }
+
+#[tokio::test]
+async fn a_model_s_refusal_declines_in_a_vote_and_reaches_an_openai_client_as_one() {
+    let provider = Provider::start(|request| match request.index {
+        0 => completion("50"),
+        _ => {
+            let message = json!({"content": null, "refusal": "Off limits."});
+            Json(json!({"choices": [{"message": message, "finish_reason": "stop"}]}))
+                .into_response()
+        }
+    });
+    let provider = provider.await;
+    let server = Setup::on(&provider).serve().await;
+    let run = server.invoke(BON, json!({"prompt": "?", "n": 3})).await;
+    assert_eq!(run["output"]["text"], "Off limits.");
+    assert_eq!(run["output"]["declined"], true);
+
+    for model in ["mock", "bon"] {
+        let chat = json!({"model": model, "messages": [{"role": "user", "content": "?"}]});
+        let response = server.post("/v1/chat/completions").json(&chat).send().await;
+        let reply: Value = response.unwrap().json().await.unwrap();
+        let message = json!({"role": "assistant", "content": null, "refusal": "Off limits."});
+        assert_eq!(reply["choices"][0]["message"], message);
+    }
+    // A step of a search is no use unless it is written.
+    problem(
+        server.request("tree/search", json!({"prompt": "?"})),
+        502,
+        "declined: Off limits.",
+    )
+    .await;
+}

@@ -182,6 +182,22 @@ async fn a_webhook_gets_the_reply_and_decides() {
 }
 
 #[tokio::test]
+async fn samples_vote_on_the_answers_that_a_webhook_gives() {
+    let provider = Provider::start(|request| match &*request.uri {
+        "/hook" => Json(json!({"passed": true, "answer": [[2.0, "Oslo"]]})).into_response(),
+        _ => completion(&format!("SELECT * FROM trips LIMIT {}", request.index + 5)),
+    });
+    let provider = provider.await;
+    let settings = format!("[webhooks.rows]\nurl = '{}/hook'", provider.url);
+    let server = Setup::on(&provider).toml(&settings).serve().await;
+    let input = json!({"prompt": "?", "verifiers": [{"type": "webhook", "name": "rows"}]});
+    assert_eq!(
+        server.invoke("bon/best_of_n", input).await["output"]["votes"],
+        json!([{"answer": r#"[[2,"Oslo"]]"#, "count": 3}])
+    );
+}
+
+#[tokio::test]
 async fn a_lesson_from_a_recovery_reaches_the_next_run() {
     let provider = Provider::start(|request| match request.body.to_string() {
         _ if request.uri == "/v1/embeddings" => embedding(),
@@ -215,6 +231,22 @@ async fn bodies_are_read_as_shells_send_them_and_mistakes_are_named() {
     problem(server.post("/invoke/bon/nope"), 404, "bon/best_of_n").await;
     problem(server.get("/invoke/bon/best_of_n"), 405, "GET").await;
     problem(server.get("/plugins/nope"), 404, "router").await;
+}
+
+#[tokio::test]
+async fn a_provider_s_own_labels_pass_through_the_openai_front_beside_ours() {
+    let provider = Provider::saying("It is Ham.").await;
+    let server = Setup::on(&provider).serve().await;
+    let request = json!({
+        "model": "bon",
+        "messages": [{"role": "user", "content": "?"}],
+        "labels": {"team": "mail"},
+        "thinktwice": {"labels": ["ham", "spam"]},
+    });
+    let reply = server.post("/v1/chat/completions").json(&request).send();
+    let reply: serde_json::Value = reply.await.unwrap().json().await.unwrap();
+    assert_eq!(reply["thinktwice"]["answer"], "ham");
+    assert_eq!(provider.received()[0].body["labels"], request["labels"]);
 }
 
 #[tokio::test]

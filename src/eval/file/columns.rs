@@ -11,8 +11,14 @@ pub enum Column {
     Verifiers,
     HiddenVerifiers,
     Samples,
-    /// A part of the question in some data sets, which the model is not sent.
+    /// The system message.
+    System,
+    /// What to do, beside the question itself.
+    Instruction,
+    /// A passage that the question is about.
     Context,
+    /// The options of a multiple-choice question, all in one cell.
+    Options,
 }
 
 #[derive(Debug, thiserror::Error)]
@@ -26,31 +32,46 @@ impl Column {
         match self {
             Self::Question => {
                 "question questiontext prompt problem probleme enonce query instruction consigne \
-                 task tache exercice requete input entree q text texte"
+                 task tache exercice requete input entree q text texte message conversation stem"
             }
             Self::Gold => {
                 "gold goldanswer goldlabel groundtruth expected expectedanswer expectedoutput \
                  expectedresult correctanswer referenceanswer finalanswer answerkey \
                  reponseattendue resultatattendu bonnereponse reponsecorrecte attendu \
                  answernumber answer reponse target cible ideal reference correct corrige label \
-                 result resultat solution output sortie response a"
+                 result resultat solution output sortie response a acceptedanswer acceptableanswer \
+                 reponsesacceptee bonnesreponse reponsescorrecte reponsesattendue correctoption \
+                 correctchoice answerindex answeridx"
             }
             Self::Kind => "kind answerkind typedereponse",
             Self::Id => "id questionid taskid identifiant",
             Self::Verifiers => "verifier verificateur",
             Self::HiddenVerifiers => "hiddenverifier",
             Self::Samples => "sample echantillon",
-            Self::Context => "choice option choix context contexte passage",
+            Self::System => "systemprompt systemmessage system",
+            Self::Instruction => "instruction consigne",
+            Self::Context => {
+                "context contexte ctx background scenario passage paragraph paragraphe article \
+                 document story extrait excerpt body premise enonce problem probleme text texte \
+                 input entree"
+            }
+            Self::Options => {
+                "choice option choix answerchoice answeroption possibleanswer reponsespossible \
+                 proposition alternative ending"
+            }
         }
     }
 
     /// Finds this column among normalised names. Fails if two of them match it equally well.
-    pub fn position_in(self, names: &[String]) -> Result<Option<usize>, DuplicateColumn> {
+    pub fn position_in(self, names: &[impl AsRef<str>]) -> Result<Option<usize>, DuplicateColumn> {
         for alias in self.aliases().split(' ') {
-            let Some(index) = names.iter().position(|name| is_alias(name, alias)) else {
+            let Some(index) = names.iter().position(|name| is_alias(name.as_ref(), alias)) else {
                 continue;
             };
-            if names[index + 1..].iter().any(|name| is_alias(name, alias)) {
+            if names[index + 1..]
+                .iter()
+                .any(|name| is_alias(name.as_ref(), alias))
+            {
                 return Err(DuplicateColumn(alias));
             }
             return Ok(Some(index));
@@ -58,10 +79,32 @@ impl Column {
         Ok(None)
     }
 
+    /// The place of a normalised name among this column's names, if it is one of them.
+    pub fn rank_of(self, name: &str) -> Option<usize> {
+        self.aliases()
+            .split(' ')
+            .position(|alias| is_alias(name, alias))
+    }
+
+    pub fn is_named(self, name: &str) -> bool {
+        self.rank_of(name).is_some()
+    }
+
     /// Whether this column is among the normalised names, once or more.
     pub fn is_in(self, names: &[String]) -> bool {
         !matches!(self.position_in(names), Ok(None))
     }
+}
+
+/// Finds a name that the user typed: spelt exactly so, or else the only one that is spelt alike.
+pub fn position_of_name(names: &[impl AsRef<str>], wanted: &str) -> Option<usize> {
+    if let Some(position) = names.iter().position(|name| name.as_ref() == wanted) {
+        return Some(position);
+    }
+    let wanted = normalise_name(wanted);
+    let mut alike = (0..names.len()).filter(|at| normalise_name(names[*at].as_ref()) == wanted);
+    let first = alike.next()?;
+    (!wanted.is_empty() && alike.next().is_none()).then_some(first)
 }
 
 /// The plural matches too.

@@ -23,11 +23,11 @@ struct Convention {
 }
 
 /// Rewrites the decimal commas in `column` as points, and fails on a number with two readings.
-pub fn normalise(rows: &mut [Row], column: &str, separator: char) -> Result<()> {
+pub fn normalise(rows: &mut [Row], column: &str, has_semicolons: bool) -> Result<()> {
     let convention = Convention {
         has_decimal_commas: has_decimal_mark(rows, column, ','),
         has_decimal_points: has_decimal_mark(rows, column, '.'),
-        has_semicolons: separator == ';',
+        has_semicolons,
     };
     for row in rows {
         let Some(Value::String(gold)) = row.cells.get_mut(column) else {

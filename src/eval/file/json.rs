@@ -5,7 +5,8 @@ use std::collections::BTreeMap;
 use serde_json::value::RawValue;
 use serde_json::{Deserializer, Value};
 
-use super::columns::{Column, normalise_names};
+use super::columns::{Column, normalise_name};
+use super::layout::Layout;
 use super::row::{LineCounter, Row, invalid_line};
 use crate::run::{Error, Result};
 
@@ -16,7 +17,7 @@ pub fn is_comment(line: &str) -> bool {
     line.starts_with("//") || line.starts_with('#')
 }
 
-pub fn rows(text: &str) -> Result<Vec<Row>> {
+pub fn rows(text: &str, layout: &Layout) -> Result<Vec<Row>> {
     let text = blank_out_comments(text);
     let mut rows = Vec::new();
     let mut lines = LineCounter::new(&text);
@@ -29,7 +30,7 @@ pub fn rows(text: &str) -> Result<Vec<Row>> {
             Some(Err(error)) => return Err(syntax_error(error, &text, unread)),
             None => break,
         };
-        for item in items(value, &text) {
+        for item in items(value, &text, layout) {
             // The item is a slice of the text, so its address gives its offset.
             let offset = item.get().as_ptr().addr() - text.as_ptr().addr();
             rows.push(parse_row(item, lines.line_at(offset))?);
@@ -83,12 +84,12 @@ fn parse_row(item: &RawValue, line: usize) -> Result<Row> {
 }
 
 /// Returns the rows that one top-level value of `text` stands for.
-fn items<'a>(value: &'a RawValue, text: &str) -> Vec<&'a RawValue> {
+fn items<'a>(value: &'a RawValue, text: &str, layout: &Layout) -> Vec<&'a RawValue> {
     if let Some(items) = array_items(value) {
         return items;
     }
     let is_whole_file = value.get().len() == text.trim().len();
-    if is_whole_file && let Some(items) = wrapped_questions(value) {
+    if is_whole_file && let Some(items) = wrapped_questions(value, layout) {
         return items;
     }
     vec![value]
@@ -107,16 +108,24 @@ fn object_fields(value: &RawValue) -> Option<BTreeMap<String, &RawValue>> {
 
 /// Returns the rows of an object such as `{"name": "mine", "questions": [...]}`, if exactly one of
 /// its fields is a list of questions.
-fn wrapped_questions(value: &RawValue) -> Option<Vec<&RawValue>> {
-    let mut lists: Vec<_> = object_fields(value)?
-        .into_values()
+fn wrapped_questions<'a>(value: &'a RawValue, layout: &Layout) -> Option<Vec<&'a RawValue>> {
+    let fields = object_fields(value)?;
+    // A lone row may have a list of options, each with a `text`.
+    let mut lists: Vec<_> = fields
+        .into_iter()
+        .filter(|(name, _)| !Column::Options.is_named(&normalise_name(name)))
+        .map(|(_, field)| field)
         .filter_map(array_items)
         .collect();
-    lists.retain(|items| items.first().copied().is_some_and(is_question));
+    lists.retain(|items| items.first().is_some_and(|item| is_question(item, layout)));
     if lists.len() == 1 { lists.pop() } else { None }
 }
 
-fn is_question(item: &RawValue) -> bool {
-    object_fields(item)
-        .is_some_and(|fields| Column::Question.is_in(&normalise_names(fields.keys())))
+/// One of a row's accepted answers may have a `text` too.
+fn is_question(item: &RawValue, layout: &Layout) -> bool {
+    let names: Vec<String> = object_fields(item)
+        .unwrap_or_default()
+        .into_keys()
+        .collect();
+    layout.names_question(&names) && !names.iter().any(|name| name == "answer_start")
 }

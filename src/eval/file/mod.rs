@@ -4,13 +4,17 @@
 
 mod columns;
 mod decimals;
+mod delimited;
 mod json;
+mod layout;
 mod read;
 mod row;
+mod shown;
 mod table;
-#[cfg(test)]
-mod tests;
+mod workbook;
 
-pub use self::columns::{Column, DuplicateColumn, normalise_name, normalise_names};
+pub use self::columns::{Column, DuplicateColumn, normalise_name, position_of_name};
+pub use self::layout::Layout;
 pub use self::read::read;
-pub use self::row::{Row, invalid_line, non_null_fields};
+pub use self::row::{Row, cell_text, invalid_line, non_null_fields, quote_names};
+pub use self::workbook::UNCALCULATED;

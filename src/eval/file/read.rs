@@ -1,28 +1,34 @@
-//! Unzips and decodes a file, and finds out whether it holds JSON or a table.
+//! Unzips and decodes a file, and finds out whether it holds JSON, a table or a workbook.
 
 use std::io::Read;
 use std::path::Path;
 
 use flate2::read::MultiGzDecoder;
 
+use super::layout::Layout;
 use super::row::Row;
-use super::{json, table};
+use super::{delimited, json, workbook};
 use crate::run::{Error, Result};
 
 const MAX_BYTES: u64 = 1 << 30;
 const GZIP_SIGNATURE: &[u8] = b"\x1f\x8b";
-/// How a zip archive (which includes .xlsx), an .xls workbook and a Parquet file begin.
-const UNSUPPORTED_SIGNATURES: [&[u8]; 3] = [b"PK\x03\x04", b"\xd0\xcf\x11\xe0", b"PAR1"];
+const ZIP_SIGNATURE: &[u8] = b"PK\x03\x04";
+/// How an .xls or encrypted workbook and a Parquet file begin.
+const UNSUPPORTED_SIGNATURES: [&[u8]; 2] = [b"\xd0\xcf\x11\xe0", b"PAR1"];
 
-pub fn read(path: &Path) -> Result<Vec<Row>> {
+pub fn read(path: &Path, layout: &Layout) -> Result<Vec<Row>> {
     let bytes =
         read_unzipped(path).map_err(|error| Error::invalid(format!("cannot be read: {error}")))?;
+    if bytes.starts_with(ZIP_SIGNATURE) {
+        return workbook::rows(&bytes, layout, MAX_BYTES);
+    }
     if UNSUPPORTED_SIGNATURES
         .iter()
         .any(|signature| bytes.starts_with(signature))
     {
         return Err(Error::invalid(
-            "is a workbook, an archive or a Parquet file: save it as CSV or JSONL",
+            "is an .xls workbook, one with a password, or a Parquet file: save it as .xlsx with no \
+             password, CSV or JSONL",
         ));
     }
     let mut text =
@@ -40,9 +46,9 @@ pub fn read(path: &Path) -> Result<Vec<Row>> {
     // The content decides the format. The name only settles a first `[`, which may also open the
     // title of a table.
     if first.starts_with('{') || (first.starts_with('[') && !has_table_extension(path)) {
-        json::rows(text)
+        json::rows(text, layout)
     } else {
-        table::rows(text)
+        delimited::rows(text, layout)
     }
 }
 

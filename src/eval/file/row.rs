@@ -1,11 +1,14 @@
 //! A row of a file, and the line numbers that messages about rows give.
 
+use std::borrow::Cow;
 use std::fmt::Display;
 
 use serde::Serialize;
 use serde_json::{Map, Value, json};
 
-use crate::run::Error;
+use crate::run::{Error, excerpt};
+
+const MAX_NAMES_QUOTED: usize = 30;
 
 pub struct Row {
     /// The line on which the row starts, from 1.
@@ -15,6 +18,25 @@ pub struct Row {
 
 pub fn invalid_line(line: usize, cause: impl Display) -> Error {
     Error::invalid(format!("line {line}: {cause}"))
+}
+
+/// A string as it is, nothing for a null, and any other value as JSON.
+pub fn cell_text(cell: &Value) -> Cow<'_, str> {
+    match cell {
+        Value::String(text) => text.trim().into(),
+        Value::Null => "".into(),
+        other => other.to_string().into(),
+    }
+}
+
+/// Lists the names of columns or sheets for a message.
+pub fn quote_names(names: impl IntoIterator<Item = impl AsRef<str>>) -> String {
+    let named = names.into_iter().filter(|name| !name.as_ref().is_empty());
+    let quoted: Vec<String> = named
+        .take(MAX_NAMES_QUOTED)
+        .map(|name| format!("`{}`", excerpt(name.as_ref(), 40)))
+        .collect();
+    quoted.join(", ")
 }
 
 /// Returns the fields of a struct or an object, without those that are null.

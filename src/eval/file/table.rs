@@ -1,100 +1,151 @@
-//! Reads CSV and other delimited tables.
-//!
-//! The separator is the one under which some line reads as a header. Whatever is above that line
-//! is a title.
+//! Turns the grid of a CSV file or a sheet into named rows. Whatever is above the header is a title.
 
-use regex::Regex;
+use serde_json::Value;
 
-use super::columns::{Column, normalise_name, normalise_names};
+use super::columns::{Column, normalise_name};
 use super::decimals;
-use super::row::{LineCounter, Row, invalid_line};
-use crate::run::{Error, Result, excerpt};
+use super::layout::Layout;
+use super::row::{Row, cell_text, invalid_line, quote_names};
+use crate::run::{Error, Result};
 
-const SEPARATORS: [char; 4] = [',', ';', '\t', '|'];
-const MAX_TITLE_LINES: usize = 100;
+pub const MAX_TITLE_LINES: usize = 100;
 
-struct Header {
-    line: usize,
-    separator: char,
-    names: Vec<String>,
+/// A line, read as the names of the columns.
+#[derive(Clone)]
+pub struct Header {
+    pub line: usize,
+    /// None in a workbook.
+    pub separator: Option<char>,
+    pub names: Vec<String>,
 }
 
-/// A row whose cells are trimmed, but not yet named.
-struct RawRow {
-    line: usize,
-    cells: Vec<String>,
+/// A row whose cells are trimmed, but not yet named. An empty cell is an empty string.
+pub struct RawRow {
+    pub line: usize,
+    pub cells: Vec<Value>,
 }
 
-pub fn rows(text: &str) -> Result<Vec<Row>> {
-    let header = find_header(text)?;
-    let question_index = header.position_of(Column::Question)?;
-    let gold_index = header.position_of(Column::Gold)?;
+/// Finds the line that names a question and something to grade the replies with. Each item of
+/// `lines` holds the ways in which one line can be split.
+///
+/// A title such as "Questions, answers" reads as a header too. So where several lines in a row
+/// read as headers, the last is the real one.
+pub fn find_header(lines: &[Vec<Header>], layout: &Layout) -> Result<Header> {
+    let mut found = None;
+    for readings in lines {
+        let header = readings.iter().find(|header| header.fit(layout) == 2);
+        let header = header.filter(|header| found.is_none() || !header.may_be_data(layout));
+        if header.is_some() {
+            found = header;
+        } else if found.is_some() {
+            break;
+        }
+    }
+    found.cloned().ok_or_else(|| no_header_error(lines, layout))
+}
+
+/// Describes the first of the lines that come nearest to being the header.
+fn no_header_error(lines: &[Vec<Header>], layout: &Layout) -> Error {
+    let nearest = lines.iter().flatten().rev().max_by_key(|header| {
+        let has_columns = header.filled_width() > 1;
+        (has_columns, header.fit(layout))
+    });
+    let Some(Header { line, names, .. }) = nearest else {
+        return Error::invalid("holds no questions");
+    };
+    Error::invalid(format!(
+        "no header names {}; line {line} has {}",
+        layout.describe_missing(names),
+        quote_names(names)
+    ))
+}
+
+/// Names the cells of the rows below the header, and leaves out the rows that hold no question.
+pub fn name_rows(header: &Header, body: Vec<RawRow>, layout: &Layout) -> Result<Vec<Row>> {
+    let at_header = |cause| invalid_line(header.line, cause);
+    let question_positions = layout
+        .question_positions(&header.names)
+        .map_err(at_header)?;
+    let gold_position = layout.gold_position(&header.names).map_err(at_header)?;
+    for (position, name) in header.names.iter().enumerate() {
+        let is_read = question_positions.contains(&position)
+            || gold_position == Some(position)
+            || Column::Context.is_named(&normalise_name(name));
+        if is_read && header.names[position + 1..].contains(name) {
+            let cause = format!("two columns are named `{name}`: rename or remove one");
+            return Err(invalid_line(header.line, cause));
+        }
+    }
 
     let mut rows = Vec::new();
-    for raw in split_rows(&body(text, header.line), header.separator)? {
+    for raw in body {
         if raw.is_blank_or_rule() || raw.is_comment() || raw.cells == header.names {
             continue;
         }
         header.check_width(&raw)?;
-        let question = question_index.and_then(|index| raw.cells.get(index));
-        if question.is_some_and(|text| is_totals_label(text)) {
+        if raw.is_totals(&question_positions) {
             let cause = "this is a row of totals, not a question: remove it";
             return Err(invalid_line(raw.line, cause));
         }
         rows.push(header.name_cells(raw));
     }
-    if let Some(index) = gold_index {
-        decimals::normalise(&mut rows, &header.names[index], header.separator)?;
+    if let Some(position) = gold_position {
+        let has_semicolons = header.separator == Some(';');
+        decimals::normalise(&mut rows, &header.names[position], has_semicolons)?;
     }
     Ok(rows)
 }
 
 impl Header {
-    /// A header names a question, and something to grade the replies with.
-    fn parse(text: &str, line: usize, separator: char) -> Option<Self> {
-        if !text.contains(separator) {
-            return None;
-        }
-        let names = split_rows(text, separator).ok()?.pop()?.cells;
-        let normalised = normalise_names(&names);
-        let key_columns = [Column::Gold, Column::Verifiers, Column::HiddenVerifiers];
-        let has_answer_key = key_columns.iter().any(|column| column.is_in(&normalised));
-        if !has_answer_key || !Column::Question.is_in(&normalised) {
-            return None;
-        }
-        Some(Self {
-            line,
+    pub fn new(row: &RawRow, separator: Option<char>) -> Self {
+        Self {
+            line: row.line,
             separator,
-            names,
-        })
-    }
-
-    fn position_of(&self, column: Column) -> Result<Option<usize>> {
-        column
-            .position_in(&normalise_names(&self.names))
-            .map_err(|cause| invalid_line(self.line, cause))
-    }
-
-    fn check_width(&self, row: &RawRow) -> Result<()> {
-        let row_width = filled_width(&row.cells);
-        let header_width = filled_width(&self.names);
-        if row_width <= header_width {
-            return Ok(());
+            names: row
+                .cells
+                .iter()
+                .map(|cell| cell_text(cell).into())
+                .collect(),
         }
+    }
+
+    /// How many of the question and the answer key it names.
+    fn fit(&self, layout: &Layout) -> usize {
+        usize::from(layout.names_question(&self.names))
+            + usize::from(layout.names_answer_key(&self.names))
+    }
+
+    /// `A` names a gold column, but in a table of options it is also a gold answer.
+    fn may_be_data(&self, layout: &Layout) -> bool {
+        let mut words = self.clone();
+        words.names.retain(|name| name.len() > 1);
+        self.filled_width() > 3 && words.fit(layout) < 2
+    }
+
+    fn filled_width(&self) -> usize {
+        let last = self.names.iter().rposition(|name| !name.is_empty());
+        last.map_or(0, |last| last + 1)
+    }
+
+    /// In a sheet, a cell beside the table is a remark. In a text, it shows that a cell was split.
+    fn check_width(&self, row: &RawRow) -> Result<()> {
+        let row_width = row.filled_width();
+        let header_width = self.filled_width();
+        let Some(separator) = self.separator.filter(|_| row_width > header_width) else {
+            return Ok(());
+        };
         let cause = format!(
             "{row_width} cells under a header of {header_width}: put quotes around a cell that \
-             holds {:?}, or name the column",
-            self.separator
+             holds {separator:?}, or name the column"
         );
         Err(invalid_line(row.line, cause))
     }
 
     fn name_cells(&self, mut row: RawRow) -> Row {
-        row.cells.resize(self.names.len(), String::new());
-        let values = row.cells.into_iter().map(Into::into);
+        row.cells.resize(self.names.len(), "".into());
         Row {
             line: row.line,
-            cells: self.names.iter().cloned().zip(values).collect(),
+            cells: self.names.iter().cloned().zip(row.cells).collect(),
         }
     }
 }
@@ -104,11 +155,26 @@ impl RawRow {
     fn is_blank_or_rule(&self) -> bool {
         self.cells
             .iter()
-            .all(|cell| cell.is_empty() || is_dashes(cell))
+            .all(|cell| cell == "" || cell.as_str().is_some_and(is_dashes))
     }
 
     fn is_comment(&self) -> bool {
-        filled_width(&self.cells) == 1 && self.cells[0].starts_with('#')
+        self.filled_width() == 1 && cell_text(&self.cells[0]).starts_with('#')
+    }
+
+    /// Whether the question is nothing but a word such as "Total".
+    fn is_totals(&self, question_positions: &[usize]) -> bool {
+        let parts = question_positions
+            .iter()
+            .filter_map(|at| self.cells.get(*at));
+        let filled: Vec<&Value> = parts.filter(|cell| *cell != "").collect();
+        matches!(filled[..], [Value::String(text)] if is_totals_label(text))
+    }
+
+    /// Counts the cells up to the last one that is not empty.
+    fn filled_width(&self) -> usize {
+        let last = self.cells.iter().rposition(|cell| cell != "");
+        last.map_or(0, |last| last + 1)
     }
 }
 
@@ -120,102 +186,7 @@ fn is_totals_label(text: &str) -> bool {
     text.len() < 20 && matches!(normalise_name(text).as_str(), "total" | "totals" | "totaux")
 }
 
-/// Counts the cells up to the last one that is not empty.
-fn filled_width(cells: &[String]) -> usize {
-    cells
-        .iter()
-        .rposition(|cell| !cell.is_empty())
-        .map_or(0, |last| last + 1)
-}
-
-/// A title such as "Questions, answers" reads as a header too. So where several lines in a row
-/// read as headers, the last is the real one.
-fn find_header(text: &str) -> Result<Header> {
-    let mut found = None;
-    for (content, line) in text.lines().zip(1..=MAX_TITLE_LINES) {
-        if !content.contains(char::is_alphanumeric) {
-            continue;
-        }
-        let header = SEPARATORS
-            .into_iter()
-            .find_map(|separator| Header::parse(content, line, separator));
-        if header.is_some() {
-            found = header;
-        } else if found.is_some() {
-            break;
-        }
-    }
-    found.ok_or_else(|| no_header_error(text))
-}
-
-fn no_header_error(text: &str) -> Error {
-    let first_line = excerpt(text.trim_start().lines().next().unwrap_or_default(), 80);
-    Error::invalid(format!(
-        "no header names a `question` column and a `gold` (or `answer`) column; the file begins \
-         {first_line:?}"
-    ))
-}
-
-/// Puts blank lines in place of the title and the header, so that the rows keep their numbers.
-fn body(text: &str, header_line: usize) -> String {
-    let below_header = text.splitn(header_line + 1, '\n').nth(header_line);
-    "\n".repeat(header_line) + below_header.unwrap_or_default()
-}
-
-fn split_rows(text: &str, separator: char) -> Result<Vec<RawRow>> {
-    let text = repair_quotes(text, separator)?;
-    let mut lines = LineCounter::new(&text);
-    let mut reader = csv::ReaderBuilder::new()
-        .delimiter(separator as u8)
-        .has_headers(false)
-        .flexible(true)
-        .from_reader(text.as_bytes());
-    let mut rows = Vec::new();
-    for record in reader.records() {
-        let record = record.map_err(|error| Error::invalid(error.to_string()))?;
-        let start = record.position().map_or(0, csv::Position::byte);
-        rows.push(RawRow {
-            line: lines.line_at(start as usize),
-            cells: record.iter().map(trim_cell).collect(),
-        });
-    }
-    Ok(rows)
-}
-
-fn trim_cell(cell: &str) -> String {
+pub fn trim_cell(cell: &str) -> Value {
     cell.trim_matches(|c: char| c.is_whitespace() || matches!(c, '\0' | '\u{feff}'))
         .into()
-}
-
-/// Makes up for two habits of the CSV reader. It takes a quote after a space for text, so such
-/// spaces are removed. It lets a quote that is never closed swallow rows, so that is refused.
-fn repair_quotes(text: &str, separator: char) -> Result<String> {
-    let escaped_separator = regex::escape(&separator.to_string());
-    // The groups are the spaces before a cell's opening quote, and its closing quote if it has one.
-    let pattern = format!(r#"(?m)(?:^|{escaped_separator})( *)"(?:[^"]|"")*("?)"#);
-    let quoted_cell = Regex::new(&pattern).map_err(Error::internal)?;
-    let mut repaired = String::new();
-    let mut copied_up_to = 0;
-    for found in quoted_cell.captures_iter(text) {
-        let (Some(padding), Some(closing)) = (found.get(1), found.get(2)) else {
-            continue;
-        };
-        let after = text[closing.end()..].trim_start_matches(' ');
-        let ends_cell = after.is_empty() || after.starts_with([separator, '\n']);
-        let spans_lines = text[padding.end()..closing.end()].contains('\n');
-        if closing.is_empty() || (spans_lines && !ends_cell) {
-            let line = LineCounter::new(text).line_at(padding.end());
-            let cause = "a quote opens a cell and none closes it; inside quotes, write a quote as \
-                         \"\"";
-            return Err(invalid_line(line, cause));
-        }
-        repaired.push_str(&text[copied_up_to..padding.start()]);
-        copied_up_to = padding.end();
-        if !ends_cell {
-            // As in `"Hamlet" is by whom?`, the quotes are part of the text. A space keeps them so.
-            repaired.push(' ');
-        }
-    }
-    repaired.push_str(&text[copied_up_to..]);
-    Ok(repaired)
 }

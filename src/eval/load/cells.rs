@@ -1,75 +1,163 @@
 //! Finds a row's cells by their column, under whichever name the file gives it.
+//!
+//! Each cell is taken once, so those that remain are the ones left out. The row itself is unchanged.
 
 use serde_json::{Map, Value};
 
 use super::error::{RowError, shorten};
-use crate::eval::file::{Column, normalise_names};
+use crate::eval::file::{Column, UNCALCULATED, cell_text, normalise_name, position_of_name};
 
-pub struct Cells {
-    normalised_names: Vec<String>,
-    cells: Map<String, Value>,
+const SPREADSHEET_ERRORS: [&str; 14] = [
+    "#N/A", "#DIV/0!", "#VALUE!", "#VALEUR!", "#REF!", "#NAME?", "#NOM?", "#NUM!", "#NOMBRE!",
+    "#NULL!", "#SPILL!", "#CALC!", "#ERROR!", "#FIELD!",
+];
+
+pub struct Cells<'a> {
+    remaining: Vec<Cell<'a>>,
 }
 
-impl Cells {
-    pub fn new(cells: Map<String, Value>) -> Self {
+#[derive(Clone)]
+pub struct Cell<'a> {
+    /// As the file spells it.
+    pub name: &'a str,
+    pub normalised_name: String,
+    pub value: &'a Value,
+}
+
+impl<'a> Cell<'a> {
+    fn new((name, value): (&'a String, &'a Value)) -> Self {
         Self {
-            normalised_names: normalise_names(cells.keys()),
-            cells,
+            name,
+            normalised_name: normalise_name(name),
+            value,
         }
     }
 
-    /// Looks a cell up by its exact name, for the fields that only programs write.
-    pub fn get(&self, name: &str) -> Option<&Value> {
-        self.cells.get(name)
+    pub fn unnamed(value: &'a Value) -> Self {
+        Self {
+            name: "",
+            normalised_name: String::new(),
+            value,
+        }
     }
 
-    /// Moves a cell out of the row. A null or blank cell counts as missing.
-    pub fn take(&mut self, column: Column) -> Result<Option<Value>, RowError> {
-        let Some(index) = column.position_in(&self.normalised_names)? else {
-            return Ok(None);
+    pub fn is_blank(&self) -> bool {
+        match self.value {
+            Value::Null => true,
+            Value::String(text) => text.trim().is_empty(),
+            _ => false,
+        }
+    }
+
+    /// Fails on what a spreadsheet leaves in place of a value.
+    pub fn check(&self) -> Result<(), RowError> {
+        let column = || shorten(self.name);
+        match self.value.as_str().map(str::trim) {
+            Some(UNCALCULATED) => Err(RowError::Uncalculated { column: column() }),
+            Some(text) if SPREADSHEET_ERRORS.contains(&text) => Err(RowError::FailedFormula {
+                column: column(),
+                text: text.into(),
+            }),
+            _ => Ok(()),
+        }
+    }
+
+    pub fn scalar_text(&self) -> Result<String, RowError> {
+        let text = cell_text(self.value);
+        if self.value.is_array() || self.value.is_object() {
+            return Err(RowError::NotText(shorten(&text)));
+        }
+        Ok(text.into())
+    }
+}
+
+impl<'a> Cells<'a> {
+    pub fn new(cells: &'a Map<String, Value>) -> Self {
+        Self {
+            remaining: cells.iter().map(Cell::new).collect(),
+        }
+    }
+
+    pub fn remaining(&self) -> &[Cell<'a>] {
+        &self.remaining
+    }
+
+    /// Replaces a question such as `{"stem": "...", "choices": [...]}` with its fields.
+    pub fn flatten_question(&mut self) {
+        let Ok(Some(position)) = self.position_of(Column::Question) else {
+            return;
         };
-        let cell = self.cells.values_mut().nth(index).map(Value::take);
-        Ok(cell.filter(|cell| !is_blank(cell)))
+        if let Value::Object(fields) = self.remaining[position].value
+            && fields.contains_key("stem")
+        {
+            self.remaining
+                .splice(position..=position, fields.iter().map(Cell::new));
+        }
+    }
+
+    /// Looks up a column that the user named.
+    pub fn find_named(&self, name: &str) -> Result<Cell<'a>, RowError> {
+        let names: Vec<&str> = self.remaining.iter().map(|cell| cell.name).collect();
+        match position_of_name(&names, name) {
+            Some(position) => Ok(self.remaining[position].clone()),
+            None => Err(RowError::no_such_column(name, &names)),
+        }
+    }
+
+    /// Takes a cell by its exact name.
+    pub fn take_exact(&mut self, name: &str) -> Option<&'a Value> {
+        let position = self.remaining.iter().position(|cell| cell.name == name)?;
+        Some(self.remaining.remove(position).value)
+    }
+
+    /// Takes the cell that best fits the column. A null or blank cell counts as missing.
+    pub fn take(&mut self, column: Column) -> Result<Option<Cell<'a>>, RowError> {
+        let position = self.position_of(column)?;
+        let cell = position.map(|position| self.remaining.remove(position));
+        Ok(cell.filter(|cell| !cell.is_blank()))
+    }
+
+    /// Takes all the cells that fit the column, in the order of its names, and not in the file's.
+    pub fn take_all(&mut self, column: Column) -> Vec<Cell<'a>> {
+        let fits = |cell: &mut Cell| column.is_named(&cell.normalised_name);
+        let mut taken: Vec<Cell> = self.remaining.extract_if(.., fits).collect();
+        taken.retain(|cell| !cell.is_blank());
+        taken.sort_by_key(|cell| column.rank_of(&cell.normalised_name));
+        taken
+    }
+
+    pub fn put_back(&mut self, cells: impl IntoIterator<Item = Cell<'a>>) {
+        self.remaining.extend(cells);
     }
 
     pub fn take_text(&mut self, column: Column) -> Result<Option<String>, RowError> {
+        self.take(column)?
+            .map(|cell| cell.scalar_text())
+            .transpose()
+    }
+
+    /// A table holds a list as JSON text, and a lone item counts as a list of one.
+    pub fn take_list(&mut self, column: Column) -> Result<Option<Vec<Value>>, RowError> {
         let Some(cell) = self.take(column)? else {
             return Ok(None);
         };
-        match cell {
-            Value::String(text) => Ok(Some(text.trim().into())),
-            Value::Number(_) | Value::Bool(_) => Ok(Some(cell.to_string())),
-            _ => Err(RowError::NotText(shorten(&cell.to_string()))),
-        }
-    }
-
-    /// A table holds a list as JSON text, and a lone item counts as a list of one. `name` is what
-    /// an error calls the column.
-    pub fn take_list(
-        &mut self,
-        column: Column,
-        name: &'static str,
-    ) -> Result<Option<Vec<Value>>, RowError> {
-        let Some(mut cell) = self.take(column)? else {
-            return Ok(None);
+        let value = match cell.value {
+            Value::String(text) => {
+                serde_json::from_str(text).map_err(|cause| RowError::NotJson {
+                    column: shorten(cell.name),
+                    cause,
+                })?
+            }
+            other => other.clone(),
         };
-        if let Value::String(text) = &cell {
-            cell = serde_json::from_str(text).map_err(|cause| RowError::NotJson {
-                column: name,
-                cause,
-            })?;
-        }
-        match cell {
+        match value {
             Value::Array(items) => Ok(Some(items)),
             item => Ok(Some(vec![item])),
         }
     }
-}
 
-fn is_blank(cell: &Value) -> bool {
-    match cell {
-        Value::Null => true,
-        Value::String(text) => text.trim().is_empty(),
-        _ => false,
+    fn position_of(&self, column: Column) -> Result<Option<usize>, RowError> {
+        let names = self.remaining.iter().map(|cell| &cell.normalised_name);
+        Ok(column.position_in(&names.collect::<Vec<_>>())?)
     }
 }

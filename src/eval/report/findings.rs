@@ -18,6 +18,7 @@ use crate::run::{Error, Result, Usage, excerpt};
 /// was not measured as its profile would run.
 const MAX_SHARE_CUT_SHORT: f64 = 0.05;
 const MAX_QUESTION_CHARS: usize = 2000;
+const MAX_ANSWER_CHARS: usize = 80;
 const MAX_GOLD_CHARS: usize = 200;
 
 #[derive(Debug, Serialize)]
@@ -94,10 +95,17 @@ impl Report {
             } else {
                 baseline_scores.as_deref()
             };
-            let summary = Summary::new(&contender.name, results, &trials, compared_with);
+            let summary = Summary::new(contender, results, &trials, compared_with);
             notes.extend(summary.notes(options));
             strategies.push(summary);
             trials_by_contender.push(trials);
+        }
+        if strategies.iter().all(|summary| summary.accuracy == 0.0) {
+            notes.push(
+                "No reply was right. If that is a surprise, check the questions and gold answers \
+                 among the misses: --template and --gold choose their columns."
+                    .into(),
+            );
         }
         if let Some(note) = note_on_shown_verifiers(results) {
             notes.push(note);
@@ -250,7 +258,7 @@ fn recommendation(
 
 /// The arguments that every contender ran with, and that a recommended profile should keep.
 fn shared_profile_arguments(options: &Options, results: &[QuestionResult]) -> Map<String, Value> {
-    let mut arguments = options.sampling.arguments();
+    let mut arguments = options.common_arguments();
     arguments.shift_remove("seed");
     let kind = results[0].question.kind;
     if kind != Kind::Auto && results.iter().all(|result| result.question.kind == kind) {
@@ -287,13 +295,13 @@ fn missed_questions(
         if !strategy_results.iter().any(|result| is_miss(result.score)) {
             continue;
         }
-        let gold = question.answer_key.gold.as_deref();
+        let gold = question.answer_key.shown_gold();
         missed.push(MissedQuestion {
             number: question.number,
             line: question.line,
             id: question.id.clone(),
             question: excerpt(&question.text, MAX_QUESTION_CHARS).into(),
-            gold: gold.map(|gold| excerpt(gold, MAX_GOLD_CHARS).into()),
+            gold: gold.map(|gold| excerpt(&gold, MAX_GOLD_CHARS).into()),
             results: strategy_results,
         });
     }
@@ -309,12 +317,12 @@ impl MissedQuestion {
 impl StrategyResult {
     fn new(trials: &[Trial]) -> Self {
         let answer = match trials {
-            [only] => only.answer.clone(),
+            [only] => only.comparison.answer.as_deref(),
             _ => None,
         };
         Self {
             score: score(trials),
-            answer,
+            answer: answer.map(|answer| excerpt(answer, MAX_ANSWER_CHARS).into()),
             error: first_failure(trials).map(String::from),
         }
     }

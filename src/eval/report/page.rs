@@ -7,6 +7,7 @@ use minijinja::{Environment, UndefinedBehavior, context};
 
 use super::chart::Chart;
 use super::findings::Report;
+use super::sections::sections;
 use super::{format, tables};
 use crate::run::{Error, Result};
 
@@ -21,6 +22,7 @@ impl Report {
             figures => Serde(tables::figures(self)),
             legend => tables::legend(self),
             agreement => Serde(tables::agreement(self)),
+            sections => Serde(sections(self)),
             chart => Serde(Chart::new(&self.strategies)),
         };
         // The `.html` in the template's name is what turns escaping on.

@@ -5,6 +5,8 @@ use std::collections::BTreeMap;
 
 use serde::Serialize;
 
+use super::breakdown::{self, Confusion, FieldAccuracy, ReviewPoint};
+use crate::eval::contender::Contender;
 use crate::eval::options::Options;
 use crate::eval::results::{QuestionResult, Trial, first_failure, is_miss, score};
 use crate::eval::stats::{self, Estimate, mean};
@@ -52,8 +54,13 @@ pub struct Summary {
     pub first_failure: Option<String>,
     /// Questions on which a run wanted a call that it could not have.
     pub cut_short: usize,
+    /// Questions on which a replay held a plain vote, for want of a call to group or judge.
+    pub ungrouped: usize,
     /// Empty for a strategy that holds no vote.
     pub by_agreement: Vec<Band>,
+    pub by_review: Vec<ReviewPoint>,
+    pub by_field: Option<FieldAccuracy>,
+    pub confusion: Option<Confusion>,
     /// The most frequent warnings.
     pub warnings: Vec<Warning>,
     /// The numbers of the missed questions, from 1.
@@ -80,7 +87,7 @@ pub struct Warning {
 impl Summary {
     /// `trials_by_question` and `baseline_scores` have one entry for each of the `results`.
     pub(super) fn new(
-        name: &str,
+        contender: &Contender,
         results: &[QuestionResult],
         trials_by_question: &[&[Trial]],
         baseline_scores: Option<&[f64]>,
@@ -105,7 +112,7 @@ impl Summary {
         let accuracy = stats::accuracy(&scores);
         let all_trials: Vec<&Trial> = trials_by_question.iter().copied().flatten().collect();
         Self {
-            name: name.into(),
+            name: contender.name.clone(),
             accuracy: accuracy.mean,
             accuracy_low: accuracy.low,
             accuracy_high: accuracy.high,
@@ -118,7 +125,11 @@ impl Summary {
             failed: failures.len(),
             first_failure: failures.into_iter().next(),
             cut_short,
+            ungrouped: all_trials.iter().filter(|trial| trial.lacked_judge).count(),
             by_agreement: by_agreement(&all_trials),
+            by_review: breakdown::by_review(trials_by_question),
+            by_field: breakdown::by_field(trials_by_question),
+            confusion: breakdown::confusion(contender.labels(), trials_by_question),
             warnings: most_frequent(warnings_of(&all_trials)),
             missed,
             scores,
@@ -145,6 +156,13 @@ impl Summary {
             notes.push(format!(
                 "{name} {shortage} on {} of {total} questions, and answered from what it had.",
                 self.cut_short
+            ));
+        }
+        if self.ungrouped > 0 {
+            notes.push(format!(
+                "{name} would ask a model to group or judge its samples on {} of {total} \
+                 questions. A replay cannot, so a plain vote stood in: live, expect more calls.",
+                self.ungrouped
             ));
         }
         notes

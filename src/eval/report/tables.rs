@@ -5,7 +5,7 @@ use super::format::{dollars, percent};
 use super::summary::{AGREEMENT_RANGES, Band, Summary};
 use crate::eval::stats::Estimate;
 
-const UNKNOWN: &str = "-";
+pub const UNKNOWN: &str = "-";
 const FIGURE_HEADINGS: [&str; 9] = [
     "Strategy",
     "Accuracy",

@@ -2,6 +2,7 @@
 
 use super::findings::{MissedQuestion, Report};
 use super::format::percent;
+use super::sections::sections;
 use super::summary::most_frequent;
 use super::tables::{self, Table};
 use crate::run::excerpt;
@@ -17,6 +18,7 @@ impl Report {
             Some(figures_section(self)),
             pass_at_k_section(self),
             agreement_section(self),
+            breakdown_sections(self),
             missed_section(self),
             notes_section(self),
             Some(self.recommendation.reason.clone()),
@@ -49,6 +51,15 @@ fn pass_at_k_section(report: &Report) -> Option<String> {
 fn agreement_section(report: &Report) -> Option<String> {
     let table = align(&tables::agreement(report)?);
     Some(format!("Accuracy by agreement (questions)\n{table}"))
+}
+
+fn breakdown_sections(report: &Report) -> Option<String> {
+    let mut texts = Vec::new();
+    for section in sections(report) {
+        let table = align(&section.table);
+        texts.push(format!("{}\n{table}\n{}", section.title, section.caption));
+    }
+    (!texts.is_empty()).then(|| texts.join("\n\n"))
 }
 
 fn missed_section(report: &Report) -> Option<String> {
@@ -112,6 +123,6 @@ fn align(table: &Table) -> String {
 }
 
 /// A question or a provider's message may hold escape codes, which must not reach the terminal.
-fn without_control_characters(text: &str) -> String {
+pub fn without_control_characters(text: &str) -> String {
     text.replace(|letter: char| letter.is_control() && letter != '\n', " ")
 }

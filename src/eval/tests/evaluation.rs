@@ -313,7 +313,7 @@ async fn questions_stay_text_on_the_page_and_in_the_terminal() {
 #[tokio::test]
 async fn the_example_file_is_read_whole() {
     let fixture = Fixture::with_questions(0);
-    let model = Scripted::saying(["7"]);
+    let model = Scripted::saying(["18"]);
     let file = concat!(env!("CARGO_MANIFEST_DIR"), "/docs/questions.csv").into();
     let report = fixture
         .run(

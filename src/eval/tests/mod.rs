@@ -2,5 +2,6 @@
 
 mod evaluation;
 mod fixture;
+mod grading;
 mod recording;
 mod statistics;

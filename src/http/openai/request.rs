@@ -80,7 +80,11 @@ impl<'r> Target<'r> {
 /// Many providers ignore a field that they do not know. If one of our arguments were forwarded, the
 /// run would go on without its budget or its verifiers.
 fn refuse_misplaced(request: &ClientRequest, registry: &Registry) -> Result<()> {
-    for name in request.rest.keys() {
+    for (name, value) in &request.rest {
+        // Vertex AI has a field of this name, an object of tags for billing. Ours is a list.
+        if name == "labels" && value.is_object() {
+            continue;
+        }
         let mut functions = registry.strategies().map(|(_, function)| function);
         if name == "budget" || functions.any(|function| function.arguments.takes(name)) {
             return Err(Error::invalid(format!(

@@ -29,7 +29,7 @@ export const failureView = (title, detail) =>
   Object.assign(element("article", "result failure panel", element("h3", "", title), prose(detail)), { role: "alert" });
 
 /** @param {Data} outcome */
-function answer({ text, answer, verified, agreement, stop, strategy, reason, lesson }) {
+function answer({ text, answer, verified, agreement, support, declined, needs_review, stop, strategy, reason, lesson }) {
   const head = element(
     "div",
     "head",
@@ -37,6 +37,9 @@ function answer({ text, answer, verified, agreement, stop, strategy, reason, les
     answer != null && element("strong", "answer", answer),
     verified != null && (verified ? badge("verified", "good") : badge("not verified", "bad")),
     agreement != null && badge(`${Math.round(agreement * 100)}% agreement`),
+    support != null && support !== agreement && badge(`${Math.round(support * 100)}% support`),
+    declined && badge("declined", "bad"),
+    needs_review && badge("needs review", "bad"),
     strategy && badge(`strategy: ${strategy}`),
     badge(`stop: ${stop}`),
   );

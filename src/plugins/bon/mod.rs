@@ -9,8 +9,8 @@ use utoipa::ToSchema;
 use crate::kernel::{Info, Plugin};
 use crate::run::{Ctx, Result};
 use crate::strategy::{
-    DEFAULT_CONFIDENCE, Decision, Draw, Job, Outcome, Sample, Sampler, Select, Stop, StoppingRule,
-    Strategy, Tally, decide,
+    DEFAULT_CONFIDENCE, Decision, Draw, Job, Leads, Method, Outcome, Sample, Sampler, Select,
+    Standing, Stop, StoppingRule, Strategy, Tally, decide,
 };
 
 const PLUGIN: Plugin = Plugin {
@@ -39,7 +39,7 @@ pub struct BestOfN {
     #[schema(default = default_confidence, minimum = 0.5, maximum = 1)]
     confidence: f64,
     /// How to choose among the samples that the verifiers rank best. `auto` votes on final answers,
-    /// and calls a judge for free text.
+    /// and calls a judge for free text. `fields` builds an object from each field's majority.
     #[serde(default)]
     #[schema(default = "auto")]
     select: Select,
@@ -68,9 +68,10 @@ impl Strategy for BestOfN {
     async fn run(&self, cx: &Ctx, job: &Job) -> Result<Decision> {
         let draw = Draw::new(&job.model, job.prompt.clone());
         let mut sampler = Sampler::new(cx, job);
-        let mut tally = Tally::default();
+        let mut tally = Tally::new(job, self.select);
+        let mut leads = Leads::default();
         let stop = loop {
-            let size = self.wave_size(job, &tally, sampler.launched());
+            let size = self.wave_size(job, &leads, sampler.launched());
             let wave = sampler.draw_wave(vec![draw.clone(); size]).await?;
             let has_failed = wave.is_empty();
             for sample in wave {
@@ -80,14 +81,16 @@ impl Strategy for BestOfN {
                 break Stop::Completed;
             }
             let remaining = self.n - sampler.launched();
-            if let Some(stop) = self.reason_to_stop(job, sampler.samples(), &tally, remaining) {
+            let standing = tally.standing().await?;
+            if let Some(stop) = self.reason_to_stop(job, sampler.samples(), &standing, remaining) {
                 break stop;
             }
             if remaining == 0 || has_failed || cx.shortage().is_some() {
                 break Stop::Exhausted;
             }
+            leads = standing.leads;
         };
-        Ok(decide(cx, job, sampler.into_samples(), &tally, self.select, stop).await)
+        decide(cx, job, sampler.into_samples(), tally, stop).await
     }
 
     fn samples_for_replay(&self) -> Option<usize> {
@@ -106,14 +109,14 @@ impl BestOfN {
         }
     }
 
-    fn wave_size(&self, job: &Job, tally: &Tally, launched: usize) -> usize {
+    fn wave_size(&self, job: &Job, leads: &Leads, launched: usize) -> usize {
         let remaining = self.n - launched;
         if !self.early_stop {
             remaining
         } else if job.has_verifiers() {
             (launched + 1).min(LARGEST_VERIFIED_WAVE).min(remaining)
         } else {
-            self.rule().next_wave(tally.lead(), remaining)
+            leads.next_wave(self.rule(), remaining)
         }
     }
 
@@ -121,7 +124,7 @@ impl BestOfN {
         &self,
         job: &Job,
         samples: &[Sample],
-        tally: &Tally,
+        standing: &Standing,
         remaining: usize,
     ) -> Option<Stop> {
         let are_several = samples.len() > 1;
@@ -133,22 +136,18 @@ impl BestOfN {
             let are_unchecked = samples.iter().all(|sample| sample.verdict.is_none());
             return (are_several && are_unchecked).then_some(Stop::Exhausted);
         }
-        // With nothing left to draw any lead is safe, but only a confident one is a consensus.
-        let is_consensus = match remaining {
-            0 => self.rule().is_confident(tally.lead()),
-            _ => self.rule().is_settled(tally.lead(), remaining),
-        };
-        if is_consensus {
-            return Some(Stop::Consensus);
-        }
         // No number of further samples would settle a vote on free text.
-        if are_several
-            && self.select != Select::Vote
-            && Select::Auto.needs_judge(job, samples, tally)
-        {
+        if are_several && standing.is_beyond_a_vote {
             return Some(Stop::Completed);
         }
-        // Nor would more samples that the token limit cuts off.
+        if standing.leads.are_settled(self.rule(), remaining) {
+            return Some(match standing.method {
+                // To agree that there is no answer is no consensus on one.
+                Method::Decline => Stop::Completed,
+                _ => Stop::Consensus,
+            });
+        }
+        // More samples would only be cut off too.
         (are_several && samples.iter().all(Sample::is_cut_off)).then_some(Stop::Exhausted)
     }
 }

@@ -125,7 +125,7 @@ async fn reflect(
     }
     let request = render(include_str!("reflect.txt"), context! { feedback })?;
     let prompt = job.prompt.then([attempt.clone(), Message::user(request)]);
-    let reply = match job.judge().for_candidate(index).reply(cx, prompt).await {
+    let reply = match job.own_judge().for_candidate(index).reply(cx, prompt).await {
         Ok(reply) => reply,
         Err(error) => {
             cx.warn(format!("A reflection did not come: {error}"));

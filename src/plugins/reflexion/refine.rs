@@ -26,7 +26,7 @@ pub struct Refine {
     k: usize,
     /// The critic's persona. `system` is the writer's, and is quoted to the critic with the task.
     critic_system: Option<String>,
-    /// The critic's model. By default, the writer's.
+    /// The critic's model. By default, `judge_model` or the writer's.
     /// @model
     #[schema(min_length = 1, max_length = 256)]
     critic_model: Option<String>,

@@ -11,7 +11,7 @@ use crate::plugins::bon::BestOfN;
 use crate::plugins::reflexion::Reflexion;
 use crate::run::{Ctx, Error, Result};
 use crate::services::Services;
-use crate::strategy::{ConfiguredStrategy, Job, Strategies, Strategy, Task};
+use crate::strategy::{ConfiguredStrategy, Job, Reading, Strategies, Strategy, Task};
 
 /// The router's defaults for `n`: when `bon` is named, and the most when it is chosen under `auto`.
 const BON_SAMPLES: u64 = 4;
@@ -46,7 +46,7 @@ impl Router {
         ceilings: Ceilings,
     ) -> Result<Self> {
         for (name, profile) in &profiles {
-            let checked = check_profile(&strategies, profile);
+            let checked = check_profile(&strategies, profile).and_then(|()| check_reading(profile));
             checked.map_err(|error| error.at(format_args!("profiles.{name}")))?;
         }
         Ok(Self {
@@ -180,6 +180,15 @@ fn choose_for(task: &Task) -> (&'static str, String) {
         let reason = "There are verifiers, so a failed attempt can be corrected from feedback.";
         (Reflexion::NAME, reason.into())
     }
+}
+
+/// Refuses labels and pointers whose faults no schema can see.
+fn check_reading(profile: &Profile) -> Result<()> {
+    let reading = Reading {
+        answer_pattern: None,
+        ..Reading::deserialize(&profile.arguments).map_err(Error::invalid)?
+    };
+    reading.reader().map(drop)
 }
 
 fn check_profile(strategies: &Strategies, profile: &Profile) -> Result<()> {

@@ -23,8 +23,7 @@ pub struct RouterRequest {
     /// stopping.
     #[schema(default = "auto")]
     pub strategy: Option<String>,
-    /// A stronger model, used only when the result fails its verifiers or, with none, at most
-    /// half agree.
+    /// A stronger model, used only when the result `needs_review`.
     /// @model
     #[schema(min_length = 1, max_length = 256)]
     pub escalate_to: Option<String>,

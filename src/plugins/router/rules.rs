@@ -33,11 +33,7 @@ pub fn add_lessons<T: From<String>>(
 
 /// Whether a stronger model is worth paying. A verifier's outage is no reason for that.
 pub fn is_doubtful(outcome: &Outcome) -> bool {
-    match outcome.verified {
-        Some(verified) => !verified,
-        None if outcome.unchecked => false,
-        None => outcome.agreement.is_some_and(|agreement| agreement <= 0.5),
-    }
+    outcome.needs_review && !outcome.unchecked
 }
 
 /// The stronger model's result, unless it lost the answer, with the candidates and warnings of
@@ -55,10 +51,11 @@ pub fn escalated(
         }
     }
     let stop = stronger.outcome.stop;
-    let has_lost_answer = stronger.outcome.verified != Some(true)
-        && stronger.outcome.answer.is_none()
-        && first.outcome.answer.is_some();
-    let best = if has_lost_answer { first } else { stronger };
+    let best = if has_lost_answer(&first.outcome, &stronger.outcome) {
+        first
+    } else {
+        stronger
+    };
     OutcomeWithLesson {
         outcome: Outcome {
             candidates,
@@ -68,6 +65,15 @@ pub fn escalated(
         },
         lesson: best.lesson,
     }
+}
+
+fn has_lost_answer(first: &Outcome, stronger: &Outcome) -> bool {
+    // Code and sentences have no `answer`, but samples back them.
+    let is_backed = |outcome: &Outcome| outcome.answer.is_some() || outcome.support > Some(0.0);
+    if stronger.verified == Some(true) || is_backed(stronger) {
+        return false;
+    }
+    first.answer.is_some() || (is_backed(first) && stronger.support.is_some())
 }
 
 /// Only a recovery that real verifiers confirmed teaches anything.

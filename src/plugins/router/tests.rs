@@ -193,6 +193,25 @@ async fn an_agent_that_never_answers_ends_with_a_tool_s_answer() {
 }
 
 #[tokio::test(start_paused = true)]
+async fn an_agent_that_repeats_a_doubtful_answer_keeps_its_support() {
+    for (last_turn, support, needs_review) in [
+        (Line::from("The answer is 38."), json!(0.5), true),
+        (Line::calling(&[VOTE]), json!(0.5), true),
+        (Line::from("The answer is 7."), json!(null), false),
+    ] {
+        let rig = Rig::new(Scripted::saying([
+            Line::calling(&[VOTE]),
+            "38".into(),
+            "50".into(),
+            last_turn,
+        ]));
+        let output = rig.output(AGENT, json!({"prompt": "?"})).await;
+        assert_eq!(output["support"], support, "{output}");
+        assert_eq!(output["needs_review"], needs_review);
+    }
+}
+
+#[tokio::test(start_paused = true)]
 async fn an_answer_that_mentions_a_tool_is_no_call() {
     for answer in [
         r#"I used "bon__best_of_n". The answer is 50."#,
@@ -279,5 +298,22 @@ async fn the_agent_s_tools_run_on_the_caller_s_model_and_privacy_fields() {
     for asked in rig.model.asked() {
         assert_eq!(&*asked.call.model, "chosen");
         assert_eq!(json!(asked.call.chat.extra.fields), json!({"store": false}));
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_result_that_needs_review_is_escalated_and_code_is_not_taken_for_a_lost_answer() {
+    let query = "SELECT 1 FROM trips";
+    for (replies, text) in [(["7", "I cannot tell."], query), (["7", "7"], "7")] {
+        let rig = Rig::new(Scripted::new(move |asked| match &*asked.call.model {
+            "wise" => query,
+            _ => replies[asked.index % 2],
+        }));
+        let input = json!({"prompt": "?", "strategy": "bon", "escalate_to": "wise"});
+        let output = rig.output("router/solve", input).await;
+        assert_eq!(
+            (&output["text"], &output["support"]),
+            (&json!(text), &json!(1.0))
+        );
     }
 }

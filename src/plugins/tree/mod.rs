@@ -91,7 +91,7 @@ impl Strategy for TreeSearch {
         }
 
         let samples = finish(cx, job, &lines).await?;
-        let mut tally = Tally::default();
+        let mut tally = Tally::new(job, Select::Auto);
         for sample in &samples {
             tally.add(cx, sample).await?;
         }
@@ -101,7 +101,7 @@ impl Strategy for TreeSearch {
         } else {
             Stop::Completed
         };
-        Ok(decide(cx, job, samples, &tally, Select::Auto, stop).await)
+        decide(cx, job, samples, tally, stop).await
     }
 }
 

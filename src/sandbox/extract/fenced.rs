@@ -64,6 +64,27 @@ impl<'a> Fence<'a> {
     }
 }
 
+/// The offset of the first fence, if it names no language. It may end a line of code.
+pub fn first_bare_fence(markdown: &str) -> Option<usize> {
+    let mut line_start = 0;
+    let mut in_string = false;
+    for line in markdown.split_inclusive('\n') {
+        if !in_string {
+            if let Some(fence) = Fence::parse(line) {
+                let is_bare = fence.language.is_empty() && fence.marks == "```";
+                return is_bare.then_some(line_start + fence.indent);
+            }
+            let code = line.trim_end().strip_suffix("```");
+            if let Some(code) = code.filter(|code| !code.contains('`')) {
+                return Some(line_start + code.len());
+            }
+        }
+        in_string ^= toggles_string(line);
+        line_start += line.len();
+    }
+    None
+}
+
 pub fn fenced_blocks(markdown: &str) -> Vec<Block> {
     let mut blocks = Vec::new();
     let mut lines = markdown.lines();

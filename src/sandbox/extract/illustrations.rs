@@ -4,7 +4,7 @@
 use std::collections::HashSet;
 
 use super::fenced::Block;
-use super::syntax::{dedent, definitions, indent, toggles_string};
+use super::syntax::{dedent, definitions, indent, is_function_body, toggles_string};
 
 /// A line that starts with one of these words introduces an illustration.
 const LABELS: [&str; 5] = ["wrong", "incorrect", "bad", "buggy", "usage"];
@@ -31,7 +31,7 @@ const CORRECTION_STEMS: [&str; 6] = ["fix", "correct", "right", "instead", "avoi
 /// The code of each block, in the order of the reply.
 #[derive(Default)]
 pub struct SortedBlocks {
-    /// The blocks that redefine a name only to illustrate it.
+    /// The blocks that redefine a name or a bare body only to illustrate it.
     pub illustrations: Vec<String>,
     pub others: Vec<String>,
 }
@@ -39,9 +39,11 @@ pub struct SortedBlocks {
 pub fn separate_illustrations(blocks: Vec<Block>) -> SortedBlocks {
     let mut sorted = SortedBlocks::default();
     let mut defined = HashSet::new();
+    let mut has_body = false;
     for block in blocks {
         let code = without_stubs(&dedent(&block.text), &defined);
-        let is_illustration = redefines(&code, &defined)
+        let is_body = is_function_body(&code);
+        let is_illustration = (redefines(&code, &defined) || (is_body && has_body))
             && (introduces_illustration(&block.introduction)
                 || opening_comment(&code).is_some_and(introduces_illustration));
         if is_illustration {
@@ -49,6 +51,7 @@ pub fn separate_illustrations(blocks: Vec<Block>) -> SortedBlocks {
         } else {
             defined.extend(definitions(&code).map(String::from));
             defined.extend(assigned_names(&code).map(String::from));
+            has_body |= is_body;
             sorted.others.push(code);
         }
     }

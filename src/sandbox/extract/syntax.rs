@@ -31,6 +31,28 @@ pub fn definitions(block: &str) -> impl Iterator<Item = &str> {
     block.lines().filter_map(defined_name)
 }
 
+/// Whether a block returns from a function that it does not define.
+pub fn is_function_body(block: &str) -> bool {
+    let mut own_function_indent = None;
+    let mut in_string = false;
+    for line in block.lines() {
+        let is_code = !in_string && !is_blank_or_comment(line);
+        in_string ^= toggles_string(line);
+        let statement = line.trim_start();
+        let is_inside = own_function_indent.is_some_and(|outer| indent(line) > outer);
+        // A signature of several lines ends with a bracket at the margin.
+        if !is_code || is_inside || statement.starts_with(')') {
+            continue;
+        }
+        own_function_indent = defined_name(statement).map(|_| indent(line));
+        let first_word = statement.split(|c| !is_name_part(c)).next();
+        if matches!(first_word, Some("return" | "yield")) {
+            return true;
+        }
+    }
+    false
+}
+
 fn defined_name(line: &str) -> Option<&str> {
     let rest = ["def ", "async def ", "class "]
         .iter()

@@ -14,7 +14,7 @@ pub fn unfenced_code(reply: &str) -> String {
     let tagged = CODE_TAGS
         .into_iter()
         .find_map(|(open, close)| between_tags(reply, open, close));
-    without_prose(&dedent(tagged.unwrap_or(reply)))
+    dedent(&without_prose(&dedent(tagged.unwrap_or(reply))))
 }
 
 /// The code after an opening tag that starts a line.

@@ -27,13 +27,14 @@ use confine::Confinement;
 use interpreter::Interpreter;
 use watch::{Exit, Watcher};
 
-/// Installs the four modules of the runner from the first fields of standard input, then starts
+/// Installs the five modules of the runner from the first fields of standard input, then starts
 /// the last.
 const BOOTSTRAP: &str = include_str!("../python/bootstrap.py");
-const MODULES: [&str; 4] = [
+const MODULES: [&str; 5] = [
     include_str!("../python/ledger.py"),
     include_str!("../python/rewrite.py"),
     include_str!("../python/frameworks.py"),
+    include_str!("../python/reply.py"),
     include_str!("../python/runner.py"),
 ];
 /// The runner stops itself at the time limit, so that it can say where the code was. The child is
@@ -72,7 +73,8 @@ impl Jail {
         timeout: Duration,
         abandoned: &CancellationToken,
     ) -> Result<TestReport, SandboxError> {
-        if tests.contains('\0') || code.blocks.iter().any(|block| block.contains('\0')) {
+        let mut sources = code.blocks.iter().chain([&code.starter]);
+        if tests.contains('\0') || sources.any(|source| source.contains('\0')) {
             return Ok(TestReport::failure(
                 "SyntaxError: Python source cannot hold a NUL character.",
             ));
@@ -92,7 +94,7 @@ impl Jail {
         let packages = self.interpreter.packages.join("\n");
         let solution = code.solution.to_string();
         let mut fields = MODULES.to_vec();
-        fields.extend([token, &seconds, &packages, tests, &solution]);
+        fields.extend([token, &seconds, &packages, tests, &code.starter, &solution]);
         fields.extend(code.blocks.iter().map(String::as_str));
         fields.join("\0")
     }

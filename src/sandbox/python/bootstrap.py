@@ -1,11 +1,11 @@
-"""Loads the runner from standard input, whose fields are separated by NUL: four modules, then the job."""
+"""Loads the runner from standard input, whose fields are separated by NUL: five modules, then the job."""
 
 import sys
 
 
 def start() -> None:
     fields = sys.stdin.buffer.read().decode().split("\0")
-    names = ["ledger", "rewrite", "frameworks", "runner"]
+    names = ["ledger", "rewrite", "frameworks", "reply", "runner"]
     for name in names:
         module = sys.modules[name] = type(sys)(name)
         exec(compile(fields.pop(0), "<runner>", "exec"), vars(module))  # noqa: S102

@@ -92,6 +92,8 @@ class Ledger:
         self.sources: dict[str, list[str]] = {}
         self.checks: list[Check] = []
         self.faults: list[str] = []
+        # The first error after a definition. It fails nothing, but may explain a failure.
+        self.forgiven: list[str] = []
         # The names of the tests' functions that have run, and for a test method, its class and name.
         self.entered: set[object] = set()
         self.raising_lines: set[int] = set()
@@ -130,6 +132,10 @@ class Ledger:
         if len(self.faults) < SHOWN_FAILURES:
             self.note(self.explain(error))
         self.call = None
+
+    def forgive(self, error: BaseException) -> None:
+        if not self.forgiven and not isinstance(error, (EOFError, SystemExit)):
+            self.forgiven.append(f"Before the tests: {self.explain(error)}")
 
     def note(self, fault: str) -> None:
         if fault not in self.faults:
@@ -185,7 +191,7 @@ class Ledger:
             return "All tests passed."
         passed = sum(check.passes > 0 and not check.failures for check in self.checks)
         count = [f"{passed} of {len(self.checks)} checks passed."] if len(self.checks) > 1 else []
-        return "\n".join(count + self.faults)
+        return "\n".join(count + self.faults + self.forgiven)
 
 
 def frames_of(trace: TracebackType | None) -> list[tuple[str, int]]:

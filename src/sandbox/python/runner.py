@@ -18,9 +18,11 @@ from collections.abc import Callable
 from types import CoroutineType, FrameType, GeneratorType, ModuleType
 
 import frameworks
+import reply
 import rewrite
 from ledger import TESTS, Check, Ledger, shorten
 
+STARTER = "<starter>"
 NOTHING_RAN = "No check ran: the tests must call the code and assert something about it."
 
 
@@ -40,22 +42,39 @@ class Run:
     def execute(self, statements: list[ast.stmt], file: str) -> None:
         exec(compile(ast.Module(statements, []), file, "exec", dont_inherit=True), self.names)
 
-    def load_reply(self, blocks: tuple[str, ...], solution: int, tests: ast.Module) -> None:
+    def load_reply(self, starter: str, blocks: tuple[str, ...], solution: int, tests: ast.Module) -> None:
         files = [f"<reply {index}>" for index in range(len(blocks))]
         self.ledger.sources = {file: block.split("\n") for file, block in zip(files, blocks)}
+        source, file = blocks[solution], files[solution]
+        if start := reply.parse_starter(starter):
+            self.execute(start.body, STARTER)
+            source = reply.completed(starter, start, source)
+        self.ledger.sources[file] = source.split("\n")
         try:
-            tree = ast.parse(blocks[solution])
-            code = compile(tree, files[solution], "exec", dont_inherit=True)
+            tree = reply.parse(source, file)
         except SyntaxError as error:
-            place = self.ledger.place([(files[solution], error.lineno or 0)])
+            place = self.ledger.place([(file, error.lineno or 0)])
             raise Unusable(f"{type(error).__name__}: {shorten(error.msg)}{place}") from None
         self.entry_point = rewrite.entry_point(tree, tests)
         defined = {node.name for node in tree.body if isinstance(node, rewrite.DEFINITIONS)}
         for index, block in enumerate(blocks):
             if index == solution:
-                exec(code, self.names)
+                self.load_solution(tree, file)
             else:
                 self.borrow(block, files[index], defined)
+
+    def load_solution(self, tree: ast.Module, file: str) -> None:
+        """What follows a definition may be a demonstration, so it may fail: the tests find whatever that broke."""
+        required, optional = reply.split_after_first_definition(tree)
+        self.execute(required, file)
+        futures = [node for node in required if isinstance(node, ast.ImportFrom) and node.module == "__future__"]
+        for statement in optional:
+            try:
+                self.execute([*futures, statement], file)
+            except (Exception, SystemExit) as error:
+                if not reply.is_forgivable(error, statement, self.names, file):
+                    raise
+                self.ledger.forgive(error)
 
     def borrow(self, block: str, file: str, defined: set[str]) -> None:
         """A draft or an example may be broken without harm: whatever the solution lacks, the tests will find."""
@@ -163,14 +182,11 @@ def call_hook(owner: object, name: str, subject: object) -> None:
 
 def parse_tests(source: str) -> ast.Module:
     try:
-        tree = ast.parse(source)
-        # Some faults, such as a `return` outside a function, are found only by the compiler.
-        compile(tree, TESTS, "exec", dont_inherit=True)
+        return reply.compiled(source, TESTS)
     except SyntaxError as error:
         raise Unusable(f"The tests are not valid Python: {shorten(error.msg)}, on line {error.lineno}.") from None
     except (RecursionError, MemoryError):
         raise Unusable("The tests are not valid Python: they are nested too deeply.") from None
-    return tree
 
 
 def finish(result: object) -> None:
@@ -196,7 +212,7 @@ def isolate(packages: str) -> None:
     vars(builtins).update(exit=sys.exit, quit=sys.exit)
 
 
-def main(token: str, seconds: str, packages: str, tests: str, solution: str, *blocks: str) -> None:
+def main(token: str, seconds: str, packages: str, tests: str, starter: str, solution: str, *blocks: str) -> None:
     server = os.dup(1)
     isolate(packages)
     run = Run()
@@ -222,7 +238,7 @@ def main(token: str, seconds: str, packages: str, tests: str, solution: str, *bl
         tree = parse_tests(tests)
         # With no reply, the server asks only whether the tests parse.
         if blocks:
-            run.load_reply(blocks, int(solution), tree)
+            run.load_reply(starter, blocks, int(solution), tree)
             run.run_tests(tree, tests)
     except Unusable as reason:
         ledger.note(str(reason))

@@ -200,7 +200,7 @@ async fn memory_used_up_in_small_pieces_is_still_reported() {
     });
     let reply = "def f():\n    x = []\n    while True: x.append(str(len(x)))";
     for tests in ["assert f()", "f()"] {
-        let report = sandbox.run_tests(reply, tests).await.unwrap();
+        let report = sandbox.run_tests("", reply, tests).await.unwrap();
         assert!(report.feedback.contains("MemoryError"), "{report:?}");
     }
 }
@@ -213,10 +213,12 @@ async fn time_is_bounded_even_for_code_that_ignores_the_alarm() {
     });
     let (looping, deaf) = tokio::join!(
         sandbox.run_tests(
+            "",
             "def f(x):\n    while x: pass\n    return 1",
             "assert f(0)\nassert f(1)"
         ),
         sandbox.run_tests(
+            "",
             "import signal, time\nsignal.alarm(0)\ntime.sleep(600)",
             "assert True"
         ),
@@ -243,12 +245,12 @@ async fn a_child_holds_its_slot_until_it_is_dropped_and_then_leaves_nothing() {
     });
     let mark = uuid::Uuid::new_v4().to_string();
     let code = sleeper(&mark);
-    let mut first = Box::pin(sandbox.run_tests(&code, "assert True"));
+    let mut first = Box::pin(sandbox.run_tests("", &code, "assert True"));
     let Sleeper { scratch, process } = tokio::select! {
         report = &mut first => panic!("{report:?}"),
         found = eventually(|| find_sleeper(&std::env::temp_dir(), &mark)) => found,
     };
-    let mut second = Box::pin(sandbox.run_tests("x = 1", "assert x"));
+    let mut second = Box::pin(sandbox.run_tests("", "x = 1", "assert x"));
     assert!(
         tokio::time::timeout(Duration::from_millis(300), &mut second)
             .await

@@ -3,6 +3,7 @@
 //! The confinement is tried only on what a test has itself created.
 
 mod confinement;
+mod replies;
 mod verdicts;
 
 use std::sync::LazyLock;
@@ -20,7 +21,7 @@ fn settings() -> Settings {
 
 async fn run(reply: &str, tests: &str) -> TestReport {
     static SANDBOX: LazyLock<Sandbox> = LazyLock::new(|| Sandbox::new(settings()));
-    SANDBOX.run_tests(reply, tests).await.unwrap()
+    SANDBOX.run_tests("", reply, tests).await.unwrap()
 }
 
 async fn assert_passes(reply: &str, tests: &str) {
@@ -64,7 +65,7 @@ async fn without_python_tests_are_refused_with_the_cure() {
     ] {
         assert!(
             Sandbox::new(settings)
-                .run_tests("x = 1", "assert x")
+                .run_tests("", "x = 1", "assert x")
                 .await
                 .unwrap_err()
                 .to_string()
@@ -81,7 +82,7 @@ async fn a_limit_too_low_for_python_is_refused_and_blames_no_reply() {
     });
     assert!(
         sandbox
-            .run_tests("x = 1", "assert x")
+            .run_tests("", "x = 1", "assert x")
             .await
             .unwrap_err()
             .to_string()
@@ -122,13 +123,13 @@ async fn a_virtual_environment_lends_its_packages_and_not_its_project() {
     });
     assert!(
         sandbox
-            .run_tests("import installed", "assert installed.VALUE == 7")
+            .run_tests("", "import installed", "assert installed.VALUE == 7")
             .await
             .unwrap()
             .passed
     );
     let report = sandbox
-        .run_tests(&format!("open({secret:?})"), "assert True")
+        .run_tests("", &format!("open({secret:?})"), "assert True")
         .await
         .unwrap();
     assert!(report.feedback.contains("PermissionError"), "{report:?}");
