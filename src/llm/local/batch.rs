@@ -176,12 +176,16 @@ impl Batch<'_> {
                 }
                 Ok(Step::End(finish)) => self.running.remove(index).answer(finish),
                 // One request's schema can be at fault, so the others go on.
-                Err(cause) if self.running[index].is_stuck() => {
-                    self.running
-                        .remove(index)
-                        .fail(dead_end(&first_line(cause)));
+                Err(cause) => {
+                    let sequence = self.running.remove(index);
+                    let cause = first_line(cause);
+                    let error = if sequence.is_stuck() {
+                        dead_end(&cause)
+                    } else {
+                        failure(&cause)
+                    };
+                    sequence.fail(error);
                 }
-                Err(cause) => self.running.remove(index).fail(failure(&first_line(cause))),
             }
         }
         if tokens.is_empty() {
