@@ -26,4 +26,6 @@ pub use expected::Expected;
 pub use find::document::json_in;
 pub use find::reasoning::visible;
 pub use find::{negation::is_negated, refusal::declines};
+pub use language::is_unspaced;
 pub use reader::Reader;
+pub use text::sentence::starts_with_ignoring_case;

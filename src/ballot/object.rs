@@ -58,9 +58,7 @@ impl Object {
     /// Puts objects in an order that their spelling, key order and prose do not change.
     pub(super) fn sort_key(&self) -> Vec<(String, String)> {
         let mut values: Vec<_> = self
-            .leaves
-            .iter()
-            .filter(|leaf| !leaf.is_ignored && !leaf.is_prose)
+            .counted_leaves()
             .map(|leaf| (leaf.pointer.clone(), leaf.key.clone()))
             .collect();
         values.sort();
@@ -69,15 +67,18 @@ impl Object {
 
     /// The strings that count, as written, in an order that the order of keys does not change.
     pub(super) fn spelling(&self) -> Vec<(&str, &str)> {
-        let counted = self
-            .leaves
-            .iter()
-            .filter(|leaf| !leaf.is_ignored && !leaf.is_prose);
-        let mut strings: Vec<_> = counted
+        let mut strings: Vec<_> = self
+            .counted_leaves()
             .filter_map(|leaf| Some((leaf.pointer.as_str(), leaf.value.as_str()?)))
             .collect();
         strings.sort_unstable();
         strings
+    }
+
+    fn counted_leaves(&self) -> impl Iterator<Item = &Leaf> {
+        self.leaves
+            .iter()
+            .filter(|leaf| !leaf.is_ignored && !leaf.is_prose)
     }
 
     /// Whether its strings come to no more than a sentence or two.

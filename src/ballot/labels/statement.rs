@@ -6,6 +6,7 @@ use std::ops::Range;
 
 use super::token::tokens;
 use super::wording::is_joint;
+use crate::answer::starts_with_ignoring_case;
 
 const MAX_LOOK_BACK_BYTES: usize = 100;
 /// What may stand between a verb and its label, as in "is really about a refund".
@@ -84,8 +85,7 @@ pub fn last_correction(text: &str) -> Option<usize> {
             let sentence = &text[start..];
             let sentence = sentence.strip_prefix("No, ").unwrap_or(sentence);
             CORRECTIONS.iter().any(|words| {
-                let opening = sentence.get(..words.len());
-                opening.is_some_and(|opening| opening.eq_ignore_ascii_case(words))
+                starts_with_ignoring_case(sentence, words)
                     && !sentence[words.len()..].starts_with(char::is_alphabetic)
             })
         })

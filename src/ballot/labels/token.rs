@@ -6,6 +6,8 @@ use std::ops::Range;
 use unicode_normalization::UnicodeNormalization;
 use unicode_normalization::char::is_combining_mark;
 
+use crate::answer::is_unspaced;
+
 const SKIPPED: [char; 12] = ['\\', '_', '*', '`', '"', '\'', '’', '‘', '“', '”', '«', '»'];
 
 pub struct Token {
@@ -77,8 +79,7 @@ impl Tokens<'_> {
 
 /// Chinese and Japanese put no spaces between words, so each of their characters is a token.
 fn is_in_word(c: char) -> bool {
-    let is_unspaced = ('\u{3040}'..='\u{9fff}').contains(&c);
-    (c.is_alphanumeric() || is_combining_mark(c)) && !is_unspaced
+    (c.is_alphanumeric() || is_combining_mark(c)) && !is_unspaced(c)
 }
 
 fn folded(word: &str) -> String {

@@ -165,6 +165,17 @@ pub fn write_gguf(mut weights: Weights, tokenizer: &Path, template: &str, path: 
     weights.write_gguf(&mut file).unwrap();
 }
 
+fn as_gguf(tiny: &Tiny) -> PathBuf {
+    let path = tiny.root.path().join("tiny.gguf");
+    write_gguf(
+        weights(tiny),
+        &tiny.folder().join("tokenizer.json"),
+        TEMPLATE,
+        &path,
+    );
+    path
+}
+
 #[tokio::test]
 async fn a_lone_gguf_file_shards_and_a_template_file_all_give_the_same_reply() {
     let tiny = Tiny::new("granite");
@@ -175,13 +186,7 @@ async fn a_lone_gguf_file_shards_and_a_template_file_all_give_the_same_reply() {
         .unwrap()
         .text;
 
-    let path = tiny.root.path().join("tiny.gguf");
-    write_gguf(
-        weights(&tiny),
-        &tiny.folder().join("tokenizer.json"),
-        TEMPLATE,
-        &path,
-    );
+    let path = as_gguf(&tiny);
     let lone = || chat_model(offline(&tiny.cache()), path.display().to_string());
     assert_eq!(
         lone().generate(ask("Is 12 even?", 1)).await.unwrap().text,
@@ -212,13 +217,7 @@ async fn a_lone_gguf_file_shards_and_a_template_file_all_give_the_same_reply() {
 #[test]
 fn a_gguf_token_that_is_added_but_not_special_stays_in_a_reply() {
     let tiny = Tiny::new("llama");
-    let path = tiny.root.path().join("tiny.gguf");
-    write_gguf(
-        weights(&tiny),
-        &tiny.folder().join("tokenizer.json"),
-        TEMPLATE,
-        &path,
-    );
+    let path = as_gguf(&tiny);
     let mut content = Gguf::open(&path).unwrap().content;
     let tokenizer = Vocabulary::from_gguf(&mut content).unwrap().tokenizer;
     let encoded = tokenizer.encode("<|im_start|><tool_call>", false).unwrap();
