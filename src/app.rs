@@ -37,6 +37,7 @@ impl App {
             llm,
             verifiers,
             store,
+            max_samples: settings.ceilings.n as usize,
         };
 
         let mut registry = Registry::new(settings.ceilings);

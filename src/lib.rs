@@ -17,6 +17,7 @@ mod llm;
 mod mcp;
 mod memory;
 mod plugins;
+mod replacement;
 mod run;
 mod sandbox;
 mod services;
@@ -24,6 +25,7 @@ mod strategy;
 #[cfg(test)]
 mod testing;
 mod text;
+mod tuning;
 mod verify;
 
 pub use cli::main;

@@ -11,4 +11,6 @@ pub struct Services {
     pub llm: Llm,
     pub verifiers: VerifierFactory,
     pub store: Arc<Store>,
+    /// The operator's limit on the samples of one strategy.
+    pub max_samples: usize,
 }

@@ -154,7 +154,7 @@ async fn ping(app: &App, settings: &Settings, name: &str) -> Result<String> {
         .await?;
     let provider = model.provider_name();
     let elapsed_ms = cx.elapsed().as_millis();
-    let price = if model.has_price() {
+    let price = if model.price().is_some() {
         "price known"
     } else {
         "no price set"

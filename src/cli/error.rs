@@ -10,8 +10,9 @@ pub type CommandResult = Result<(), Box<dyn std::error::Error>>;
 pub enum CommandError {
     #[error("{0} of the checks failed")]
     ChecksFailed(usize),
-    #[error("--report {0} is a folder or an input: name a new file")]
-    ReportPathTaken(PathBuf),
+    /// Holds the flag and its value.
+    #[error("{0} {1} is a folder or an input: name a new file")]
+    PathTaken(&'static str, PathBuf),
     #[error("cannot write {path}: {cause}")]
     Unwritable {
         path: PathBuf,

@@ -1,10 +1,13 @@
 //! Parses the command line, loads the settings, starts the logs and runs one command.
 
+mod batch;
+mod console;
 mod doctor;
 mod error;
 mod eval;
 mod question_flags;
 mod serve;
+mod tune;
 
 use std::io::{IsTerminal, Write};
 use std::path::PathBuf;
@@ -42,6 +45,10 @@ enum Command {
     Mcp,
     /// Compare strategies on your own questions
     Eval(Box<eval::Arguments>),
+    /// Fit a cascade of models to your own questions, for the most accuracy within a cost
+    Tune(Box<tune::Arguments>),
+    /// Answer every row of a file
+    Batch(Box<batch::Arguments>),
     /// Print the OpenAPI document
     Openapi,
 }
@@ -85,6 +92,8 @@ async fn run_command(command: Command, settings: Settings) -> CommandResult {
         Command::Doctor => doctor::run(&settings).await,
         Command::Mcp => serve_mcp(&settings).await,
         Command::Eval(arguments) => eval::run(settings, *arguments).await,
+        Command::Tune(arguments) => tune::run(settings, *arguments).await,
+        Command::Batch(arguments) => batch::run(settings, *arguments).await,
         Command::Openapi => print_openapi(&settings),
     }
 }

@@ -7,7 +7,7 @@ use secrecy::SecretString;
 use serde::Deserialize;
 
 use super::error::{ConfigError, Result};
-use super::text_file;
+use super::text_file::TextFile;
 use super::value::{Count, Setting, parse_key};
 use super::variables::Variables;
 use crate::llm::{LimitField, ModelSettings};
@@ -134,7 +134,7 @@ impl MissingKeyVariable {
 
 impl SettingsFile {
     pub fn read(path: &Path) -> Result<Self> {
-        let text = repair_syntax(&text_file::read(path)?);
+        let text = repair_syntax(&TextFile::read(path)?.text);
         // The errors are worded here because the parser's own quote the line, which may hold a key.
         let document =
             toml::Deserializer::parse(&text).map_err(|error| ConfigError::TomlSyntax {
@@ -196,7 +196,7 @@ impl SettingsFile {
 ///
 /// Text after a plain quote is left alone. So is a file with multi-line strings, where a line by
 /// itself does not show what is syntax.
-fn repair_syntax(text: &str) -> String {
+pub fn repair_syntax(text: &str) -> String {
     let has_multiline_strings = text.contains("\"\"\"") || text.contains("'''");
     if has_multiline_strings || toml::Deserializer::parse(text).is_ok() {
         return text.into();

@@ -7,6 +7,7 @@ mod dotenv;
 mod error;
 mod file;
 mod models;
+mod profiles;
 mod providers;
 mod sandbox;
 mod server;
@@ -18,6 +19,7 @@ mod value;
 mod variables;
 mod webhooks;
 
-pub use self::settings::{Flags, LogFormat, Logs, Settings};
+pub use self::profiles::{ProfileFile, profile_table};
+pub use self::settings::{DEFAULT_FILE, Flags, LogFormat, Logs, Settings};
 #[cfg(test)]
 pub use self::variables::Variables;

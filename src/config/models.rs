@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use super::error::{ConfigError, Result};
 use super::file::SettingsFile;
 use super::providers::{self, Providers};
-use super::text_file;
+use super::text_file::TextFile;
 use super::value::{Setting, is_valid_amount, parse_key};
 use super::variables::Variables;
 use crate::llm::{self, Auth, DefaultProvider, HubSettings, LOCAL, ModelSettings};
@@ -111,7 +111,7 @@ fn saved_hub_token(vars: &Variables) -> Option<String> {
     if is_hub_flag_on(vars, "HF_HUB_DISABLE_IMPLICIT_TOKEN") {
         return None;
     }
-    let text = text_file::read(&vars.hub_token_file()).ok()?;
+    let text = TextFile::read(&vars.hub_token_file()).ok()?.text;
     parse_key(text.trim())
         .ok()
         .filter(|token| !token.is_empty())

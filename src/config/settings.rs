@@ -15,7 +15,7 @@ use crate::run::Budget;
 use crate::verify::Webhook;
 use crate::{http, llm, plugins};
 
-const DEFAULT_FILE: &str = "thinktwice.toml";
+pub const DEFAULT_FILE: &str = "thinktwice.toml";
 const DEFAULT_MAX_RUNS: usize = 4096;
 const DEFAULT_MAX_CALLS: u64 = 1000;
 const DEFAULT_TIMEOUT_MS: u64 = 300_000;

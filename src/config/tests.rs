@@ -284,7 +284,8 @@ fn the_documented_file_loads() {
             .llm()
             .named("strong")
             .unwrap()
-            .has_price()
+            .price()
+            .is_some()
     );
 }
 

@@ -3,9 +3,10 @@
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 
+use super::dotenv;
 use super::error::{Cause, ConfigError, Result};
+use super::text_file::TextFile;
 use super::value::{Count, Setting};
-use super::{dotenv, text_file};
 
 const DOTENV: &str = ".env";
 const PREFIX: &str = "THINKTWICE_";
@@ -175,7 +176,7 @@ fn read_dotenv(folder: &Path) -> Result<HashMap<String, String>> {
     if !path.is_file() {
         return Ok(HashMap::new());
     }
-    let text = text_file::read(&path)?;
+    let text = TextFile::read(&path)?.text;
     let variables = dotenv::parse(&text).map_err(|cause| ConfigError::invalid(DOTENV, cause))?;
     if let Some(name) = variables.keys().find(|name| is_unknown(name)) {
         return Err(ConfigError::invalid(DOTENV, UnknownVariable(name.clone())));

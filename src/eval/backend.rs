@@ -1,24 +1,24 @@
-//! The backend that stands in for every model during an evaluation.
+//! The backend that stands in for every model while a command runs on a question file.
 //!
 //! A cached sample is served again with its first usage, so each strategy is charged what it would
-//! have spent alone. Any other call goes to the real model, under the evaluation's total budget.
+//! have spent alone. Any other call goes to the real model, under the command's total budget.
 
 use std::collections::{HashMap, HashSet};
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::sync::{Arc, Mutex, OnceLock};
 
 use futures_util::future::BoxFuture;
 use tokio::time::Instant;
 
-use super::cache::{CacheView, Origin, SampleKey, lock};
-use super::record::Record;
-use super::sample::Sample;
+use super::cache::{SampleKey, lock};
+use super::view::{CacheView, Origin};
 use crate::llm::{Backend, Call, Completion, Fault, Llm, Wanted};
 use crate::run::{Ctx, Error, ErrorKind, Result};
 
 pub struct CachingBackend {
     /// None under replay.
     upstream: Option<Upstream>,
-    record: Mutex<Option<Record>>,
+    failure_threshold: AtomicUsize,
     /// The view of each run in progress. The key is the run's id, since two questions may have the
     /// same text.
     views: Mutex<HashMap<String, Arc<CacheView>>>,
@@ -33,17 +33,14 @@ pub struct Upstream {
     total: Ctx,
     /// The numbers of the questions whose calls have failed since the last reply.
     failing_questions: Mutex<HashSet<usize>>,
-    /// How many failing questions mean that the provider is down.
-    failure_threshold: usize,
 }
 
 impl Upstream {
-    pub fn new(llm: Llm, total: Ctx, failure_threshold: usize) -> Self {
+    pub fn new(llm: Llm, total: Ctx) -> Self {
         Self {
             llm,
             total,
             failing_questions: Mutex::default(),
-            failure_threshold,
         }
     }
 
@@ -61,7 +58,7 @@ impl CachingBackend {
     pub fn new(upstream: Option<Upstream>) -> Self {
         Self {
             upstream,
-            record: Mutex::default(),
+            failure_threshold: usize::MAX.into(),
             views: Mutex::default(),
             halt: OnceLock::new(),
         }
@@ -71,15 +68,9 @@ impl CachingBackend {
         self.upstream.is_none()
     }
 
-    pub fn start_recording(&self, record: Record) {
-        *lock(&self.record) = Some(record);
-    }
-
-    pub fn finish_recording(&self) -> Result<()> {
-        match lock(&self.record).take() {
-            Some(record) => record.close(),
-            None => Ok(()),
-        }
+    /// Sets how many failing questions mean that the provider is down.
+    pub fn set_failure_threshold(&self, questions: usize) {
+        self.failure_threshold.store(questions, Relaxed);
     }
 
     /// Fails once the evaluation cannot go on.
@@ -125,11 +116,11 @@ impl CachingBackend {
             return self.draw_sample(call, &view, key).await;
         };
         let sample = cached?;
-        view.log_served(call, &key, &sample, Origin::Cache);
+        view.log_served(call, &sample, Origin::Cache);
         Ok(sample.into_completion())
     }
 
-    /// Gets a new sample from the real model, caches it, and records it if it is the baseline's.
+    /// Gets a new sample from the real model, caches it and stores it.
     async fn draw_sample(
         &self,
         call: &Call,
@@ -146,8 +137,9 @@ impl CachingBackend {
                 return Err(error);
             }
         };
-        let sample = Sample::new(&reply, started.elapsed().as_millis() as u64);
-        view.log_served(call, &key, &sample, Origin::Provider);
+        let elapsed_ms = started.elapsed().as_millis() as u64;
+        let sample = view.cache.sample_of(&reply, elapsed_ms).await?;
+        view.log_served(call, &sample, Origin::Provider);
 
         let is_cut_off_by_budget = reply.is_cut_off()
             && self
@@ -159,20 +151,15 @@ impl CachingBackend {
             call.cx
                 .warn("The total budget's limit for one call cut a reply off: set --max-tokens.");
             view.log_denied_call();
-        } else if view.cache.is_baseline(&key) {
-            self.record_sample(view.cache.question_number, key.index, &sample);
-        }
-        view.cache.insert(key, sample);
-        Ok(reply)
-    }
-
-    /// Halts the evaluation if the record cannot be written.
-    fn record_sample(&self, question_number: usize, index: usize, sample: &Sample) {
-        if let Some(record) = lock(&self.record).as_mut()
-            && let Err(error) = record.append(question_number, index, sample)
+        } else if let Some(store) = &view.cache.store
+            // A sample keeps only text, so a tool call would come back empty.
+            && reply.tool_calls.is_empty()
+            && let Err(error) = store.save(&key, &sample).await
         {
             self.halt_with(error);
         }
+        view.cache.insert(key, sample);
+        Ok(reply)
     }
 
     /// Halts the evaluation if the total budget is spent or the provider seems to be down.
@@ -200,7 +187,8 @@ impl CachingBackend {
             Ok(_) => failing_questions.clear(),
             Err(error) => {
                 failing_questions.insert(view.cache.question_number);
-                let is_provider_down = failing_questions.len() >= upstream.failure_threshold;
+                let is_provider_down =
+                    failing_questions.len() >= self.failure_threshold.load(Relaxed);
                 if error.kind == ErrorKind::BudgetExhausted || is_provider_down {
                     self.halt_with(error.clone());
                     view.log_denied_call();
@@ -210,8 +198,8 @@ impl CachingBackend {
         result
     }
 
-    /// Only the first cause is kept.
-    fn halt_with(&self, cause: Error) {
+    /// Lets the calls in flight end, and denies any more. Only the first cause is kept.
+    pub fn halt_with(&self, cause: Error) {
         self.halt.get_or_init(|| cause);
     }
 }

@@ -2,59 +2,128 @@
 //! paid for once. The strategies of a question run one after another.
 
 use std::collections::HashMap;
-use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+
+use futures_util::future::BoxFuture;
 
 use super::question::Question;
 use super::sample::Sample;
-use crate::llm::{Call, Message};
+use crate::ballot::BallotReader;
+use crate::llm::{Call, Completion, Message};
 use crate::run::{Error, Result};
+use crate::strategy::{answer_logprob, read};
 
 /// Says which sample a call asks for. Calls with the same key get the same reply.
 #[derive(Clone, PartialEq, Eq, Hash)]
 pub struct SampleKey {
-    model: Arc<str>,
-    /// The contender's own sampling arguments. It is empty for the baseline.
-    sampling_key: Arc<str>,
-    /// The sample's position in launch order.
+    pub model: Arc<str>,
+    /// The contender's own sampling arguments. It is empty for one that draws as the command line
+    /// says.
+    pub sampling_key: Arc<str>,
+    /// The sample's position among those of its model, in launch order.
     pub index: usize,
+}
+
+/// Keeps a question's new samples as they arrive, so that an interruption loses none.
+pub trait SampleStore: Send + Sync {
+    fn save<'a>(&'a self, key: &'a SampleKey, sample: &'a Sample) -> BoxFuture<'a, Result<()>>;
+}
+
+/// The model of the strategies that name none.
+#[derive(Clone)]
+pub struct DefaultModel {
+    pub name: Arc<str>,
+    /// The name on its recorded samples. With none, it has those of every model, in the file's order.
+    pub recorded_as: Option<String>,
+}
+
+impl DefaultModel {
+    pub fn name_in_record<'a>(&'a self, model: &'a str) -> &'a str {
+        let own = self.recorded_as.as_deref().filter(|_| *self.name == *model);
+        own.unwrap_or(model)
+    }
+
+    /// The question's recorded samples of `model`, in order, with None where a call failed.
+    pub fn samples_of<'a>(
+        &'a self,
+        model: &'a str,
+        question: &'a Question,
+    ) -> impl Iterator<Item = Option<&'a Sample>> {
+        let slots = question.samples.iter();
+        let own = slots.filter(move |it| self.owners_of(it.model.as_deref()).any(|it| it == model));
+        own.map(|slot| slot.sample.as_ref())
+    }
+
+    /// The models to which a recorded sample with this name on it belongs.
+    fn owners_of<'a>(&'a self, name: Option<&'a str>) -> impl Iterator<Item = &'a str> {
+        let recorded_as = self.recorded_as.as_deref();
+        let is_own = name.is_none() || recorded_as.is_none() || name == recorded_as;
+        let other = name.filter(|name| **name != *self.name);
+        is_own.then_some(&*self.name).into_iter().chain(other)
+    }
 }
 
 pub struct SampleCache {
     pub question_number: usize,
     /// The texts of the question's messages, without its instructions.
     turns: Vec<String>,
-    default_model: Arc<str>,
+    /// Finds the answer whose log-probability a sample keeps.
+    reader: BallotReader,
+    pub store: Option<Box<dyn SampleStore>>,
     samples: Mutex<HashMap<SampleKey, Sample>>,
     /// The samples that the provider failed to give. They fail alike for every strategy, and are
     /// never recorded.
     failures: Mutex<HashMap<SampleKey, Error>>,
 }
 
-impl SampleCache {
-    /// Starts with the question's recorded samples, which it moves out of the question.
-    pub fn new(default_model: Arc<str>, question: &mut Question) -> Self {
-        let mut samples = HashMap::new();
-        for (index, sample) in std::mem::take(&mut question.samples)
-            .into_iter()
-            .enumerate()
-        {
-            if let Some(sample) = sample {
-                let key = SampleKey {
-                    model: default_model.clone(),
-                    sampling_key: Arc::default(),
-                    index,
-                };
-                samples.insert(key, sample);
-            }
+impl SampleKey {
+    /// For a sample that is drawn as the command line says.
+    pub fn plain(model: &str, index: usize) -> Self {
+        Self {
+            model: model.into(),
+            sampling_key: Arc::default(),
+            index,
         }
+    }
+}
+
+impl SampleCache {
+    pub fn new(
+        question: &Question,
+        reader: &BallotReader,
+        store: Option<Box<dyn SampleStore>>,
+    ) -> Self {
         Self {
             question_number: question.number,
             turns: question.prompt.turns(),
-            default_model,
-            samples: Mutex::new(samples),
+            reader: reader.clone(),
+            store,
+            samples: Mutex::default(),
             failures: Mutex::default(),
         }
+    }
+
+    /// Moves the question's recorded samples here.
+    pub fn take_recorded(&self, question: &mut Question, default_model: &DefaultModel) {
+        let mut counts: HashMap<&str, usize> = HashMap::new();
+        for slot in &std::mem::take(&mut question.samples) {
+            for model in default_model.owners_of(slot.model.as_deref()) {
+                let index = counts.entry(model).or_default();
+                if let Some(sample) = &slot.sample {
+                    self.insert(SampleKey::plain(model, *index), sample.clone());
+                }
+                *index += 1;
+            }
+        }
+    }
+
+    /// What is kept of a reply.
+    pub async fn sample_of(&self, reply: &Completion, elapsed_ms: u64) -> Result<Sample> {
+        let mut sample = Sample::new(reply, elapsed_ms);
+        if reply.logprobs.is_some() {
+            sample.details.logprob = answer_logprob(reply, &read(&self.reader, reply).await?);
+        }
+        Ok(sample)
     }
 
     /// Returns the sample, or the provider's failure to give it. None means that nobody has asked.
@@ -65,6 +134,15 @@ impl SampleCache {
         lock(&self.failures).get(key).cloned().map(Err)
     }
 
+    /// Whether the call is for a first attempt at the question. The reply of a judge, a critic or a
+    /// later attempt depends on earlier ones, so it cannot be shared.
+    pub fn is_first_attempt(&self, call: &Call) -> bool {
+        let messages = call.chat.prompt.messages();
+        let turns = messages.iter().filter(|message| !message.is_instruction());
+        let question = self.turns.iter().map(String::as_str);
+        call.chat.candidate.is_some() && turns.map(Message::text).eq(question)
+    }
+
     pub fn insert(&self, key: SampleKey, sample: Sample) {
         lock(&self.samples).insert(key, sample);
     }
@@ -73,136 +151,19 @@ impl SampleCache {
         lock(&self.failures).insert(key, error);
     }
 
-    /// Whether this sample is drawn just as the command line says.
-    pub fn is_baseline(&self, key: &SampleKey) -> bool {
-        key.model == self.default_model && key.sampling_key.is_empty()
-    }
-
-    /// Returns the indexes of the baseline's samples in order, failed ones included.
-    pub fn baseline_indexes(&self) -> Vec<usize> {
+    /// Returns the indexes of a model's plain samples in order, failed ones included.
+    pub fn plain_indexes(&self, model: &str) -> Vec<usize> {
         let samples = lock(&self.samples);
         let failures = lock(&self.failures);
         let mut indexes: Vec<usize> = samples
             .keys()
             .chain(failures.keys())
-            .filter(|key| self.is_baseline(key))
+            .filter(|key| *key.model == *model && key.sampling_key.is_empty())
             .map(|key| key.index)
             .collect();
         indexes.sort_unstable();
         indexes
     }
-}
-
-/// One run's view of a question's cache, with a log of what that run was served.
-pub struct CacheView {
-    pub cache: Arc<SampleCache>,
-    sampling_key: Arc<str>,
-    /// The index of the sample that the run takes as its first.
-    first_index: usize,
-    served: Mutex<Vec<ServedSample>>,
-    was_denied_a_call: AtomicBool,
-    was_denied_a_judge: AtomicBool,
-}
-
-#[derive(Clone, Copy, PartialEq)]
-pub enum Origin {
-    Cache,
-    Provider,
-}
-
-struct ServedSample {
-    index: usize,
-    /// How many samples the strategy launched together with this one, itself included.
-    wave_size: usize,
-    elapsed_ms: Option<u64>,
-    origin: Origin,
-}
-
-impl CacheView {
-    pub fn new(cache: Arc<SampleCache>, sampling_key: Arc<str>, first_index: usize) -> Self {
-        Self {
-            cache,
-            sampling_key,
-            first_index,
-            served: Mutex::default(),
-            was_denied_a_call: AtomicBool::new(false),
-            was_denied_a_judge: AtomicBool::new(false),
-        }
-    }
-
-    /// Returns None for the call of a judge, a critic or a later attempt. Such a reply depends on
-    /// earlier ones, so it cannot be shared.
-    pub fn key_for(&self, call: &Call) -> Option<SampleKey> {
-        let messages = call.chat.prompt.messages();
-        let turns = messages.iter().filter(|message| !message.is_instruction());
-        let question = self.cache.turns.iter().map(String::as_str);
-        let is_first_attempt = turns.map(Message::text).eq(question);
-        if !is_first_attempt {
-            return None;
-        }
-        Some(SampleKey {
-            model: call.model.clone(),
-            sampling_key: self.sampling_key.clone(),
-            index: self.first_index + call.chat.candidate?,
-        })
-    }
-
-    pub fn log_served(&self, call: &Call, key: &SampleKey, sample: &Sample, origin: Origin) {
-        lock(&self.served).push(ServedSample {
-            index: key.index,
-            wave_size: call.chat.peers.max(1),
-            elapsed_ms: sample.details.elapsed_ms,
-            origin,
-        });
-    }
-
-    pub fn log_denied_call(&self) {
-        self.was_denied_a_call.store(true, Ordering::Relaxed);
-    }
-
-    pub fn log_denied_judge(&self) {
-        self.was_denied_a_judge.store(true, Ordering::Relaxed);
-    }
-
-    /// Whether a replay asked a model to judge or to group its samples, which no record can answer.
-    pub fn was_denied_a_judge(&self) -> bool {
-        self.was_denied_a_judge.load(Ordering::Relaxed)
-    }
-
-    /// Whether a call got no full reply because the record or the evaluation had run out.
-    pub fn was_denied_a_call(&self) -> bool {
-        self.was_denied_a_call.load(Ordering::Relaxed)
-    }
-
-    /// How much longer the run would have taken if it had waited for the cached samples too.
-    /// Returns None if a sample's time was not recorded.
-    pub fn time_saved_ms(&self) -> Option<u64> {
-        let mut served = lock(&self.served);
-        served.sort_by_key(|sample| sample.index);
-        let mut rest = served.as_slice();
-        let mut saved_ms: u64 = 0;
-        while let Some(first) = rest.first() {
-            let wave_end =
-                rest.partition_point(|sample| sample.index < first.index + first.wave_size);
-            saved_ms = saved_ms.saturating_add(time_saved_in_wave(&rest[..wave_end])?);
-            rest = &rest[wave_end..];
-        }
-        Some(saved_ms)
-    }
-}
-
-/// A wave lasts as long as its slowest sample, but the run waited only for the new ones.
-fn time_saved_in_wave(wave: &[ServedSample]) -> Option<u64> {
-    let mut slowest_ms = 0;
-    let mut waited_ms = 0;
-    for sample in wave {
-        let elapsed_ms = sample.elapsed_ms?;
-        slowest_ms = elapsed_ms.max(slowest_ms);
-        if sample.origin == Origin::Provider {
-            waited_ms = elapsed_ms.max(waited_ms);
-        }
-    }
-    Some(slowest_ms - waited_ms)
 }
 
 /// Ignores poisoning, because a panic on one question is reported through that question's task.

@@ -1,10 +1,10 @@
-//! What the user asks of an evaluation.
+//! What the user asks of a command on a question file.
 
 use std::num::NonZeroUsize;
 use std::path::PathBuf;
 
-use serde::Serialize;
-use serde_json::{Map, Value};
+use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value, json};
 
 use super::file::non_null_fields;
 use super::reading::ReadingOptions;
@@ -13,21 +13,22 @@ use crate::run::Budget;
 
 #[derive(Default)]
 pub struct Options {
+    pub key_use: KeyUse,
     pub file: PathBuf,
     pub columns: ColumnOptions,
     /// As typed after `--strategy`. When there are none, a default set is compared.
     pub strategies: Vec<String>,
     /// The most questions to take from the start of the file.
     pub limit: Option<NonZeroUsize>,
-    /// The kind of answer for rows that name none.
-    pub default_kind: Kind,
+    /// The kind of answer for rows that name none, and for every row of a record.
+    pub answer_kind: Option<Kind>,
     pub hides_verifiers: bool,
     pub is_replay: bool,
     /// The file in which samples are saved.
     pub record: Option<PathBuf>,
     pub sampling: SamplingOptions,
     pub reading: ReadingOptions,
-    /// The limits on the whole evaluation. Each run also has the server's own.
+    /// The limits on the whole command. Each run also has the server's own.
     pub budget: Budget,
     pub concurrency: Option<NonZeroUsize>,
     /// The accuracy, from 0 to 1, that the recommendation may give up for a lower cost.
@@ -36,12 +37,53 @@ pub struct Options {
     pub shows_preview: bool,
 }
 
+/// What a command does with the file's gold answers and verifiers.
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+pub enum KeyUse {
+    /// Every row must have something to grade with.
+    #[default]
+    Required,
+    /// Either every row has, or none.
+    Optional,
+    /// Nothing is graded, so no gold answer is read.
+    Ignored,
+}
+
 impl Options {
+    pub fn needs_key(&self) -> bool {
+        match self.key_use {
+            KeyUse::Required => true,
+            KeyUse::Optional => self.columns.gold.is_some(),
+            KeyUse::Ignored => false,
+        }
+    }
+
+    pub fn most_rows(&self) -> usize {
+        self.limit.map_or(usize::MAX, NonZeroUsize::get)
+    }
+
     /// The arguments that every strategy is given, unless its spec has its own.
     pub fn common_arguments(&self) -> Map<String, Value> {
         let mut arguments = self.sampling.arguments();
         arguments.extend(self.reading.arguments());
         arguments
+    }
+
+    /// The common arguments that a profile should keep, with the `kinds` of the questions if they
+    /// are all the same.
+    pub fn profile_arguments(&self, mut kinds: impl Iterator<Item = Kind>) -> Map<String, Value> {
+        let mut arguments = self.common_arguments();
+        arguments.shift_remove("seed");
+        let first = kinds.next().unwrap_or_default();
+        if first != Kind::Auto && kinds.all(|kind| kind == first) {
+            arguments.insert("answer_kind".into(), json!(first));
+        }
+        arguments
+    }
+
+    pub fn file_name(&self) -> String {
+        let name = self.file.file_name().unwrap_or_default();
+        name.to_string_lossy().into()
     }
 }
 
@@ -75,7 +117,7 @@ pub enum GoldForm {
 /// How samples are drawn. Samples that were drawn in different ways are never mixed.
 ///
 /// Records store these fields, so their names are part of the record's format.
-#[derive(Clone, Debug, Default, Serialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct SamplingOptions {
     pub model: Option<String>,
     pub system: Option<String>,

@@ -3,7 +3,7 @@
 use serde::Serialize;
 use serde_json::Value;
 
-use super::sample::Sample;
+use super::sample::Slot;
 use crate::answer::Kind;
 use crate::ballot::Gold;
 use crate::llm::Message;
@@ -26,8 +26,8 @@ pub struct Question {
     /// The verifiers that strategies are given.
     pub shown_verifiers: Vec<Value>,
     pub answer_key: AnswerKey,
-    /// The recorded samples in launch order, with None where a call failed.
-    pub samples: Vec<Option<Sample>>,
+    /// The recorded samples.
+    pub samples: Vec<Slot>,
 }
 
 /// What the model is sent.
@@ -99,6 +99,11 @@ pub fn transcript(messages: &[Message]) -> String {
 }
 
 impl AnswerKey {
+    /// Whether it has nothing to grade with.
+    pub fn is_empty(&self) -> bool {
+        self.gold.is_empty() && self.all_verifiers().is_empty()
+    }
+
     pub fn all_verifiers(&self) -> Vec<&Value> {
         self.verifiers
             .iter()

@@ -4,20 +4,27 @@
 //! questions make the choice, and the other half are held out to test it.
 
 use serde::Serialize;
-use sha2::{Digest, Sha256};
 
-use super::stats::{Estimate, difference, mean};
+use super::format::{dollars, multiple, percent};
+use super::stats::{Estimate, difference, mean, shuffled_by_text};
 
 /// With fewer questions, each half is too small for an interval to mean much.
 const MIN_QUESTIONS: usize = 20;
 /// A choice is confirmed only when the held-out half rules out a larger loss of accuracy than this.
 const MAX_POSSIBLE_LOSS: f64 = 0.05;
+/// Below this, a strategy that is never right would pass as losing little against the best.
+const LOWEST_ACCURACY: f64 = MAX_POSSIBLE_LOSS;
 
 /// How one contender did.
 pub struct Measurement<'a> {
     pub name: &'a str,
     pub is_one_call: bool,
+    /// The model that it asks in place of the default one.
+    pub other_model: Option<&'a str>,
+    /// In a unit that all the contenders have.
     pub cost: f64,
+    pub mean_calls: f64,
+    pub mean_cost_usd: Option<f64>,
     /// One for each question.
     pub scores: &'a [f64],
     pub profile: Option<String>,
@@ -43,6 +50,10 @@ pub struct Recommendation {
     pub reason: String,
     /// TOML for the settings file.
     pub profile: Option<String>,
+    /// The recommended strategy's own figures, on all the questions.
+    pub accuracy: Option<f64>,
+    pub mean_calls: Option<f64>,
+    pub mean_cost_usd: Option<f64>,
 }
 
 /// `questions` are the texts that the scores belong to. `tolerance` is the accuracy that may be
@@ -53,7 +64,15 @@ pub fn recommend(
     tolerance: f64,
 ) -> Recommendation {
     if measurements.len() < 2 {
-        let reason = "A recommendation needs two strategies that ran in full.";
+        let reason = "A recommendation needs two strategies that ran in full, with few failures.";
+        return Recommendation::none(Conclusion::NothingToCompare, reason.into());
+    }
+    if measurements
+        .iter()
+        .all(|it| it.overall_accuracy() < LOWEST_ACCURACY)
+    {
+        let reason = "No strategy is recommended, because none was right on as many as one question \
+                      in twenty.";
         return Recommendation::none(Conclusion::NothingToCompare, reason.into());
     }
     let split = Split::new(questions);
@@ -66,7 +85,8 @@ pub fn recommend(
     }
 
     let mut by_cost: Vec<&Measurement> = measurements.iter().collect();
-    by_cost.sort_by(|a, b| a.cost.total_cmp(&b.cost));
+    // Calls to a free model still take time.
+    by_cost.sort_by(|a, b| (a.cost.total_cmp(&b.cost)).then(a.mean_calls.total_cmp(&b.mean_calls)));
     let test = choose(&by_cost, &split, tolerance);
     let gain = test.choice.gain_over(test.rival, &split.held_out);
     let conclusion = test.conclude(gain);
@@ -77,8 +97,16 @@ pub fn recommend(
     Recommendation {
         conclusion,
         strategy: Some(recommended.name.into()),
-        reason: test.explain(conclusion, gain, &split),
+        reason: format!(
+            "{} {} {}",
+            test.headline(conclusion, recommended),
+            recommended.describe(),
+            test.explain(gain, &split)
+        ),
         profile: recommended.profile.clone(),
+        accuracy: Some(recommended.overall_accuracy()),
+        mean_calls: Some(recommended.mean_calls),
+        mean_cost_usd: recommended.mean_cost_usd,
     }
 }
 
@@ -89,6 +117,9 @@ impl Recommendation {
             strategy: None,
             reason,
             profile: None,
+            accuracy: None,
+            mean_calls: None,
+            mean_cost_usd: None,
         }
     }
 }
@@ -100,11 +131,9 @@ pub(super) struct Split {
 }
 
 impl Split {
-    /// Splits by a hash of the text, so that the file's order plays no part, and so that copies of
-    /// a question stay together.
+    /// Copies of a question stay together.
     pub fn new(questions: &[&str]) -> Self {
-        let mut order: Vec<usize> = (0..questions.len()).collect();
-        order.sort_by_cached_key(|index| <[u8; 32]>::from(Sha256::digest(questions[*index])));
+        let mut order = shuffled_by_text(questions);
         let mut middle = (order.len() / 2).max(1).min(order.len());
         while middle < order.len() && questions[order[middle - 1]] == questions[order[middle]] {
             middle += 1;
@@ -118,6 +147,24 @@ impl Split {
 }
 
 impl Measurement<'_> {
+    fn overall_accuracy(&self) -> f64 {
+        mean(self.scores.iter().copied())
+    }
+
+    fn describe(&self) -> String {
+        let cost = self
+            .mean_cost_usd
+            .map(|usd| format!(" and {}", dollars(usd)));
+        format!(
+            "On all {} questions, {} scored {}, for {:.1} calls{} a question.",
+            self.scores.len(),
+            self.name,
+            percent(self.overall_accuracy()),
+            self.mean_calls,
+            cost.unwrap_or_default()
+        )
+    }
+
     fn accuracy(&self, questions: &[usize]) -> f64 {
         mean(questions.iter().map(|index| self.scores[*index]))
     }
@@ -217,38 +264,49 @@ impl HeldOutTest<'_> {
         }
     }
 
-    fn explain(&self, conclusion: Conclusion, gain: Estimate, split: &Split) -> String {
+    fn headline(&self, conclusion: Conclusion, recommended: &Measurement) -> String {
+        let name = recommended.name;
+        let headline = match conclusion {
+            Conclusion::Confirmed => format!("Use {name}."),
+            Conclusion::OneCallIsEnough if recommended.other_model.is_some() => {
+                format!("Use {name}.")
+            }
+            Conclusion::OneCallIsEnough => "One call is enough.".into(),
+            Conclusion::NotConfirmed => {
+                format!(
+                    "Use {name}: the first choice, {}, did not hold up.",
+                    self.choice.name
+                )
+            }
+            _ => format!("Too few questions to tell, so the choice of {name} is provisional."),
+        };
+        match recommended.other_model {
+            Some(model) => format!("{headline} This changes the model to `{model}`."),
+            None => headline,
+        }
+    }
+
+    /// Each setting goes by its name, since either may be the one that is recommended.
+    fn explain(&self, gain: Estimate, split: &Split) -> String {
         let choice = self.choice.name;
         let rival = self.rival.name;
-        let headline = match conclusion {
-            Conclusion::Confirmed => format!("Use {choice}."),
-            Conclusion::OneCallIsEnough => "One call is enough.".into(),
-            Conclusion::NotConfirmed => format!("Use {rival}: the first choice did not hold up."),
-            _ => "Too few questions to tell, so this is provisional.".into(),
-        };
-        let subject = match conclusion {
-            Conclusion::Confirmed => "it",
-            _ => choice,
-        };
         let selection_size = split.selection.len();
         let held_out_size = split.held_out.len();
         let Estimate { mean, low, high } = gain.in_percentage_points();
         let cost = describe_cost_ratio(self.choice.cost / self.rival.cost);
         format!(
-            "{headline} On {selection_size} questions, {subject} was the cheapest setting to keep \
-             up with the best. On the other {held_out_size}, it scored {mean:+.1} points (95% \
-             interval {low:+.1} to {high:+.1}) against {rival}{cost}."
+            "On {selection_size} of them, {choice} was the cheapest setting to keep up with the \
+             best. On the other {held_out_size}, {choice} scored {mean:+.1} points (95% interval \
+             {low:+.1} to {high:+.1}) against {rival}{cost}."
         )
     }
 }
 
 /// Says nothing when either cost is zero.
 fn describe_cost_ratio(ratio: f64) -> String {
-    if !ratio.is_finite() || ratio <= 0.0 {
-        String::new()
-    } else if ratio >= 1.0 {
-        format!(", at {ratio:.1} times the cost")
+    if ratio.is_finite() && ratio > 0.0 {
+        format!(", at {} the cost", multiple(ratio))
     } else {
-        format!(", at {:.0}% of the cost", 100.0 * ratio)
+        String::new()
     }
 }

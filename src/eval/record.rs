@@ -5,22 +5,29 @@
 
 use std::collections::{HashMap, VecDeque};
 use std::fs::{File, OpenOptions};
-use std::io::{BufWriter, Write};
+use std::io::Write;
 use std::path::{Path, PathBuf};
+use std::sync::{Arc, Mutex};
 
+use futures_util::future::BoxFuture;
 use serde_json::{Map, Value, json};
 
+use super::cache::{DefaultModel, SampleKey, SampleStore, lock};
 use super::file::{Layout, Row, invalid_line, non_null_fields};
 use super::journal;
-use super::options::SamplingOptions;
+use super::options::{Options, SamplingOptions};
 use super::question::{OPTION_FIELD, Question, RULE_FIELD};
 use super::reading::{READ_WITH_FIELD, ReadingOptions};
-use super::sample::{DETAILS_FIELD, DRAWN_WITH_FIELD, Sample, TEXTS_FIELD, parse_samples};
+use super::sample::{
+    DETAILS_FIELD, DRAWN_WITH_FIELD, Sample, TEXTS_FIELD, drawn_by, parse_samples,
+};
+use crate::replacement::Replacement;
 use crate::run::{Error, Result};
 
 pub struct Record {
     path: PathBuf,
-    file: File,
+    file: Mutex<File>,
+    default_model: DefaultModel,
     /// The index of each question's row, by the question's number.
     row_indexes: HashMap<usize, usize>,
 }
@@ -30,11 +37,16 @@ impl Record {
     /// The rows of other questions are kept.
     pub fn open(
         path: &Path,
-        sampling: &SamplingOptions,
-        reading: &ReadingOptions,
+        options: &Options,
+        default_model: &DefaultModel,
         questions: &mut [Question],
-    ) -> Result<Self> {
+    ) -> Result<Arc<Self>> {
         check_extension(path)?;
+        let reading = &options.reading;
+        let sampling = SamplingOptions {
+            model: default_model.recorded_as.clone(),
+            ..options.sampling.clone()
+        };
         let mut drawn_with = Value::Object(sampling.arguments());
         // Labels and their field may be written into the system message, and so change the samples.
         if let Some(labels) = &reading.labels {
@@ -57,15 +69,11 @@ impl Record {
                 .and_then(VecDeque::pop_front);
             let row_index = existing.unwrap_or(rows.len());
             if existing.is_none() {
-                rows.push(Row {
-                    line: row_index + 1,
-                    cells: Map::new(),
-                });
+                rows.push(Row::new(row_index + 1, Map::new()));
             }
             let row = &mut rows[row_index];
-            question.samples =
-                parse_samples(sample_texts(row).to_vec(), row.cells.get(DETAILS_FIELD))
-                    .map_err(|cause| invalid_line(row.line, cause))?;
+            question.samples = parse_samples(sample_texts(row).to_vec(), &row.cells)
+                .map_err(|cause| invalid_line(row.line, cause))?;
             row.cells = updated_cells(row, question, &drawn_with, reading);
             row_indexes.insert(question.number, row_index);
         }
@@ -75,24 +83,51 @@ impl Record {
             .append(true)
             .open(path)
             .map_err(unwritable)?;
-        Ok(Self {
+        Ok(Arc::new(Self {
             path: path.into(),
-            file,
+            file: Mutex::new(file),
+            default_model: default_model.clone(),
             row_indexes,
+        }))
+    }
+
+    /// Where the new samples of this question go.
+    pub fn row(self: &Arc<Self>, question: &Question) -> Box<dyn SampleStore> {
+        Box::new(RecordRow {
+            record: self.clone(),
+            index: self.row_indexes[&question.number],
         })
     }
 
-    pub fn append(&mut self, question_number: usize, index: usize, sample: &Sample) -> Result<()> {
-        let line = journal::entry_line(self.row_indexes[&question_number], index, sample)?;
-        self.file
-            .write_all(line.as_bytes())
-            .map_err(|error| unwritable(error).at(self.path.display()))
-    }
-
     /// Folds the appended samples into their rows, which leaves one line for each question.
-    pub fn close(self) -> Result<()> {
-        drop(self.file);
+    pub fn close(&self) -> Result<()> {
         compact(&self.path).map_err(|error| error.at(self.path.display()))
+    }
+}
+
+struct RecordRow {
+    record: Arc<Record>,
+    index: usize,
+}
+
+impl RecordRow {
+    /// A record holds only the samples that were drawn as its `drawn_with` says.
+    fn append(&self, key: &SampleKey, sample: &Sample) -> Result<()> {
+        if !key.sampling_key.is_empty() {
+            return Ok(());
+        }
+        let record = &self.record;
+        let mut sample = sample.clone();
+        sample.details.model = Some(record.default_model.name_in_record(&key.model).into());
+        let line = journal::entry_line(self.index, key.index, &sample)?;
+        let written = lock(&record.file).write_all(line.as_bytes());
+        written.map_err(|error| unwritable(error).at(record.path.display()))
+    }
+}
+
+impl SampleStore for RecordRow {
+    fn save<'a>(&'a self, key: &'a SampleKey, sample: &'a Sample) -> BoxFuture<'a, Result<()>> {
+        Box::pin(std::future::ready(self.append(key, sample)))
     }
 }
 
@@ -117,7 +152,7 @@ fn index_by_question(rows: &[Row], drawn_with: &Value) -> Result<HashMap<Value, 
                 "exists and was not written by --record: name another file",
             ));
         };
-        if recorded != drawn_with && !sample_texts(row).is_empty() {
+        if !can_be_mixed(recorded, drawn_with) && !sample_texts(row).is_empty() {
             return Err(Error::invalid(format!(
                 "its samples were drawn with {recorded}, not {drawn_with}: use those settings or \
                  another file"
@@ -126,6 +161,16 @@ fn index_by_question(rows: &[Row], drawn_with: &Value) -> Result<HashMap<Value, 
         indexes.entry(prompt.clone()).or_default().push_back(index);
     }
     Ok(indexes)
+}
+
+/// Only `eval` names a model there, which is that of its plain samples.
+fn can_be_mixed(recorded: &Value, drawn_with: &Value) -> bool {
+    let [mut first, mut second] = [recorded, drawn_with].map(non_null_fields);
+    if !first.contains_key("model") || !second.contains_key("model") {
+        first.shift_remove("model");
+        second.shift_remove("model");
+    }
+    first == second
 }
 
 fn sample_texts(row: &Row) -> &[Value] {
@@ -142,6 +187,10 @@ fn updated_cells(
     drawn_with: &Value,
     reading: &ReadingOptions,
 ) -> Map<String, Value> {
+    let mut drawn_with = drawn_with.clone();
+    if let (None, Some(model)) = (drawn_with.get("model"), drawn_by(&row.cells)) {
+        drawn_with["model"] = model.into();
+    }
     let key = &question.answer_key;
     let gold = match &key.gold[..] {
         [] => Value::Null,
@@ -173,29 +222,15 @@ fn compact(path: &Path) -> Result<()> {
     replace_file(path, &rows).map_err(unwritable)
 }
 
-/// Writes a temporary file, and then renames it over the record.
 fn replace_file(path: &Path, rows: &[Row]) -> std::io::Result<()> {
-    // Creating the record first gives it the usual permissions, which the temporary file copies,
-    // and lets a symbolic link be followed.
-    let permissions = OpenOptions::new()
-        .append(true)
-        .create(true)
-        .open(path)?
-        .metadata()?
-        .permissions();
-    let path = path.canonicalize()?;
-    let temporary = tempfile::NamedTempFile::new_in(path.parent().unwrap_or(&path))?;
-    let mut writer = BufWriter::new(temporary.as_file());
+    let mut file = Replacement::begin(path)?;
     for row in rows {
-        serde_json::to_writer(&mut writer, &row.cells)?;
-        writer.write_all(b"\n")?;
+        serde_json::to_writer(&mut file, &row.cells)?;
+        file.write_all(b"\n")?;
     }
-    writer.into_inner()?.sync_all()?;
-    temporary.as_file().set_permissions(permissions)?;
-    temporary.persist(path)?;
-    Ok(())
+    file.commit()
 }
 
-fn unwritable(error: std::io::Error) -> Error {
+pub fn unwritable(error: std::io::Error) -> Error {
     Error::invalid(format!("cannot be written: {error}"))
 }

@@ -1,9 +1,9 @@
 //! One reply of the model to a question, with what it cost, so that it can be served again.
 
 use serde::{Deserialize, Serialize};
-use serde_json::Value;
+use serde_json::{Map, Value};
 
-use crate::llm::{Completion, FinishReason};
+use crate::llm::{Completion, FinishReason, Logprobs};
 use crate::run::Spend;
 
 /// The field of a recorded row that lists the samples' texts.
@@ -13,15 +13,16 @@ pub const DETAILS_FIELD: &str = "sample_details";
 /// The field that holds the options with which they were drawn. Only a record has it.
 pub const DRAWN_WITH_FIELD: &str = "drawn_with";
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Sample {
     pub text: String,
     pub details: Details,
 }
 
 /// Every field is optional, because samples that another tool saved come with none of them.
-#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Details {
+    pub model: Option<String>,
     prompt_tokens: Option<u64>,
     cached_tokens: Option<u64>,
     completion_tokens: Option<u64>,
@@ -29,6 +30,16 @@ pub struct Details {
     pub elapsed_ms: Option<u64>,
     cut_off: Option<bool>,
     refused: Option<bool>,
+    /// Of the tokens that spell the final answer.
+    pub logprob: Option<f64>,
+}
+
+/// A place among a question's recorded samples. Each model's places are in launch order.
+pub struct Slot {
+    /// None where neither the sample nor its record names one.
+    pub model: Option<String>,
+    /// None where the call failed.
+    pub sample: Option<Sample>,
 }
 
 #[derive(Debug, thiserror::Error)]
@@ -66,7 +77,9 @@ impl Sample {
 
     /// Returns the reply as it first came, with the same usage.
     pub fn into_completion(self) -> Completion {
+        let logprob = self.details.logprob;
         Completion {
+            logprobs: logprob.map(|logprob| Logprobs::of_one_token(&self.text, logprob)),
             text: self.text,
             finish_reason: FinishReason::from_cut_off(self.details.cut_off == Some(true))
                 .or_refusal(self.details.refused == Some(true)),
@@ -77,39 +90,46 @@ impl Sample {
 }
 
 impl Details {
-    /// None without token counts, which the meter then estimates.
+    /// None without token counts or a cost. The meter then makes an estimate.
     fn spend(&self) -> Option<Spend> {
-        Some(Spend {
-            prompt_tokens: self.prompt_tokens?,
+        let has_counts = self.prompt_tokens.is_some() && self.completion_tokens.is_some();
+        (has_counts || self.cost_usd.is_some()).then(|| Spend {
+            prompt_tokens: self.prompt_tokens.unwrap_or(0),
             cached_tokens: self.cached_tokens.unwrap_or(0),
-            completion_tokens: self.completion_tokens?,
+            completion_tokens: self.completion_tokens.unwrap_or(0),
             cost_usd: self.cost_usd,
-            estimated: false,
+            estimated: !has_counts,
         })
     }
 }
 
-/// Reads a row's samples from its texts and its list of details. A null text leaves a gap.
+/// The model of a recorded row's samples that name none.
+pub fn drawn_by(cells: &Map<String, Value>) -> Option<&str> {
+    cells.get(DRAWN_WITH_FIELD)?["model"].as_str()
+}
+
+/// Reads the samples of the row `cells` from their texts. A null text leaves a gap.
 pub fn parse_samples(
     texts: Vec<Value>,
-    details: Option<&Value>,
-) -> Result<Vec<Option<Sample>>, SampleError> {
-    let all_details = details.unwrap_or(&Value::Null);
-    let mut samples = Vec::new();
+    cells: &Map<String, Value>,
+) -> Result<Vec<Slot>, SampleError> {
+    let all_details = cells.get(DETAILS_FIELD).unwrap_or(&Value::Null);
+    let mut slots = Vec::new();
     for (index, text) in texts.into_iter().enumerate() {
         let text = match text {
-            Value::String(text) => text,
-            Value::Number(number) => number.to_string(),
-            Value::Null => {
-                samples.push(None);
-                continue;
-            }
+            Value::String(text) => Some(text),
+            Value::Number(number) => Some(number.to_string()),
+            Value::Null => None,
             _ => return Err(SampleError::NotText { index }),
         };
         let details = Option::<Details>::deserialize(&all_details[index])
             .map_err(|cause| SampleError::InvalidDetails { index, cause })?
             .unwrap_or_default();
-        samples.push(Some(Sample { text, details }));
+        let model = details.model.as_deref().or(drawn_by(cells));
+        slots.push(Slot {
+            model: model.map(Into::into),
+            sample: text.map(|text| Sample { text, details }),
+        });
     }
-    Ok(samples)
+    Ok(slots)
 }

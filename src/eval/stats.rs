@@ -1,6 +1,7 @@
 //! Estimates with 95% intervals, over scores from 0 to 1, with one score for each question.
 
 use serde::Serialize;
+use sha2::{Digest, Sha256};
 
 /// The normal distribution's quantile for a two-sided 95% interval.
 const Z: f64 = 1.959_963_984_540_054;
@@ -76,4 +77,12 @@ pub fn pass_at(k: usize, n: usize, right: usize) -> f64 {
         all_wrong *= wrong.saturating_sub(drawn) as f64 / (n - drawn) as f64;
     }
     1.0 - all_wrong
+}
+
+/// The indexes of the texts in the order of their hashes. The file's order plays no part in it, and
+/// copies of a question are side by side.
+pub fn shuffled_by_text(texts: &[&str]) -> Vec<usize> {
+    let mut order: Vec<usize> = (0..texts.len()).collect();
+    order.sort_by_cached_key(|index| <[u8; 32]>::from(Sha256::digest(texts[*index])));
+    order
 }

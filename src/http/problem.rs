@@ -51,7 +51,7 @@ impl From<Failure> for Problem {
             detail,
             kind,
             run_id: failure.run_id,
-            usage: failure.usage,
+            usage: failure.usage.map(|usage| *usage),
         }
     }
 }

@@ -30,7 +30,7 @@ pub struct Envelope<T = Json> {
 pub struct Failure {
     pub error: Error,
     pub run_id: Option<String>,
-    pub usage: Option<Usage>,
+    pub usage: Option<Box<Usage>>,
 }
 
 impl From<Error> for Failure {
@@ -120,7 +120,7 @@ impl<T: Send + 'static> AdmittedRun<T> {
                 Err(Failure {
                     error,
                     run_id: Some(run_id),
-                    usage: has_spent.then_some(usage),
+                    usage: has_spent.then(|| Box::new(usage)),
                 })
             }
         }

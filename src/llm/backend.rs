@@ -56,6 +56,8 @@ pub struct Call {
     pub chat: Chat,
     /// The provider's name for the model.
     pub model: Arc<str>,
+    /// Our name for it, under which it is billed.
+    pub model_name: Arc<str>,
     pub price: Option<Price>,
     /// Set by the meter, which may tighten the chat's own limit.
     pub token_limit: Option<u64>,

@@ -42,9 +42,19 @@ impl Llm {
     /// A catalog whose every model is answered by `backend`, with the usual retries.
     #[cfg(test)]
     pub fn with_backend(backend: Arc<dyn Backend>, default_model: &str) -> Result<Self> {
+        Self::with_models(backend, default_model, &BTreeMap::new())
+    }
+
+    /// The same, with the prices of `models`.
+    #[cfg(test)]
+    pub fn with_models(
+        backend: Arc<dyn Backend>,
+        default_model: &str,
+        models: &BTreeMap<String, ModelSettings>,
+    ) -> Result<Self> {
         let retries = super::settings::DEFAULT_RETRIES;
         let provider = Provider::new(default_model, backend, DEFAULT_CONCURRENCY, retries);
-        Self::with_one_provider(provider, &BTreeMap::new())
+        Self::with_one_provider(provider, models)
     }
 
     /// A catalog in which `backend` answers for `models`, at their prices and under our names for
@@ -101,7 +111,7 @@ impl Llm {
             None => cx.within_deadline(Box::pin(self.default_name())).await??,
         };
         let model = self.named(name)?;
-        if cx.budget().max_cost_usd.is_some() && !model.has_price() {
+        if cx.budget().max_cost_usd.is_some() && model.price().is_none() {
             let name = excerpt(name, 80);
             return Err(Error::invalid(format!(
                 "budget.max_cost_usd cannot be kept, because the model `{name}` has no known \

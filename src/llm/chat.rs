@@ -74,6 +74,8 @@ pub struct Chat {
     pub extra: Arc<Extra>,
     /// The candidate that this call writes. Its text leaves as `delta` events when someone listens.
     pub candidate: Option<usize>,
+    /// How many candidates the same invocation has asked of this model before.
+    pub repeat: usize,
     pub relay: Option<Relay>,
     /// How many calls start together and share the budget, this one included.
     pub peers: usize,
@@ -103,6 +105,7 @@ impl Chat {
             sampling,
             extra,
             candidate: None,
+            repeat: 0,
             relay: None,
             peers: 1,
             wanted: Wanted::TextOrToolCalls,

@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use serde_json::{Map, Value};
 
+use super::logprobs::Logprobs;
 use super::message::{Content, Message, Part};
 use super::tokens;
 use super::tool::{ToolCall, ToolCallDelta};
@@ -41,7 +42,7 @@ pub struct Completion {
     pub finish_reason: FinishReason,
     /// The message's other fields, such as reasoning that the provider wants back in the next turn.
     pub rest: Map<String, Value>,
-    pub logprobs: Option<Value>,
+    pub logprobs: Option<Logprobs>,
     /// None when the provider did not say.
     pub spend: Option<Spend>,
     /// Our name for the model that wrote it.
@@ -95,7 +96,7 @@ pub fn whole_sentences(text: &str) -> Option<&str> {
 pub struct Delta {
     pub content: Content,
     pub tool_calls: Vec<ToolCallDelta>,
-    pub logprobs: Option<Value>,
+    pub logprobs: Option<Logprobs>,
     /// Other fields, such as a piece of reasoning.
     pub rest: Map<String, Value>,
 }

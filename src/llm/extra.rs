@@ -85,6 +85,13 @@ impl Extra {
         }
     }
 
+    /// The same, and a request for the log-probability of each token of the reply.
+    pub fn with_logprobs(&self) -> Self {
+        let mut extra = self.clone();
+        extra.fields.insert("logprobs".into(), true.into());
+        extra
+    }
+
     /// The fields that [`Self::for_side_call`] leaves out.
     pub fn answer_fields(&self) -> impl Iterator<Item = &str> {
         let tools = self.tools.first().map(|_| "tools");

@@ -68,12 +68,13 @@ where
         Box::pin(async move {
             let cx = call.cx.clone();
             let claim = Claim {
+                model: call.model_name.clone(),
                 prompt_tokens: call.chat.estimated_prompt_tokens(),
                 max_tokens: call.chat.sampling.max_tokens,
                 price: call.price,
                 peers: call.chat.peers.max(1) as u64,
             };
-            let mut reservation = cx.reserve(claim).await?;
+            let mut reservation = cx.reserve(claim.clone()).await?;
             cx.announce_start();
             let token_limit = reservation.token_limit();
             call.token_limit = token_limit;

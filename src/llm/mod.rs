@@ -17,6 +17,7 @@ mod extra;
 mod fault;
 #[cfg(feature = "local")]
 mod local;
+mod logprobs;
 mod message;
 mod meter;
 mod model;
@@ -43,6 +44,7 @@ pub use completion::{Completion, Delta, FinishReason, whole_sentences};
 pub use endpoint::{VIA_HEADER, read_capped, root_cause};
 pub use extra::Extra;
 pub use fault::Fault;
+pub use logprobs::Logprobs;
 pub use message::{Message, Role};
 pub use model::Model;
 pub use prompt::Prompt;

@@ -35,6 +35,10 @@ impl Model {
         }
     }
 
+    pub fn name(&self) -> &Arc<str> {
+        &self.name
+    }
+
     pub fn provider_name(&self) -> &str {
         &self.provider.name
     }
@@ -43,8 +47,8 @@ impl Model {
         Arc::ptr_eq(&self.provider, &other.provider)
     }
 
-    pub fn has_price(&self) -> bool {
-        self.price.is_some()
+    pub fn price(&self) -> Option<Price> {
+        self.price
     }
 
     /// Whether it is worth sending `tools` to this model. An embedded one is loaded to find out.
@@ -78,6 +82,7 @@ impl Model {
             cx: cx.clone(),
             chat,
             model: self.upstream_name.clone(),
+            model_name: self.name.clone(),
             price: self.price,
             token_limit: None,
         };

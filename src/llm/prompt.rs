@@ -33,7 +33,7 @@ impl Prompt {
         &self.messages
     }
 
-    pub(super) fn estimated_tokens(&self) -> u64 {
+    pub fn estimated_tokens(&self) -> u64 {
         self.estimated_tokens
     }
 }

@@ -6,7 +6,7 @@ use std::time::Duration;
 use futures_util::future::BoxFuture;
 
 use super::fault::{Bill, Remedy};
-use super::{Backend, Call, Completion, Fault, FinishReason, ToolCall};
+use super::{Backend, Call, Completion, Fault, FinishReason, Logprobs, ToolCall};
 use crate::run::{Error, Spend};
 
 pub struct Scripted {
@@ -64,6 +64,14 @@ impl Backend for Scripted {
 }
 
 impl Asked {
+    pub fn model_name(&self) -> &str {
+        &self.call.model_name
+    }
+
+    pub fn wants_logprobs(&self) -> bool {
+        self.call.chat.extra.fields.contains_key("logprobs")
+    }
+
     /// All its messages, one to a line, each after its role.
     pub fn text(&self) -> String {
         let messages = self.call.chat.prompt.messages().iter();
@@ -112,6 +120,11 @@ impl Line {
 
     pub fn cut_off(text: &str) -> Self {
         Self::from(text).edited(|completion| completion.finish_reason = FinishReason::Length)
+    }
+
+    /// Gives this log-probability for all of its text, as one token.
+    pub fn with_logprob(self, logprob: f64) -> Self {
+        self.edited(|it| it.logprobs = Some(Logprobs::of_one_token(&it.text, logprob)))
     }
 
     /// Calls tools, each given by its name and its arguments as written.

@@ -51,6 +51,7 @@ pub fn register(
     strategies.add::<reflexion::Reflexion>(registry, services);
     strategies.add::<reflexion::Refine>(registry, services);
     strategies.add::<tree::TreeSearch>(registry, services);
+    strategies.add::<router::Cascade>(registry, services);
     #[cfg(test)]
     if let Some(add) = settings.addition {
         add(registry, &mut strategies, services);

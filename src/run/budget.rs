@@ -1,6 +1,8 @@
 //! What a run may spend, and what it has spent.
 
+use std::collections::BTreeMap;
 use std::fmt::Display;
+use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
@@ -64,11 +66,13 @@ impl Clamp {
 }
 
 /// What a run spent.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, ToSchema)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, ToSchema)]
 pub struct Usage {
     /// Every chat request sent: samples, judges, critics, retries and cancelled ones.
     pub calls: u64,
     pub prompt_tokens: u64,
+    /// Those of the prompt tokens that a provider read from its cache.
+    pub cached_tokens: u64,
     pub completion_tokens: u64,
     /// The cost of the chat requests. Null unless the price of all of them is known.
     #[schema(required)]
@@ -78,6 +82,22 @@ pub struct Usage {
     /// Tokens sent to a provider's embedding model. They are outside the budget and `cost_usd`.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub embedding_tokens: Option<u64>,
+    /// The same for each chat model, by the name that the request or the settings give it.
+    #[schema(value_type = BTreeMap<String, ModelUsage>)]
+    pub models: BTreeMap<Arc<str>, ModelUsage>,
+}
+
+/// What a run spent on one model.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, ToSchema)]
+pub struct ModelUsage {
+    pub calls: u64,
+    pub prompt_tokens: u64,
+    pub cached_tokens: u64,
+    pub completion_tokens: u64,
+    /// Null unless the price of all its calls is known.
+    #[schema(required)]
+    pub cost_usd: Option<f64>,
+    pub estimated: bool,
 }
 
 impl Usage {

@@ -57,7 +57,7 @@ impl Ctx {
         let span = info_span!("run", run_id = run.id, function = &*function, caller = %run.caller);
         Self {
             run: Arc::new(run),
-            scope: Scope::new(function, span, None),
+            scope: Scope::new(0, function, span, None),
         }
     }
 
@@ -67,7 +67,7 @@ impl Ctx {
         let span = info_span!(parent: self.span(), "invocation", id, function = &*function);
         Self {
             run: self.run.clone(),
-            scope: Scope::new(function, span, Some(self.scope.clone())),
+            scope: Scope::new(id, function, span, Some(self.scope.clone())),
         }
     }
 
@@ -75,12 +75,22 @@ impl Ctx {
     pub fn detached(&self) -> Self {
         Self {
             run: self.run.clone(),
-            scope: Scope::new(self.function().clone(), self.span().clone(), None),
+            scope: Scope::new(
+                self.invocation(),
+                self.function().clone(),
+                self.span().clone(),
+                None,
+            ),
         }
     }
 
     pub fn run_id(&self) -> &str {
         &self.run.id
+    }
+
+    /// The number of this invocation within its run, from 0.
+    pub fn invocation(&self) -> u32 {
+        self.scope.id
     }
 
     /// The function of this invocation, as `plugin/function`.
@@ -102,7 +112,7 @@ impl Ctx {
 
     pub fn calls_left(&self) -> u64 {
         match self.budget().max_calls {
-            Some(max_calls) => max_calls.saturating_sub(self.usage().calls),
+            Some(max_calls) => max_calls.saturating_sub(self.run.ledger.calls()),
             None => u64::MAX,
         }
     }

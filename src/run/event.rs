@@ -3,6 +3,8 @@
 //! Outputs reuse some of these types, so that a candidate reads the same in an event as in an
 //! outcome.
 
+use std::sync::Arc;
+
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use utoipa::ToSchema;
@@ -58,6 +60,8 @@ pub enum Event {
     Step(Step),
     /// The result was in doubt, so the strategy runs again on a stronger model.
     Escalation { model: String },
+    /// A stage of a cascade has ended.
+    Stage(Stage),
     /// An agent of the riddle game has spoken.
     Turn(Turn),
 }
@@ -70,7 +74,7 @@ impl Event {
     /// The text that best sums the event up for a person.
     pub fn summary(&self) -> Option<&str> {
         match self {
-            Self::Started { .. } => None,
+            Self::Started { .. } | Self::Stage(_) => None,
             Self::Loading { detail: text }
             | Self::Delta { text, .. }
             | Self::Retry { cause: text, .. }
@@ -100,6 +104,10 @@ pub struct NumberedCandidate {
 #[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
 pub struct Candidate {
     pub text: String,
+    /// The model that wrote it.
+    #[serde(default)]
+    #[schema(value_type = String, required)]
+    pub model: Arc<str>,
     #[schema(required)]
     pub answer: Option<String>,
     /// Null when it was not verified.
@@ -117,6 +125,25 @@ pub struct Candidate {
 pub struct Vote {
     pub answer: String,
     pub count: usize,
+}
+
+#[derive(Debug, Serialize, ToSchema)]
+pub struct Stage {
+    /// Its number, from 0.
+    pub index: usize,
+    /// The models that it asked.
+    pub models: Vec<String>,
+    /// The support of the stage's own favourite. Null with weights, or when nothing was compared.
+    #[schema(required)]
+    pub support: Option<f64>,
+    /// With weights: the chance of the best answer so far.
+    #[schema(required)]
+    pub chance: Option<f64>,
+    /// Whether the cascade stops here.
+    pub accepted: bool,
+    /// Why it gave no sample.
+    #[schema(required)]
+    pub error: Option<String>,
 }
 
 #[derive(Debug, Serialize, ToSchema)]

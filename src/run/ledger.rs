@@ -2,10 +2,12 @@
 //! it used. What is spent plus what is reserved never exceeds the budget, so parallel calls cannot
 //! overshoot it.
 
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::collections::BTreeMap;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use tokio::sync::Notify;
 
+use super::account::{Account, Spend};
 use super::budget::{Budget, Price, Usage};
 use super::error::{ErrorKind, Result};
 
@@ -20,38 +22,15 @@ const FIRST_DEFAULT_LIMIT: u64 = 1024;
 const MIN_DEFAULT_LIMIT: u64 = 256;
 
 /// One call that is about to be made.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Debug)]
 pub struct Claim {
+    /// Our name for the model.
+    pub model: Arc<str>,
     pub prompt_tokens: u64,
     pub max_tokens: Option<u64>,
     pub price: Option<Price>,
     /// How many calls start together, this one included.
     pub peers: u64,
-}
-
-/// What one call used.
-#[derive(Clone, Copy, Debug, Default)]
-pub struct Spend {
-    pub prompt_tokens: u64,
-    pub cached_tokens: u64,
-    pub completion_tokens: u64,
-    /// The provider's own figure, which wins over the configured price.
-    pub cost_usd: Option<f64>,
-    pub estimated: bool,
-}
-
-impl Spend {
-    /// In dollars, if the provider or `price` tells.
-    pub fn cost(&self, price: Option<Price>) -> Option<f64> {
-        let at_price = price.map(|price| {
-            price.of(
-                self.prompt_tokens,
-                self.cached_tokens,
-                self.completion_tokens,
-            )
-        });
-        self.cost_usd.or(at_price)
-    }
 }
 
 pub struct Ledger {
@@ -62,12 +41,13 @@ pub struct Ledger {
 
 #[derive(Default)]
 struct Totals {
-    usage: Usage,
-    has_unpriced_tokens: bool,
+    spent: Account,
+    by_model: BTreeMap<Arc<str>, Account>,
+    embedding_tokens: Option<u64>,
     /// In tokens.
     longest_reply: u64,
     open_reservations: u64,
-    /// Reservations whose calls are not yet in `usage.calls`.
+    /// Reservations whose calls are not yet counted as spent.
     unsent_reservations: u64,
     reserved: Amount,
 }
@@ -98,23 +78,32 @@ impl Ledger {
         self.budget
     }
 
+    pub fn calls(&self) -> u64 {
+        self.totals().spent.calls
+    }
+
     pub fn usage(&self) -> Usage {
         let totals = self.totals();
-        let cost_usd = totals
-            .usage
-            .cost_usd
-            .filter(|_| !totals.has_unpriced_tokens);
+        let whole = totals.spent.usage();
+        let called = totals.by_model.iter().filter(|(_, spent)| spent.calls > 0);
         Usage {
-            // Rounding removes the floating-point noise of summed prices.
-            cost_usd: cost_usd.map(|usd| (usd * 1e12).round() / 1e12),
-            ..totals.usage
+            calls: whole.calls,
+            prompt_tokens: whole.prompt_tokens,
+            cached_tokens: whole.cached_tokens,
+            completion_tokens: whole.completion_tokens,
+            cost_usd: whole.cost_usd,
+            estimated: whole.estimated,
+            embedding_tokens: totals.embedding_tokens,
+            models: called
+                .map(|(model, spent)| (model.clone(), spent.usage()))
+                .collect(),
         }
     }
 
     /// Whether calls used more than they had reserved, and so more than the budget.
     pub fn is_overdrawn(&self) -> bool {
-        let usage = self.totals().usage;
-        let (tokens, usd) = (usage.total_tokens(), usage.cost_usd.unwrap_or(0.0));
+        let totals = self.totals();
+        let (tokens, usd) = (totals.spent.tokens(), totals.spent.usd());
         self.budget.max_total_tokens.is_some_and(|max| tokens > max)
             || self
                 .budget
@@ -123,7 +112,7 @@ impl Ledger {
     }
 
     pub fn add_embedding_tokens(&self, tokens: u64) {
-        let total = &mut self.totals().usage.embedding_tokens;
+        let total = &mut self.totals().embedding_tokens;
         *total = Some(total.unwrap_or(0).saturating_add(tokens));
     }
 
@@ -131,7 +120,7 @@ impl Ledger {
     pub async fn reserve(&self, claim: Claim) -> Result<Reservation<'_>> {
         loop {
             let released = self.released.notified();
-            if let Some(reservation) = self.try_reserve(claim)? {
+            if let Some(reservation) = self.try_reserve(&claim)? {
                 return Ok(reservation);
             }
             released.await;
@@ -139,18 +128,18 @@ impl Ledger {
     }
 
     /// None when the call has to wait.
-    fn try_reserve(&self, claim: Claim) -> Result<Option<Reservation<'_>>> {
+    fn try_reserve(&self, claim: &Claim) -> Result<Option<Reservation<'_>>> {
         let mut totals = self.totals();
         let max_calls = self.budget.max_calls.unwrap_or(u64::MAX);
-        if totals.usage.calls >= max_calls {
+        if totals.spent.calls >= max_calls {
             let detail = format!("the budget's max_calls of {max_calls} is spent");
             return Err(ErrorKind::BudgetExhausted.because(detail));
         }
         let mut token_limit = claim.max_tokens;
         let mut amount = Amount::default();
         if self.budget.max_total_tokens.is_some() || self.budget.max_cost_usd.is_some() {
-            let limit = self.token_limit(&totals, &claim)?;
-            if self.headroom(&totals, &claim, totals.reserved, 1).tokens < limit {
+            let limit = self.token_limit(&totals, claim)?;
+            if self.headroom(&totals, claim, totals.reserved, 1).tokens < limit {
                 return Ok(None);
             }
             token_limit = Some(limit);
@@ -160,13 +149,13 @@ impl Ledger {
                 usd: price.of(claim.prompt_tokens, 0, limit),
             };
         }
-        if totals.usage.calls + totals.unsent_reservations >= max_calls {
+        if totals.spent.calls + totals.unsent_reservations >= max_calls {
             return Ok(None);
         }
         totals.hold(amount);
         Ok(Some(Reservation {
             ledger: self,
-            claim,
+            claim: claim.clone(),
             token_limit,
             amount,
             is_sent: false,
@@ -205,11 +194,11 @@ impl Ledger {
     /// Takes what is spent and `reserved` from the budget, and splits the rest in equal `shares`.
     fn headroom(&self, totals: &Totals, claim: &Claim, reserved: Amount, shares: u64) -> Headroom {
         let by_tokens = self.budget.max_total_tokens.map_or(u64::MAX, |max| {
-            let used = totals.usage.total_tokens().saturating_add(reserved.tokens);
+            let used = totals.spent.tokens().saturating_add(reserved.tokens);
             (max.saturating_sub(used) / shares).saturating_sub(claim.prompt_tokens)
         });
         let by_cost = self.budget.max_cost_usd.map_or(u64::MAX, |max| {
-            let left = max - totals.usage.cost_usd.unwrap_or(0.0) - reserved.usd;
+            let left = max - totals.spent.usd() - reserved.usd;
             claim.longest_reply_for(left / shares as f64)
         });
         Headroom {
@@ -262,7 +251,9 @@ impl Reservation<'_> {
     pub fn mark_sent(&mut self) {
         let mut totals = self.ledger.totals();
         totals.unsent_reservations -= 1;
-        totals.usage.calls += 1;
+        for account in totals.accounts(&self.claim) {
+            account.calls += 1;
+        }
         self.is_sent = true;
     }
 
@@ -274,7 +265,9 @@ impl Reservation<'_> {
     pub fn refund(mut self) {
         let mut totals = self.ledger.totals();
         totals.unsent_reservations += 1;
-        totals.usage.calls -= 1;
+        for account in totals.accounts(&self.claim) {
+            account.calls -= 1;
+        }
         self.is_sent = false;
     }
 }
@@ -292,7 +285,7 @@ impl Drop for Reservation<'_> {
                 estimated: true,
                 ..Spend::default()
             };
-            totals.record(self.spend.unwrap_or(estimate), self.claim.price);
+            totals.record(self.spend.unwrap_or(estimate), &self.claim);
         } else {
             totals.unsent_reservations -= 1;
         }
@@ -319,19 +312,16 @@ impl Totals {
         }
     }
 
-    fn record(&mut self, spend: Spend, price: Option<Price>) {
-        let usage = &mut self.usage;
-        usage.prompt_tokens = usage.prompt_tokens.saturating_add(spend.prompt_tokens);
-        usage.completion_tokens = usage
-            .completion_tokens
-            .saturating_add(spend.completion_tokens);
-        usage.estimated |= spend.estimated;
+    fn record(&mut self, spend: Spend, claim: &Claim) {
         self.longest_reply = self.longest_reply.max(spend.completion_tokens);
-        match spend.cost(price) {
-            Some(usd) => usage.cost_usd = Some(usage.cost_usd.unwrap_or(0.0) + usd),
-            None => {
-                self.has_unpriced_tokens |= spend.prompt_tokens > 0 || spend.completion_tokens > 0;
-            }
+        for account in self.accounts(claim) {
+            account.add(spend, claim.price);
         }
+    }
+
+    /// The run's account and the model's.
+    fn accounts(&mut self, claim: &Claim) -> [&mut Account; 2] {
+        let of_model = self.by_model.entry(claim.model.clone()).or_default();
+        [&mut self.spent, of_model]
     }
 }

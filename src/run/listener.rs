@@ -35,7 +35,7 @@ impl StampedEvent {
         if let Some(fields) = data.as_object_mut() {
             // An agent's step has a `function` of its own: the one that the model called.
             fields.entry("function").or_insert(json!(self.function));
-            if let Some(usage) = self.usage {
+            if let Some(usage) = &self.usage {
                 fields.insert("usage".into(), json!(usage));
             }
         }

@@ -2,6 +2,7 @@
 //!
 //! A run lives as long as its request, and cancelling it is dropping its future.
 
+mod account;
 mod budget;
 mod caller;
 mod context;
@@ -13,11 +14,12 @@ mod scope;
 #[cfg(test)]
 mod tests;
 
+pub use account::Spend;
 pub use budget::{Budget, Price, Usage};
 pub use caller::Caller;
 pub use context::Ctx;
 pub use error::{Error, ErrorKind, Result, excerpt};
 pub use event::Event;
-pub use ledger::{Claim, Spend};
+pub use ledger::Claim;
 pub use listener::{Events, Interest, StampedEvent};
 pub use scope::Shortage;

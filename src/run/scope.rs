@@ -18,6 +18,7 @@ pub enum Shortage {
 }
 
 pub struct Scope {
+    pub id: u32,
     /// `plugin/function`.
     pub function: Arc<str>,
     pub span: Span,
@@ -27,8 +28,9 @@ pub struct Scope {
 }
 
 impl Scope {
-    pub fn new(function: Arc<str>, span: Span, parent: Option<Arc<Scope>>) -> Arc<Self> {
+    pub fn new(id: u32, function: Arc<str>, span: Span, parent: Option<Arc<Scope>>) -> Arc<Self> {
         Arc::new(Self {
+            id,
             function,
             span,
             parent,

@@ -20,6 +20,7 @@ fn run(budget: Budget) -> Ctx {
 
 fn claim(prompt_tokens: u64, max_tokens: Option<u64>) -> Claim {
     Claim {
+        model: "model".into(),
         prompt_tokens,
         max_tokens,
         price: Some(PRICE),

@@ -11,6 +11,7 @@ use utoipa::ToSchema;
 
 use super::definition::Strategy;
 use super::job::Job;
+use super::models::SampleCounts;
 use super::outcome::{Decision, OutcomeWithLesson};
 use super::task::Task;
 use crate::kernel::{Arguments, Entry, Function, Info, Registry, StrategyInfo};
@@ -25,7 +26,7 @@ pub struct RegisteredStrategy {
     pub name: &'static str,
     pub function: Arc<Entry>,
     services: Services,
-    parse: fn(Value) -> Result<Box<dyn ErasedStrategy>>,
+    parse: fn(Value, &Services) -> Result<Box<dyn ErasedStrategy>>,
 }
 
 /// A strategy with its own arguments, such as best-of-8 with early stopping.
@@ -78,7 +79,7 @@ impl RegisteredStrategy {
         self.function.arguments.check(&mut own)?;
         Ok(ConfiguredStrategy {
             kind: self.clone(),
-            strategy: (self.parse)(own)?,
+            strategy: (self.parse)(own, &self.services)?,
         })
     }
 }
@@ -91,8 +92,14 @@ impl ConfiguredStrategy {
         work.instrument(cx.span().clone()).await
     }
 
+    /// Refuses now whatever it would refuse of the task later.
+    pub async fn check_task(&self, cx: &Ctx, task: Task) -> Result<()> {
+        prepare(cx, &self.kind.services, &*self.strategy, task).await?;
+        Ok(())
+    }
+
     /// See [`Strategy::samples_for_replay`].
-    pub fn samples_for_replay(&self) -> Option<usize> {
+    pub fn samples_for_replay(&self) -> Option<SampleCounts<'_>> {
         self.strategy.samples_for_replay()
     }
 }
@@ -100,7 +107,8 @@ impl ConfiguredStrategy {
 /// A [`Strategy`] whose type is not known.
 trait ErasedStrategy: Send + Sync {
     fn run<'a>(&'a self, cx: &'a Ctx, job: &'a Job) -> BoxFuture<'a, Result<Decision>>;
-    fn samples_for_replay(&self) -> Option<usize>;
+    fn settle_model(&self, cx: &Ctx, model: &mut Option<String>) -> Result<()>;
+    fn samples_for_replay(&self) -> Option<SampleCounts<'_>>;
 }
 
 impl<S: Strategy> ErasedStrategy for S {
@@ -108,15 +116,39 @@ impl<S: Strategy> ErasedStrategy for S {
         Box::pin(Strategy::run(self, cx, job))
     }
 
-    fn samples_for_replay(&self) -> Option<usize> {
+    fn settle_model(&self, cx: &Ctx, model: &mut Option<String>) -> Result<()> {
+        Strategy::settle_model(self, cx, model)
+    }
+
+    fn samples_for_replay(&self) -> Option<SampleCounts<'_>> {
         Strategy::samples_for_replay(self)
     }
 }
 
-fn parse<S: Strategy>(arguments: Value) -> Result<Box<dyn ErasedStrategy>> {
+fn parse<S: Strategy>(arguments: Value, services: &Services) -> Result<Box<dyn ErasedStrategy>> {
     let strategy: S = Arguments::typed(arguments)?;
-    strategy.check()?;
+    check(&strategy, services)?;
     Ok(Box::new(strategy))
+}
+
+fn check(strategy: &impl Strategy, services: &Services) -> Result<()> {
+    let limit = services.max_samples;
+    match strategy.most_samples() {
+        Some(samples) if samples > limit => Err(Error::invalid(format!(
+            "{samples} samples in all are more than this server's limit of {limit}"
+        ))),
+        _ => strategy.check(),
+    }
+}
+
+async fn prepare(
+    cx: &Ctx,
+    services: &Services,
+    strategy: &dyn ErasedStrategy,
+    mut task: Task,
+) -> Result<Job> {
+    strategy.settle_model(cx, &mut task.request.model)?;
+    Job::new(cx, services, task).await
 }
 
 async fn solve(
@@ -125,7 +157,7 @@ async fn solve(
     strategy: &dyn ErasedStrategy,
     task: Task,
 ) -> Result<OutcomeWithLesson> {
-    let job = Job::new(cx, services, task).await?;
+    let job = prepare(cx, services, strategy, task).await?;
     let decision = strategy.run(cx, &job).await?;
     Ok(decision.into_outcome(cx, &job))
 }
@@ -157,7 +189,7 @@ impl<S: Strategy> Function for StrategyFunction<S> {
     type Output = S::Output;
 
     async fn call(&self, cx: &Ctx, Input { task, strategy }: Input<S>) -> Result<S::Output> {
-        strategy.check()?;
+        check(&strategy, &self.services)?;
         Ok(solve(cx, &self.services, &strategy, task).await?.into())
     }
 }

@@ -7,7 +7,7 @@ use super::merged::merged_sample;
 use super::outcome::{Backing, Decision, Stop};
 use super::panel;
 use super::sample::Sample;
-use super::tally::{Method, Select, Standing, Tally};
+use super::tally::{FieldReport, Method, Select, Standing, Tally};
 use crate::ballot::Content;
 use crate::run::event::Vote;
 use crate::run::{Ctx, Event, Result, excerpt};
@@ -17,51 +17,100 @@ pub async fn decide(
     cx: &Ctx,
     job: &Job,
     samples: Vec<Sample>,
-    mut tally: Tally,
+    tally: Tally,
     stop: Stop,
 ) -> Result<Decision> {
-    let mut standing = tally.standing().await?;
-    // The rarer paths are boxed, so that a plain vote does not carry their large futures.
-    if standing.method == Method::Group {
-        Box::pin(group_by_meaning(cx, job, &samples, &mut standing)).await;
-    }
-    let mut winner = standing.contenders()[0];
-    let mut merged = None;
-    match standing.method {
-        Method::Judge => {
-            winner = Box::pin(panel::choose(cx, job, &samples, standing.contenders())).await;
+    let vote = ClosedVote::new(cx, job, samples, tally).await?;
+    vote.decide(cx, job, stop).await
+}
+
+/// A vote that takes no more samples. A strategy can look at it before it pays a judge to decide.
+pub struct ClosedVote {
+    samples: Vec<Sample>,
+    tally: Tally,
+    standing: Standing,
+}
+
+impl ClosedVote {
+    /// Groups short texts by meaning, where the vote needs that.
+    pub async fn new(cx: &Ctx, job: &Job, samples: Vec<Sample>, mut tally: Tally) -> Result<Self> {
+        let mut standing = tally.standing().await?;
+        // The rarer paths are boxed, so that a plain vote does not carry their large futures.
+        if standing.method == Method::Group {
+            Box::pin(group_by_meaning(cx, job, &samples, &mut standing)).await;
         }
-        Method::Decline => {}
-        Method::Vote | Method::Group => {
-            warn_of_abstentions(cx, job, &samples, &standing);
-            if tally.select() == Select::Fields {
-                merged = Box::pin(merged_sample(cx, job, &samples, winner))
-                    .await?
-                    .map(Box::new);
-            }
-        }
+        Ok(Self {
+            samples,
+            tally,
+            standing,
+        })
     }
 
-    let mut backing = Backing {
-        votes: votes(&samples, &standing),
-        agreement: standing.agreement(winner),
-        support: standing.support(winner),
-        fields: None,
-    };
-    let reply = merged.as_deref().unwrap_or(&samples[winner]);
-    weigh_fields(cx, &mut tally, &standing, reply, &mut backing).await?;
-    if standing.method == Method::Judge {
-        backing.agreement = None;
+    pub fn samples(&self) -> &[Sample] {
+        &self.samples
     }
-    cx.emit(|| Event::Verdict {
-        votes: backing.votes.clone(),
-        answer: reply.canonical_answer(),
-    });
-    Ok(Decision {
-        backing,
-        merged,
-        ..Decision::new(samples, winner, stop)
-    })
+
+    /// The favourite's `support`.
+    pub async fn support(&mut self) -> Result<Option<f64>> {
+        let favourite = self.standing.contenders()[0];
+        let report = field_report(&mut self.tally, &self.samples[favourite]).await?;
+        let of_fields = report.and_then(|report| report.support);
+        Ok(of_fields.or(self.standing.support(favourite)))
+    }
+
+    pub async fn decide(self, cx: &Ctx, job: &Job, stop: Stop) -> Result<Decision> {
+        let (samples, contenders) = (&self.samples, self.standing.contenders());
+        let mut winner = contenders[0];
+        let mut merged = None;
+        match self.standing.method {
+            Method::Judge => winner = Box::pin(panel::choose(cx, job, samples, contenders)).await,
+            Method::Decline => {}
+            Method::Vote | Method::Group => {
+                warn_of_abstentions(cx, job, samples, &self.standing);
+                if self.tally.select() == Select::Fields {
+                    merged = Box::pin(merged_sample(cx, job, samples, winner))
+                        .await?
+                        .map(Box::new);
+                }
+            }
+        }
+        self.declare(cx, winner, merged, stop).await
+    }
+
+    /// The decision for a winner that was found in another way, with the backing that it has here.
+    pub async fn decide_for(self, cx: &Ctx, winner: usize, stop: Stop) -> Result<Decision> {
+        self.declare(cx, winner, None, stop).await
+    }
+
+    async fn declare(
+        mut self,
+        cx: &Ctx,
+        winner: usize,
+        merged: Option<Box<Sample>>,
+        stop: Stop,
+    ) -> Result<Decision> {
+        let standing = &self.standing;
+        let mut backing = Backing {
+            votes: votes(&self.samples, standing),
+            agreement: standing.agreement(winner),
+            support: standing.support(winner),
+            ..Backing::default()
+        };
+        let reply = merged.as_deref().unwrap_or(&self.samples[winner]);
+        weigh_fields(cx, &mut self.tally, standing, reply, &mut backing).await?;
+        if standing.method == Method::Judge {
+            backing.agreement = None;
+        }
+        cx.emit(|| Event::Verdict {
+            votes: backing.votes.clone(),
+            answer: reply.canonical_answer(),
+        });
+        Ok(Decision {
+            backing,
+            merged,
+            ..Decision::new(self.samples, winner, stop)
+        })
+    }
 }
 
 /// Joins the groups that mean the same. Without any, it leaves the choice to the judge.
@@ -103,11 +152,9 @@ async fn weigh_fields(
     reply: &Sample,
     backing: &mut Backing,
 ) -> Result<()> {
-    let Content::Object(object) = &reply.ballot.content else {
+    let Some(report) = field_report(tally, reply).await? else {
         return Ok(());
     };
-    let tools = reply.ballot.tools();
-    let report = tally.report(tools.into(), object.clone()).await?;
     if let Some(pointer) = &report.omitted {
         let pointer = excerpt(pointer, 200);
         cx.warn(format!(
@@ -118,8 +165,17 @@ async fn weigh_fields(
         backing.support = report.support;
         backing.agreement = Some(report.alike as f64 / standing.voters() as f64);
     }
-    backing.fields = (tools.len() <= 1).then_some(report.fields);
+    backing.fields = (reply.ballot.tools().len() <= 1).then_some(report.fields);
     Ok(())
+}
+
+/// None for a reply that is no object.
+async fn field_report(tally: &mut Tally, reply: &Sample) -> Result<Option<FieldReport>> {
+    let Content::Object(object) = &reply.ballot.content else {
+        return Ok(None);
+    };
+    let tools = reply.ballot.tools().into();
+    Ok(Some(tally.report(tools, object.clone()).await?))
 }
 
 fn warn_of_abstentions(cx: &Ctx, job: &Job, samples: &[Sample], standing: &Standing) {

@@ -5,6 +5,7 @@ use serde::de::DeserializeOwned;
 use utoipa::ToSchema;
 
 use super::job::Job;
+use super::models::SampleCounts;
 use super::outcome::{Decision, OutcomeWithLesson};
 use crate::kernel::Info;
 use crate::run::{Ctx, Result};
@@ -28,9 +29,20 @@ pub trait Strategy: DeserializeOwned + ToSchema + Send + Sync + 'static {
         Ok(())
     }
 
-    /// How many recorded samples of a question it needs in order to run without a model. None when
+    /// For a strategy that names models of its own: settles which of them is the task's, before the
+    /// default model is looked for. `model` is the caller's.
+    fn settle_model(&self, _cx: &Ctx, _model: &mut Option<String>) -> Result<()> {
+        Ok(())
+    }
+
+    /// The most samples that it draws, where its schema alone cannot hold that to `limits.n`.
+    fn most_samples(&self) -> Option<usize> {
+        None
+    }
+
+    /// The recorded samples of a question that it needs in order to run without a model. None when
     /// it makes calls that depend on earlier replies.
-    fn samples_for_replay(&self) -> Option<usize> {
+    fn samples_for_replay(&self) -> Option<SampleCounts<'_>> {
         None
     }
 }

@@ -1,5 +1,6 @@
 //! The step that draws samples, in waves of calls that start together.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use futures_util::StreamExt;
@@ -18,11 +19,23 @@ use crate::verify::{Subject, Verdict};
 pub struct Draw<'a> {
     model: &'a Model,
     prompt: Arc<Prompt>,
+    wants_logprobs: bool,
 }
 
 impl<'a> Draw<'a> {
     pub fn new(model: &'a Model, prompt: Arc<Prompt>) -> Self {
-        Self { model, prompt }
+        Self {
+            model,
+            prompt,
+            wants_logprobs: false,
+        }
+    }
+
+    pub fn with_logprobs(self, wants_logprobs: bool) -> Self {
+        Self {
+            wants_logprobs,
+            ..self
+        }
     }
 }
 
@@ -32,6 +45,7 @@ pub struct Sampler<'a> {
     job: &'a Job,
     samples: Vec<Sample>,
     launched: usize,
+    launched_by_model: BTreeMap<Arc<str>, usize>,
 }
 
 /// Where a sample stands in the run.
@@ -49,7 +63,20 @@ impl<'a> Sampler<'a> {
             job,
             samples: Vec::new(),
             launched: 0,
+            launched_by_model: BTreeMap::new(),
         }
+    }
+
+    /// Draws a wave that `job` verifies, and hands it over. It fails if none of its samples came.
+    pub async fn draw_apart(&mut self, job: &Job, draws: Vec<Draw<'_>>) -> Result<Vec<Sample>> {
+        let mut apart = Sampler {
+            launched: self.launched,
+            launched_by_model: std::mem::take(&mut self.launched_by_model),
+            ..Sampler::new(self.cx, job)
+        };
+        let result = apart.draw_wave(draws).await.map(drop);
+        (self.launched, self.launched_by_model) = (apart.launched, apart.launched_by_model);
+        result.map(|()| apart.samples)
     }
 
     /// How many samples have been asked for, whether or not they came.
@@ -81,7 +108,10 @@ impl<'a> Sampler<'a> {
                 index: self.launched,
                 peers,
             };
-            wave.push_back(draw_sample(self.cx, self.job, draw, position));
+            let model = draw.model.name().clone();
+            let repeat = self.launched_by_model.entry(model).or_default();
+            wave.push_back(draw_sample(self.cx, self.job, draw, position, *repeat));
+            *repeat += 1;
             self.launched += 1;
         }
         let mut errors = Vec::new();
@@ -117,21 +147,31 @@ impl<'a> Sampler<'a> {
 }
 
 /// A provider's fault explains more than the budget that its retries used up.
-fn main_cause(errors: &[Error]) -> Option<&Error> {
+pub fn main_cause(errors: &[Error]) -> Option<&Error> {
     let not_budget = errors
         .iter()
         .find(|error| error.kind != ErrorKind::BudgetExhausted);
     not_budget.or(errors.first())
 }
 
-async fn draw_sample(cx: &Ctx, job: &Job, draw: Draw<'_>, position: Position) -> Result<Sample> {
+async fn draw_sample(
+    cx: &Ctx,
+    job: &Job,
+    draw: Draw<'_>,
+    position: Position,
+    repeat: usize,
+) -> Result<Sample> {
     let Position { index, peers } = position;
-    let chat = Chat {
+    let mut chat = Chat {
         candidate: Some(index),
+        repeat,
         peers,
         wanted: Wanted::Sample,
         ..job.params.chat(draw.prompt, index)
     };
+    if draw.wants_logprobs {
+        chat.extra = Arc::new(chat.extra.with_logprobs());
+    }
     let completion = draw.model.chat(cx, chat).await?;
     tracing::debug!(
         index,

@@ -12,7 +12,7 @@ use crate::judge::{Judge, TaskText};
 use crate::llm::{Message, Model, Params, Prompt, render};
 use crate::run::{Ctx, Result};
 use crate::services::Services;
-use crate::verify::{Author, Verifiers};
+use crate::verify::{Author, VerifierSpec, Verifiers};
 
 #[derive(Clone)]
 pub struct Job {
@@ -25,6 +25,7 @@ pub struct Job {
     pub reader: BallotReader,
     pub verifiers: Verifiers,
     pub review_below: Option<f64>,
+    verifier_specs: Option<Arc<[VerifierSpec]>>,
     /// The judge that `judge_model` names.
     named_judge: Option<Judge>,
     /// The task's own system messages. Those in `prompt` also hold lessons, which are advice to the
@@ -57,6 +58,7 @@ impl Job {
             reader,
             verifiers: Verifiers::default(),
             review_below: task.review_below,
+            verifier_specs: task.verifiers.map(Arc::from),
             named_judge: None,
             instructions,
             task_text: OnceLock::new(),
@@ -65,18 +67,46 @@ impl Job {
             let judge = job.judge_named(cx, Some(name)).await;
             job.named_judge = Some(judge.map_err(|error| error.at("judge_model"))?);
         }
-        if let Some(specs) = &task.verifiers {
-            let author = Author {
-                model: Some(&job.model),
-                judge: Some(&job.judge()),
-                params: &job.params,
-            };
-            job.verifiers = services
-                .verifiers
-                .compile(cx, specs, &job.reader, author)
-                .await?;
+        job.compile_verifiers(cx).await?;
+        Ok(job)
+    }
+
+    /// This job as if its task named `model`, which then also judges, unless another is named for
+    /// that.
+    pub async fn on_model(&self, cx: &Ctx, model: Model) -> Result<Self> {
+        let mut job = Self {
+            model,
+            ..self.clone()
+        };
+        if job.model.name() != self.model.name() {
+            job.compile_verifiers(cx).await?;
         }
         Ok(job)
+    }
+
+    async fn compile_verifiers(&mut self, cx: &Ctx) -> Result<()> {
+        if let Some(specs) = &self.verifier_specs {
+            let author = Author {
+                model: Some(&self.model),
+                judge: Some(&self.judge()),
+                params: &self.params,
+            };
+            let factory = &self.services.verifiers;
+            self.verifiers = factory.compile(cx, specs, &self.reader, author).await?;
+        }
+        Ok(())
+    }
+
+    /// The models with these names or, with no names, the task's own.
+    pub async fn models_named(&self, cx: &Ctx, names: &[String]) -> Result<Vec<Model>> {
+        let mut models = Vec::new();
+        for name in names {
+            models.push(self.services.llm.model(cx, Some(name)).await?);
+        }
+        if models.is_empty() {
+            models.push(self.model.clone());
+        }
+        Ok(models)
     }
 
     pub fn has_verifiers(&self) -> bool {

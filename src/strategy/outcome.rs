@@ -20,7 +20,11 @@ pub struct Decision {
     pub winner: usize,
     /// A reply put together from the samples, which is returned in the winner's place.
     pub merged: Option<Box<Sample>>,
+    /// Whether the winner refuses, as most of the samples that it was chosen among do.
+    pub is_declined: bool,
     pub stop: Stop,
+    /// The stage of a cascade that decided.
+    pub stage: Option<usize>,
     pub backing: Backing,
     pub lesson: Option<String>,
 }
@@ -31,6 +35,7 @@ pub struct Backing {
     pub votes: Vec<Vote>,
     pub agreement: Option<f64>,
     pub support: Option<f64>,
+    pub chance: Option<f64>,
     pub fields: Option<BTreeMap<String, Field>>,
 }
 
@@ -56,12 +61,16 @@ pub struct Outcome {
     #[serde(default)]
     #[schema(required)]
     pub support: Option<f64>,
+    /// The calibrated chance that the answer is right. Null unless a profile from `tune` ran.
+    #[serde(default)]
+    #[schema(required)]
+    pub chance: Option<f64>,
     /// Whether most samples refused, or said that they cannot tell. `text` is then one of those.
     #[serde(default)]
     #[schema(required)]
     pub declined: bool,
     /// Whether a person should look: it failed or missed its checks, was declined, or has too
-    /// little `support`.
+    /// little `chance` or, without one, `support`.
     #[serde(default)]
     #[schema(required)]
     pub needs_review: bool,
@@ -70,6 +79,9 @@ pub struct Outcome {
     #[schema(required)]
     pub fields: Option<BTreeMap<String, Field>>,
     pub stop: Stop,
+    /// From a cascade: the stage that decided, from 0.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub stage: Option<usize>,
     /// In launch order. A failed call is a warning, not a candidate.
     pub candidates: Vec<Candidate>,
     /// Most first.
@@ -162,9 +174,11 @@ impl Decision {
     /// The decision for `samples[winner]`, without a vote.
     pub fn new(samples: Vec<Sample>, winner: usize, stop: Stop) -> Self {
         Self {
+            is_declined: samples[winner].declines() && are_mostly_refusals(&samples),
             samples,
             winner,
             stop,
+            stage: None,
             merged: None,
             backing: Backing::default(),
             lesson: None,
@@ -181,14 +195,12 @@ impl Decision {
             None => None,
         };
         let unchecked = job.has_verifiers() && verified.is_none();
-        let declined = winner.declines() && are_mostly_refusals(&self.samples);
-        let lacks_support = self
-            .backing
-            .support
-            .is_some_and(|support| match job.review_below {
-                Some(least) => support < least,
-                None => support <= 0.5 && verified != Some(true),
-            });
+        let declined = self.is_declined;
+        let certainty = self.backing.chance.or(self.backing.support);
+        let is_in_doubt = certainty.is_some_and(|certainty| match job.review_below {
+            Some(least) => certainty < least,
+            None => certainty <= 0.5 && verified != Some(true),
+        });
         let outcome = Outcome {
             reply: WinningReply::from(&winner.completion),
             answer: winner.canonical_answer(),
@@ -196,10 +208,12 @@ impl Decision {
             unchecked,
             agreement: self.backing.agreement,
             support: self.backing.support,
+            chance: self.backing.chance,
             declined,
-            needs_review: verified == Some(false) || unchecked || declined || lacks_support,
+            needs_review: verified == Some(false) || unchecked || declined || is_in_doubt,
             fields: self.backing.fields,
             stop: self.stop.or_shortage(cx),
+            stage: self.stage,
             candidates: self.samples.into_iter().map(Candidate::from).collect(),
             votes: self.backing.votes,
             warnings: cx.warnings(),

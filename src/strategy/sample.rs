@@ -52,7 +52,7 @@ impl Sample {
         self.completion.is_cut_off()
     }
 
-    pub(super) fn declines(&self) -> bool {
+    pub fn declines(&self) -> bool {
         matches!(self.ballot.content, Content::Refusal)
     }
 
@@ -114,6 +114,7 @@ impl From<Sample> for Candidate {
             score: sample.verdict.as_ref().map(|verdict| verdict.score),
             feedback: sample.critique.or(failure),
             text: sample.completion.text,
+            model: sample.completion.model,
         }
     }
 }

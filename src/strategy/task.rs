@@ -27,7 +27,7 @@ pub struct Task {
     /// @model
     #[schema(min_length = 1, max_length = 256)]
     pub judge_model: Option<String>,
-    /// A `support` under this sets `needs_review`.
+    /// A `chance` or, without one, a `support` under this sets `needs_review`.
     #[schema(minimum = 0, maximum = 1)]
     pub review_below: Option<f64>,
 }

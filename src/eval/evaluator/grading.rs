@@ -5,15 +5,15 @@ use std::sync::Arc;
 use serde_json::{Value, json};
 
 use super::{Evaluator, QuestionState};
-use crate::eval::cache::CacheView;
 use crate::eval::contender::Contender;
 use crate::eval::grade::{Comparison, compare};
 use crate::eval::question::Question;
-use crate::eval::results::Trial;
+use crate::eval::reply::Reply;
+use crate::eval::results::{Cause, Miss, Trial};
+use crate::eval::view::CacheView;
 use crate::kernel::Arguments;
 use crate::llm::Params;
 use crate::run::{Budget, Caller, Ctx, Error, Result};
-use crate::strategy::Outcome;
 use crate::verify::{Author, VerifierSpec};
 
 impl Evaluator {
@@ -29,7 +29,7 @@ impl Evaluator {
         let has_judge = specs
             .iter()
             .any(|spec| matches!(spec, VerifierSpec::Judge { .. }));
-        if has_judge && self.backend.is_replay() {
+        if has_judge && self.runner.backend.is_replay() {
             return Err(Error::invalid(
                 "a `judge` verifier needs fresh calls: run without --replay",
             ));
@@ -41,7 +41,8 @@ impl Evaluator {
             judge: None,
             params: &Params::default(),
         };
-        self.app
+        self.runner
+            .app
             .services
             .verifiers
             .compile(&cx, &specs, reader, author)
@@ -54,39 +55,54 @@ impl Evaluator {
         &self,
         contender: &Contender,
         state: &mut QuestionState,
-        output: &Outcome,
+        reply: &Reply,
     ) -> Result<Trial> {
-        let reply = &output.reply;
-        let has_no_answer = reply.cut_off || reply.refused;
+        let assurance = &reply.assurance;
+        let has_no_answer = assurance.cut_off || assurance.refused;
         let text = if has_no_answer { "" } else { &reply.text };
-        let mut trial = Trial {
-            comparison: compare_reply(contender, &state.question, text),
-            ..Trial::default()
-        };
+        let mut comparison = compare_reply(contender, &state.question, text);
         if state.question.answer_key.expected.is_empty() {
-            trial.comparison.answer = output.answer.clone();
+            comparison.answer = reply.answer.clone();
         }
-        if has_no_answer || !trial.comparison.is_match {
-            return Ok(trial);
-        }
-        match self.passes_verifiers(state, text).await {
-            Ok(passed) => trial.is_right = passed,
-            Err(error) => {
-                self.backend.ensure_not_halted()?;
-                trial.failure = Some(format!("the reply could not be graded: {error}"));
+        let (cause, detail) = if assurance.cut_off {
+            (Some(Cause::CutOff), None)
+        } else if assurance.refused || (assurance.declined && !comparison.is_match) {
+            (Some(Cause::Declined), None)
+        } else if !comparison.is_match && comparison.answer.is_none() {
+            (Some(Cause::Unreadable), None)
+        } else if !comparison.is_match {
+            (Some(Cause::Wrong), None)
+        } else {
+            match self.verifiers_feedback(state, text).await {
+                Ok(None) => (None, None),
+                Ok(feedback) => (Some(Cause::Verifier), feedback),
+                Err(error) => {
+                    self.runner.backend.ensure_not_halted()?;
+                    let detail = format!("the reply could not be graded: {error}");
+                    (Some(Cause::Failed), Some(detail))
+                }
             }
-        }
-        Ok(trial)
+        };
+        Ok(Trial {
+            comparison,
+            miss: cause.map(|cause| Miss::new(cause, detail, &reply.text)),
+            ..Trial::default()
+        })
     }
 
-    async fn passes_verifiers(&self, state: &mut QuestionState, text: &str) -> Result<bool> {
+    /// Why `text` fails the answer key's verifiers. None when it passes.
+    async fn verifiers_feedback(
+        &self,
+        state: &mut QuestionState,
+        text: &str,
+    ) -> Result<Option<String>> {
         let question = &state.question;
         let verifiers = question.answer_key.all_verifiers();
         if verifiers.is_empty() {
-            return Ok(true);
+            return Ok(None);
         }
-        if let Some(passed) = state.verdicts.get(text) {
-            return Ok(*passed);
+        if let Some(feedback) = state.verdicts.get(text) {
+            return Ok(feedback.clone());
         }
         let mut input = json!({
             "text": text,
@@ -99,13 +115,15 @@ impl Evaluator {
         }
         let view = Arc::new(CacheView::new(state.cache.clone(), Arc::default(), 0));
         let envelope = self
+            .runner
             .invoke(&self.verify_function, input, view)
             .await
             .map_err(|failure| failure.error)?;
         let output: Value = serde_json::from_str(envelope.output.get()).map_err(Error::internal)?;
-        let passed = output["passed"] == true;
-        state.verdicts.insert(text.into(), passed);
-        Ok(passed)
+        let feedback = output["feedback"].as_str().unwrap_or_default();
+        let feedback = (output["passed"] != true).then(|| feedback.to_owned());
+        state.verdicts.insert(text.into(), feedback.clone());
+        Ok(feedback)
     }
 }
 

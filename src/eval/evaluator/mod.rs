@@ -1,4 +1,4 @@
-//! Puts one question to every contender and grades the replies.
+//! Puts a question to contenders and grades their replies, for `eval` and `tune`.
 //!
 //! The answer key is used only after a run has ended.
 
@@ -7,83 +7,110 @@ mod grading;
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use serde_json::{Map, Value, json};
+use serde_json::{Map, Value};
 
 use self::grading::compare_reply;
-use super::backend::CachingBackend;
-use super::cache::{CacheView, SampleCache};
+use super::cache::SampleCache;
 use super::contender::Contender;
 use super::options::Options;
 use super::question::Question;
-use super::results::{QuestionResult, Trial};
-use crate::answer::Kind;
-use crate::app::App;
-use crate::kernel::{Entry, Envelope, Failure};
-use crate::run::{Caller, Error, Result};
-use crate::strategy::{Outcome, Stop};
+use super::record::Record;
+use super::results::{Miss, QuestionResult, Trial};
+use super::runner::Runner;
+use super::spec::SINGLE;
+use crate::kernel::Entry;
+use crate::run::Result;
+use crate::strategy::Stop;
 
-/// Keeps the questions' seeds under one `--seed` far from those under the next.
-const SEED_STRIDE: i64 = 1_000_003;
+/// One question may fail for a reason of its own, and so may all those that are in flight before the
+/// first reply comes. Only more failures than that show the provider to be down.
+const PATIENCE: usize = 2;
 
 pub struct Evaluator {
-    app: App,
-    pub backend: Arc<CachingBackend>,
+    pub runner: Runner,
     pub contenders: Vec<Contender>,
-    default_model: Arc<str>,
-    /// What the command line gives every strategy.
-    common_arguments: Map<String, Value>,
-    /// The part of those that grading follows too.
+    record: Option<Arc<Record>>,
+    /// The command line's arguments that grading follows.
     reading_arguments: Map<String, Value>,
+    /// One call, drawn as the command line says.
     baseline: Contender,
     /// The function that runs an answer key's verifiers.
     verify_function: Arc<Entry>,
 }
 
-/// A run of a strategy, before it is graded.
-struct Run {
-    view: Arc<CacheView>,
-    result: Result<Envelope, Failure>,
-    lacked_judge: bool,
-}
-
 /// What the runs on one question share.
-struct QuestionState {
-    question: Question,
-    cache: Arc<SampleCache>,
-    /// Whether each text so far passed the answer key's verifiers, which may be slow or paid for.
-    verdicts: HashMap<String, bool>,
+pub struct QuestionState {
+    pub question: Question,
+    pub cache: Arc<SampleCache>,
+    /// For each text so far, why it failed the answer key's verifiers, if it did. They may be slow or
+    /// paid for.
+    verdicts: HashMap<String, Option<String>>,
 }
 
 impl Evaluator {
-    /// The models of `app` must be served by `backend`.
-    pub fn new(
-        app: App,
-        backend: Arc<CachingBackend>,
+    /// Refuses whatever can be refused before the first call. Then it opens the record, and gives the
+    /// questions the samples that they have there.
+    pub async fn new(
+        mut runner: Runner,
         contenders: Vec<Contender>,
-        default_model: &str,
         options: &Options,
+        questions: &mut [Question],
     ) -> Result<Self> {
-        Ok(Self {
-            baseline: Contender::baseline(&app, options)?,
-            verify_function: app.registry.find("verify/check")?.clone(),
-            app,
-            backend,
+        runner.prepare(&contenders, options, PATIENCE).await?;
+        let mut evaluator = Self {
+            baseline: Contender::parse(&runner.app, SINGLE, options, false)?,
+            verify_function: runner.app.registry.find("verify/check")?.clone(),
+            runner,
             contenders,
-            default_model: default_model.into(),
-            common_arguments: options.common_arguments(),
+            record: None,
             reading_arguments: options.reading.arguments(),
-        })
+        };
+        for question in &*questions {
+            if let Err(error) = evaluator.check_verifiers(question).await {
+                let file = options.file.display();
+                return Err(error.at(format!("{file}: line {}", question.line)));
+            }
+        }
+        if let Some(path) = &options.record {
+            let record = Record::open(path, options, &evaluator.runner.default_model, questions);
+            evaluator.record = Some(record.map_err(|error| error.at(path.display()))?);
+        }
+        Ok(evaluator)
     }
 
-    /// Fails if the evaluation halts before the question is finished.
-    pub async fn run_question(&self, mut question: Question) -> Result<QuestionResult> {
-        self.backend.ensure_not_halted()?;
-        let cache = Arc::new(SampleCache::new(self.default_model.clone(), &mut question));
-        let mut state = QuestionState {
+    pub fn close_record(&self) -> Result<()> {
+        self.record.as_ref().map_or(Ok(()), |record| record.close())
+    }
+
+    /// The models that the contenders ask, each once.
+    pub fn models(&self) -> Vec<&str> {
+        let default = &*self.runner.default_model.name;
+        let mut models = Vec::new();
+        for model in self.contenders.iter().flat_map(Contender::models) {
+            if !models.contains(&model.unwrap_or(default)) {
+                models.push(model.unwrap_or(default));
+            }
+        }
+        if models.is_empty() {
+            models.push(default);
+        }
+        models
+    }
+
+    pub fn begin(&self, mut question: Question) -> QuestionState {
+        let store = self.record.as_ref().map(|record| record.row(&question));
+        let cache = SampleCache::new(&question, self.baseline.reader(question.kind), store);
+        cache.take_recorded(&mut question, &self.runner.default_model);
+        QuestionState {
             question,
-            cache,
+            cache: Arc::new(cache),
             verdicts: HashMap::new(),
-        };
+        }
+    }
+
+    /// Tries every contender. Fails if the evaluation halts before the question is finished.
+    pub async fn compare(self: Arc<Self>, question: Question) -> Result<QuestionResult> {
+        let mut state = self.begin(question);
         let mut trials = Vec::new();
         for contender in &self.contenders {
             if contender.is_plain() {
@@ -94,7 +121,7 @@ impl Evaluator {
         }
 
         // The baseline goes last, when it has the most samples and they cost nothing more.
-        let mut indexes = state.cache.baseline_indexes();
+        let mut indexes = state.cache.plain_indexes(&self.runner.default_model.name);
         if indexes.is_empty() && self.contenders.iter().any(Contender::is_plain) {
             indexes.push(0);
         }
@@ -110,120 +137,49 @@ impl Evaluator {
     }
 
     /// Runs a contender on the question's samples from `first_index` on, and grades its reply.
-    async fn run_trial(
+    pub async fn run_trial(
         &self,
         contender: &Contender,
         state: &mut QuestionState,
         first_index: usize,
     ) -> Result<Trial> {
-        let Run {
-            view,
-            result,
-            lacked_judge,
-        } = self.run_strategy(contender, state, first_index).await;
-        if view.was_denied_a_call() {
-            self.backend.ensure_not_halted()?;
-        }
-        let envelope = match result {
-            Ok(envelope) => envelope,
-            Err(failure) => {
+        let (question, cache) = (&state.question, &state.cache);
+        let run = self.runner.run(contender, question, cache, first_index);
+        let run = run.await?;
+        let reply = match run.result {
+            Ok(reply) => reply,
+            Err(error) => {
                 return Ok(Trial {
-                    comparison: compare_reply(contender, &state.question, ""),
+                    comparison: compare_reply(contender, question, ""),
                     needs_review: true,
                     is_always_reviewed: true,
-                    failure: Some(failure.error.detail),
-                    usage: failure.usage.unwrap_or_default(),
+                    miss: Some(Miss::failed(error.detail)),
+                    usage: run.usage,
                     ..Trial::default()
                 });
             }
         };
 
-        let output: Outcome =
-            serde_json::from_str(envelope.output.get()).map_err(Error::internal)?;
-        let graded = self.grade(contender, state, &output).await?;
-        let ran_out = matches!(output.stop, Stop::Budget | Stop::Deadline);
-        let had_nothing_to_vote_on = lacked_judge && output.support.is_none();
+        let graded = self.grade(contender, state, &reply).await?;
+        let assurance = reply.assurance;
+        let ran_out = matches!(reply.stop, Stop::Budget | Stop::Deadline);
+        let had_nothing_to_vote_on = run.lacked_judge && assurance.support.is_none();
+        let saved_ms = run.view.time_saved_ms();
         Ok(Trial {
-            agreement: output.agreement,
-            support: output.support,
-            needs_review: output.needs_review,
-            is_always_reviewed: output.declined
-                || output.unchecked
-                || output.verified == Some(false),
-            usage: envelope.usage,
-            elapsed_ms: view
-                .time_saved_ms()
-                .map(|saved_ms| saved_ms.saturating_add(envelope.elapsed_ms)),
-            is_cut_short: ran_out || had_nothing_to_vote_on || view.was_denied_a_call(),
-            lacked_judge: lacked_judge && !had_nothing_to_vote_on,
-            warnings: output.warnings,
+            answer: reply.answer,
+            agreement: assurance.agreement,
+            certainty: assurance.chance.or(assurance.support),
+            has_chance: assurance.chance.is_some(),
+            needs_review: assurance.needs_review,
+            is_always_reviewed: assurance.declined
+                || assurance.unchecked
+                || assurance.verified == Some(false),
+            usage: run.usage,
+            elapsed_ms: saved_ms.map(|saved_ms| saved_ms.saturating_add(run.elapsed_ms)),
+            is_cut_short: ran_out || had_nothing_to_vote_on || run.view.was_denied_a_call(),
+            lacked_judge: run.lacked_judge && !had_nothing_to_vote_on,
+            warnings: reply.warnings,
             ..graded
         })
-    }
-
-    /// A replay cannot group or judge samples, so a run that asks for that is made again as a plain
-    /// vote.
-    async fn run_strategy(
-        &self,
-        contender: &Contender,
-        state: &QuestionState,
-        first_index: usize,
-    ) -> Run {
-        let mut input = self.strategy_input(contender, &state.question);
-        let mut lacked_judge = false;
-        loop {
-            let sampling_key = contender.sampling_key.clone();
-            let view = CacheView::new(state.cache.clone(), sampling_key, first_index);
-            let view = Arc::new(view);
-            let function = &contender.spec.function;
-            let result = self.invoke(function, input.clone(), view.clone()).await;
-            if lacked_judge || !view.was_denied_a_judge() {
-                return Run {
-                    view,
-                    result,
-                    lacked_judge,
-                };
-            }
-            lacked_judge = true;
-            input["select"] = "vote".into();
-        }
-    }
-
-    /// Builds the input, which is all that a strategy learns of a question.
-    fn strategy_input(&self, contender: &Contender, question: &Question) -> Value {
-        let mut input = self.common_arguments.clone();
-        let prompt = &question.prompt;
-        input.insert(prompt.argument_name().into(), json!(prompt));
-        // Left out, `auto` gives way to a profile's kind.
-        if question.kind != Kind::Auto {
-            input.insert("answer_kind".into(), json!(question.kind));
-        }
-        if !question.shown_verifiers.is_empty() && !contender.is_one_call() {
-            input.insert("verifiers".into(), json!(question.shown_verifiers));
-        }
-        input.extend(contender.spec.arguments.clone());
-        // With one seed for all, a question that is asked twice would get the same samples twice.
-        if let Some(seed) = input.get("seed").and_then(Value::as_i64) {
-            let own_seed = seed
-                .wrapping_mul(SEED_STRIDE)
-                .wrapping_add(question.number as i64);
-            input.insert("seed".into(), json!(own_seed));
-        }
-        input.into()
-    }
-
-    async fn invoke(
-        &self,
-        function: &Entry,
-        input: Value,
-        view: Arc<CacheView>,
-    ) -> Result<Envelope, Failure> {
-        let run = self
-            .app
-            .admission
-            .admit(Caller::Operator, function, input)?;
-        self.backend
-            .serve_run(run.id().into(), view, run.finish())
-            .await
     }
 }

@@ -6,22 +6,31 @@ use regex::Regex;
 
 use super::layout::Layout;
 use super::row::{LineCounter, Row, invalid_line};
+use super::source::Chunk;
 use super::table::{self, Header, MAX_TITLE_LINES, RawRow, trim_cell};
 use crate::run::{Error, Result};
 
 const SEPARATORS: [char; 4] = [',', ';', '\t', '|'];
 
-pub fn rows(text: &str, layout: &Layout) -> Result<Vec<Row>> {
+/// `text` is the top of the file.
+pub fn find_header(text: &str, layout: &Layout) -> Result<Header> {
     let mut lines = Vec::new();
     for (content, line) in text.lines().zip(1..=MAX_TITLE_LINES) {
         if content.contains(char::is_alphanumeric) {
             lines.push(readings_as_header(content, line));
         }
     }
-    let header = table::find_header(&lines, layout)?;
+    table::find_header(&lines, layout)
+}
+
+/// Takes from `chunk` the rows that are known to be whole.
+pub fn take_rows(chunk: &mut Chunk, header: &Header, layout: &Layout) -> Result<Vec<Row>> {
     let separator = header.separator.unwrap_or(SEPARATORS[0]);
-    let body = split_rows(&body(text, header.line), separator)?;
-    table::name_rows(&header, body, layout)
+    let mut body = split_rows(chunk, separator)?;
+    if let Some(unfinished) = body.pop_if(|_| !chunk.is_last) {
+        chunk.skip_to(unfinished.line);
+    }
+    table::name_rows(header, body, layout)
 }
 
 /// Splits a line by each of the separators that it holds. A line with none is one cell.
@@ -31,24 +40,23 @@ fn readings_as_header(content: &str, line: usize) -> Vec<Header> {
     if separators.is_empty() {
         separators.push(SEPARATORS[0]);
     }
+    let chunk = Chunk {
+        text: content.into(),
+        first_line: line,
+        is_last: true,
+    };
     let mut readings = Vec::new();
     for separator in separators {
-        if let Some(row) = split_rows(content, separator).unwrap_or_default().pop() {
-            readings.push(Header::new(&RawRow { line, ..row }, Some(separator)));
+        if let Some(row) = split_rows(&chunk, separator).unwrap_or_default().pop() {
+            readings.push(Header::new(&row, Some(separator)));
         }
     }
     readings
 }
 
-/// Puts blank lines in place of the title and the header, so that the rows keep their numbers.
-fn body(text: &str, header_line: usize) -> String {
-    let below_header = text.splitn(header_line + 1, '\n').nth(header_line);
-    "\n".repeat(header_line) + below_header.unwrap_or_default()
-}
-
-fn split_rows(text: &str, separator: char) -> Result<Vec<RawRow>> {
-    let text = repair_quotes(text, separator)?;
-    let mut lines = LineCounter::new(&text);
+fn split_rows(chunk: &Chunk, separator: char) -> Result<Vec<RawRow>> {
+    let text = repair_quotes(chunk, separator)?;
+    let mut lines = LineCounter::new(&text, chunk.first_line);
     let mut reader = csv::ReaderBuilder::new()
         .delimiter(separator as u8)
         .has_headers(false)
@@ -61,6 +69,7 @@ fn split_rows(text: &str, separator: char) -> Result<Vec<RawRow>> {
         rows.push(RawRow {
             line: lines.line_at(start as usize),
             cells: record.iter().map(trim_cell).collect(),
+            untrimmed: Some(record),
         });
     }
     Ok(rows)
@@ -68,7 +77,8 @@ fn split_rows(text: &str, separator: char) -> Result<Vec<RawRow>> {
 
 /// Makes up for two habits of the CSV reader. It takes a quote after a space for text, so such
 /// spaces are removed. It lets a quote that is never closed swallow rows, so that is refused.
-fn repair_quotes(text: &str, separator: char) -> Result<String> {
+fn repair_quotes(chunk: &Chunk, separator: char) -> Result<String> {
+    let text = &chunk.text;
     let escaped_separator = regex::escape(&separator.to_string());
     // The groups are the spaces before a cell's opening quote, and its closing quote if it has one.
     let pattern = format!(r#"(?m)(?:^|{escaped_separator})( *)"(?:[^"]|"")*("?)"#);
@@ -82,8 +92,8 @@ fn repair_quotes(text: &str, separator: char) -> Result<String> {
         let after = text[closing.end()..].trim_start_matches(' ');
         let ends_cell = after.is_empty() || after.starts_with([separator, '\n']);
         let spans_lines = text[padding.end()..closing.end()].contains('\n');
-        if closing.is_empty() || (spans_lines && !ends_cell) {
-            let line = LineCounter::new(text).line_at(padding.end());
+        if (closing.is_empty() && chunk.is_last) || (spans_lines && !ends_cell) {
+            let line = LineCounter::new(text, chunk.first_line).line_at(padding.end());
             let cause = "a quote opens a cell and none closes it; inside quotes, write a quote as \
                          \"\"";
             return Err(invalid_line(line, cause));

@@ -7,7 +7,8 @@ use serde_json::{Deserializer, Value};
 
 use super::columns::{Column, normalise_name};
 use super::layout::Layout;
-use super::row::{LineCounter, Row, invalid_line};
+use super::row::{LineCounter, Original, Row, invalid_line};
+use super::source::Chunk;
 use crate::run::{Error, Result};
 
 /// How a line that is appended to a record begins.
@@ -17,26 +18,44 @@ pub fn is_comment(line: &str) -> bool {
     line.starts_with("//") || line.starts_with('#')
 }
 
-pub fn rows(text: &str, layout: &Layout) -> Result<Vec<Row>> {
-    let text = blank_out_comments(text);
+/// Takes from `chunk` the rows that are known to be whole. `is_first` says that none came before.
+pub fn take_rows(chunk: &mut Chunk, is_first: bool, layout: &Layout) -> Result<Vec<Row>> {
+    chunk.text = blank_out_comments(&chunk.text);
+    let text = &chunk.text;
+    let mut values = whole_values(chunk)?;
+    let is_whole_file = is_first && chunk.is_last && values.len() == 1;
+    // The last value waits, since the only one of a file is read in another way.
+    let waiting = values.pop_if(|_| !chunk.is_last);
+    // A value is a slice of the text, so its address gives its offset.
+    let offset_of = |value: &RawValue| value.get().as_ptr().addr() - text.as_ptr().addr();
+
     let mut rows = Vec::new();
-    let mut lines = LineCounter::new(&text);
-    let mut values = Deserializer::from_str(&text).into_iter::<&RawValue>();
-    loop {
-        let unread = text[values.byte_offset()..].trim_start();
-        let value = match values.next() {
-            Some(Ok(value)) => value,
-            Some(Err(error)) if error.is_eof() && is_half_written_entry(unread) => break,
-            Some(Err(error)) => return Err(syntax_error(error, &text, unread)),
-            None => break,
-        };
-        for item in items(value, &text, layout) {
-            // The item is a slice of the text, so its address gives its offset.
-            let offset = item.get().as_ptr().addr() - text.as_ptr().addr();
-            rows.push(parse_row(item, lines.line_at(offset))?);
+    let mut lines = LineCounter::new(text, chunk.first_line);
+    for value in values {
+        for item in items(value, is_whole_file, layout) {
+            rows.push(parse_row(item, lines.line_at(offset_of(item)), layout)?);
         }
     }
+    if let Some(offset) = waiting.map(offset_of) {
+        chunk.first_line = lines.line_at(offset);
+        chunk.text.drain(..offset);
+    }
     Ok(rows)
+}
+
+fn whole_values(chunk: &Chunk) -> Result<Vec<&RawValue>> {
+    let mut whole = Vec::new();
+    let mut values = Deserializer::from_str(&chunk.text).into_iter::<&RawValue>();
+    loop {
+        let unread = chunk.text[values.byte_offset()..].trim_start();
+        let may_be_unfinished = !chunk.is_last || is_half_written_entry(unread);
+        match values.next() {
+            Some(Ok(value)) => whole.push(value),
+            Some(Err(error)) if error.is_eof() && may_be_unfinished => return Ok(whole),
+            Some(Err(error)) => return Err(syntax_error(error, chunk, unread)),
+            None => return Ok(whole),
+        }
+    }
 }
 
 /// Also trims each line. No JSON string spans lines, so this changes none.
@@ -55,8 +74,10 @@ fn is_half_written_entry(unread: &str) -> bool {
     unread.starts_with(JOURNAL_ENTRY_START) && !unread.trim_end().contains('\n')
 }
 
-/// `unread` is the end of `text`, from the start of the value that failed.
-fn syntax_error(raw_error: serde_json::Error, text: &str, unread: &str) -> Error {
+/// `unread` is the end of the chunk, from the start of the value that failed.
+fn syntax_error(raw_error: serde_json::Error, chunk: &Chunk, unread: &str) -> Error {
+    // The parser's message gives a line, which these line ends make the file's.
+    let text = &("\n".repeat(chunk.first_line - 1) + &chunk.text);
     // Only a full parse names a cause such as a trailing comma.
     let mut values = Deserializer::from_str(text).into_iter::<Value>();
     let error = values.find_map(Result::err).unwrap_or(raw_error);
@@ -64,14 +85,18 @@ fn syntax_error(raw_error: serde_json::Error, text: &str, unread: &str) -> Error
     let line = if unread.starts_with('[') {
         error.line()
     } else {
-        LineCounter::new(text).line_at(text.len() - unread.len())
+        LineCounter::new(text, 1).line_at(text.len() - unread.len())
     };
     invalid_line(line, format!("not valid JSON ({error})"))
 }
 
-fn parse_row(item: &RawValue, line: usize) -> Result<Row> {
+fn parse_row(item: &RawValue, line: usize, layout: &Layout) -> Result<Row> {
     match serde_json::from_str(item.get()) {
-        Ok(cells) => Ok(Row { line, cells }),
+        Ok(cells) => Ok(Row {
+            line,
+            cells,
+            original: (layout.keeps_originals).then(|| Original::Json(item.get().into())),
+        }),
         Err(error) if error.is_data() => {
             let cause = r#"a row must be an object, such as {"question": "2 + 2?", "gold": 4}"#;
             Err(invalid_line(line, cause))
@@ -83,12 +108,11 @@ fn parse_row(item: &RawValue, line: usize) -> Result<Row> {
     }
 }
 
-/// Returns the rows that one top-level value of `text` stands for.
-fn items<'a>(value: &'a RawValue, text: &str, layout: &Layout) -> Vec<&'a RawValue> {
+/// Returns the rows that one top-level value stands for.
+fn items<'a>(value: &'a RawValue, is_whole_file: bool, layout: &Layout) -> Vec<&'a RawValue> {
     if let Some(items) = array_items(value) {
         return items;
     }
-    let is_whole_file = value.get().len() == text.trim().len();
     if is_whole_file && let Some(items) = wrapped_questions(value, layout) {
         return items;
     }

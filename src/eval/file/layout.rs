@@ -10,6 +10,9 @@ pub struct Layout {
     pub template_columns: Vec<String>,
     pub gold_column: Option<String>,
     pub sheet: Option<String>,
+    /// Whether the file may have nothing to grade the replies with.
+    pub is_key_optional: bool,
+    pub keeps_originals: bool,
 }
 
 impl Layout {
@@ -62,7 +65,7 @@ impl Layout {
                 columns => format!("{}, which --template uses", quote_names(columns)),
             });
         }
-        if !self.names_answer_key(names) {
+        if !self.names_answer_key(names) && !self.is_key_optional {
             missing.push(match &self.gold_column {
                 Some(gold) => format!("`{gold}`, which --gold asks for"),
                 None => "a `gold` or `answer` column (or name yours with --gold COLUMN)".into(),

@@ -14,6 +14,25 @@ pub struct Row {
     /// The line on which the row starts, from 1.
     pub line: usize,
     pub cells: Map<String, Value>,
+    /// Kept only where the layout asks for it.
+    pub original: Option<Original>,
+}
+
+/// A row as the file has it, with the spaces, repeated names and long numbers that `cells` loses.
+pub enum Original {
+    /// One for each of the table's columns.
+    Cells(Vec<Value>),
+    Json(String),
+}
+
+impl Row {
+    pub fn new(line: usize, cells: Map<String, Value>) -> Self {
+        Self {
+            line,
+            cells,
+            original: None,
+        }
+    }
 }
 
 pub fn invalid_line(line: usize, cause: impl Display) -> Error {
@@ -56,11 +75,11 @@ pub struct LineCounter<'a> {
 }
 
 impl<'a> LineCounter<'a> {
-    pub fn new(text: &'a str) -> Self {
+    pub fn new(text: &'a str, first_line: usize) -> Self {
         Self {
             text,
             offset: 0,
-            line: 1,
+            line: first_line,
         }
     }
 

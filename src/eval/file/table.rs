@@ -5,7 +5,7 @@ use serde_json::Value;
 use super::columns::{Column, normalise_name};
 use super::decimals;
 use super::layout::Layout;
-use super::row::{Row, cell_text, invalid_line, quote_names};
+use super::row::{Original, Row, cell_text, invalid_line, quote_names};
 use crate::run::{Error, Result};
 
 pub const MAX_TITLE_LINES: usize = 100;
@@ -23,6 +23,8 @@ pub struct Header {
 pub struct RawRow {
     pub line: usize,
     pub cells: Vec<Value>,
+    /// None in a workbook.
+    pub untrimmed: Option<csv::StringRecord>,
 }
 
 /// Finds the line that names a question and something to grade the replies with. Each item of
@@ -41,7 +43,25 @@ pub fn find_header(lines: &[Vec<Header>], layout: &Layout) -> Result<Header> {
             break;
         }
     }
+    if layout.is_key_optional {
+        found = header_without_key(lines, found, layout).or(found);
+    }
     found.cloned().ok_or_else(|| no_header_error(lines, layout))
+}
+
+/// The first line that names a question, if that is not a title of the table `with_key`. A line of
+/// one cell is a title when any line with several names a question.
+fn header_without_key<'a>(
+    lines: &'a [Vec<Header>],
+    with_key: Option<&Header>,
+    layout: &Layout,
+) -> Option<&'a Header> {
+    let readings = lines.iter().flatten();
+    let candidates = readings.filter(|header| layout.names_question(&header.names));
+    let first = candidates.min_by_key(|header| header.filled_width() == 1)?;
+    let is_title = with_key
+        .is_some_and(|other| other.filled_width() > first.filled_width() || first.fit(layout) == 2);
+    (!is_title).then_some(first)
 }
 
 /// Describes the first of the lines that come nearest to being the header.
@@ -79,7 +99,9 @@ pub fn name_rows(header: &Header, body: Vec<RawRow>, layout: &Layout) -> Result<
 
     let mut rows = Vec::new();
     for raw in body {
-        if raw.is_blank_or_rule() || raw.is_comment() || raw.cells == header.names {
+        // In a table of one column, a question may well begin with `#`.
+        let is_comment = raw.is_comment() && header.filled_width() > 1;
+        if raw.is_blank_or_rule() || is_comment || raw.cells == header.names {
             continue;
         }
         header.check_width(&raw)?;
@@ -87,13 +109,18 @@ pub fn name_rows(header: &Header, body: Vec<RawRow>, layout: &Layout) -> Result<
             let cause = "this is a row of totals, not a question: remove it";
             return Err(invalid_line(raw.line, cause));
         }
-        rows.push(header.name_cells(raw));
-    }
-    if let Some(position) = gold_position {
-        let has_semicolons = header.separator == Some(';');
-        decimals::normalise(&mut rows, &header.names[position], has_semicolons)?;
+        rows.push(header.name_cells(raw, layout));
     }
     Ok(rows)
+}
+
+/// `rows` must be all those of the table.
+pub fn normalise_decimals(header: &Header, rows: &mut [Row], layout: &Layout) -> Result<()> {
+    let Ok(Some(position)) = layout.gold_position(&header.names) else {
+        return Ok(());
+    };
+    let has_semicolons = header.separator == Some(';');
+    decimals::normalise(rows, &header.names[position], has_semicolons)
 }
 
 impl Header {
@@ -107,6 +134,11 @@ impl Header {
                 .map(|cell| cell_text(cell).into())
                 .collect(),
         }
+    }
+
+    /// The names, up to the last one that is not empty.
+    pub fn columns(&self) -> Vec<String> {
+        self.names[..self.filled_width()].into()
     }
 
     /// How many of the question and the answer key it names.
@@ -141,9 +173,18 @@ impl Header {
         Err(invalid_line(row.line, cause))
     }
 
-    fn name_cells(&self, mut row: RawRow) -> Row {
+    fn name_cells(&self, mut row: RawRow, layout: &Layout) -> Row {
+        let original = layout.keeps_originals.then(|| {
+            let mut cells = match &row.untrimmed {
+                Some(record) => record.iter().map(Value::from).collect(),
+                None => row.cells.clone(),
+            };
+            cells.resize(self.filled_width(), "".into());
+            Original::Cells(cells)
+        });
         row.cells.resize(self.names.len(), "".into());
         Row {
+            original,
             line: row.line,
             cells: self.names.iter().cloned().zip(row.cells).collect(),
         }

@@ -38,7 +38,8 @@ struct Sheet {
     body: Vec<RawRow>,
 }
 
-pub fn rows(bytes: &[u8], layout: &Layout, max_bytes: u64) -> Result<Vec<Row>> {
+/// None for a workbook that holds nothing.
+pub fn table(bytes: &[u8], layout: &Layout, max_bytes: u64) -> Result<Option<(Header, Vec<Row>)>> {
     let mut workbook = Workbook::open(bytes, max_bytes)?;
     let mut sheets = Vec::new();
     let mut faults = Vec::new();
@@ -60,8 +61,11 @@ pub fn rows(bytes: &[u8], layout: &Layout, max_bytes: u64) -> Result<Vec<Row>> {
         )));
     }
     match sheets.pop() {
-        Some(sheet) => table::name_rows(&sheet.header, sheet.body, layout),
-        None if faults.is_empty() => Ok(Vec::new()),
+        Some(Sheet { header, body, .. }) => {
+            let rows = table::name_rows(&header, body, layout)?;
+            Ok(Some((header, rows)))
+        }
+        None if faults.is_empty() => Ok(None),
         None => Err(Error::invalid(faults.join("\n  "))),
     }
 }
@@ -209,6 +213,7 @@ impl Grid {
         rows.map(|(row, cells)| RawRow {
             line: row as usize + 1,
             cells,
+            untrimmed: None,
         })
         .collect()
     }

@@ -115,11 +115,8 @@ pub fn expect_options(
     }
 }
 
-/// Parses the gold answers. Fails if that leaves nothing to grade with.
+/// Parses the gold answers.
 pub fn finish(mut key: AnswerKey, reader: &BallotReader) -> Result<AnswerKey, RowError> {
-    if key.gold.is_empty() && key.all_verifiers().is_empty() {
-        return Err(RowError::NoGold);
-    }
     if key.accepts_many_solutions() {
         return Ok(key);
     }

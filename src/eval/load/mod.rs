@@ -13,21 +13,25 @@ mod preview;
 mod right_option;
 mod row;
 mod rule;
+mod survey;
 mod template;
 #[cfg(test)]
 mod tests;
 
 use serde::Deserialize;
 
+use self::error::RowError;
 use self::right_option::Convention;
-pub use self::row::parse_kind;
-use self::row::{ParsedRow, RowReader};
+use self::row::ParsedRow;
+pub use self::row::{RowReader, parse_kind};
+pub use self::survey::Survey;
 use self::template::Template;
-use super::file::{Layout, Row, quote_names};
+use super::file::{Layout, Row, Rows, quote_names};
 use super::journal;
-use super::options::Options;
+use super::options::{KeyUse, Options, SamplingOptions};
 use super::question::Question;
 use super::reading::{READ_WITH_FIELD, ReadingOptions};
+use super::sample::DRAWN_WITH_FIELD;
 use crate::run::{Error, Result};
 
 const MAX_ERRORS_SHOWN: usize = 10;
@@ -39,32 +43,65 @@ pub struct QuestionSet {
     pub notes: Vec<String>,
     /// The first question as it will be sent, its expected answer, and the columns left out.
     pub preview: String,
-    /// The command line's, and under replay any others that the record was made with.
-    pub reading: ReadingOptions,
+    /// Under replay, the model that the record was made on, if it names one.
+    pub recorded_model: Option<String>,
 }
 
-pub fn load_questions(options: &Options) -> Result<QuestionSet> {
-    let columns = &options.columns;
-    let template = columns.template.as_deref().map(Template::parse);
-    let template = template.transpose()?;
-    let template_columns = template.iter().flat_map(Template::columns);
-    let layout = Layout {
-        template_columns: template_columns.map(String::from).collect(),
-        gold_column: columns.gold.clone(),
-        sheet: columns.sheet.clone(),
-    };
-    let rows = journal::read_merged_rows(&options.file, &layout)?;
-    let reading = options.reading.clone().or(recorded_reading(options, &rows));
-    let reader = RowReader::new(options, &reading, template.as_ref(), &rows)?;
+/// Where the options say that a file keeps its questions.
+pub struct QuestionFile {
+    template: Option<Template>,
+    layout: Layout,
+}
 
-    let limit = options.limit.map_or(usize::MAX, |limit| limit.get());
+impl QuestionFile {
+    pub fn new(options: &Options) -> Result<Self> {
+        let columns = &options.columns;
+        let template = columns.template.as_deref().map(Template::parse);
+        let template = template.transpose()?;
+        let template_columns = template.iter().flat_map(Template::columns);
+        let layout = Layout {
+            template_columns: template_columns.map(String::from).collect(),
+            gold_column: columns.gold.clone(),
+            sheet: columns.sheet.clone(),
+            is_key_optional: !options.needs_key(),
+            keeps_originals: options.key_use == KeyUse::Ignored,
+        };
+        Ok(Self { template, layout })
+    }
+
+    /// All the rows, read as they are asked for.
+    pub fn rows(&self, options: &Options) -> Result<Rows<'_>> {
+        Rows::open(&options.file, &self.layout)
+    }
+
+    /// A reader for rows that are not graded, and so need not be seen together.
+    pub fn reader<'a>(&'a self, options: &'a Options) -> Result<RowReader<'a>> {
+        RowReader::new(options, self.template.as_ref(), &[])
+    }
+}
+
+/// Under replay, it also completes `options` with the flags that the record was made with.
+pub fn load_questions(options: &mut Options) -> Result<QuestionSet> {
+    let file = QuestionFile::new(options)?;
+    let rows = journal::read_merged_rows(&options.file, &file.layout)?;
+    let recorded_model = match rows.first().filter(|_| options.is_replay) {
+        Some(first) => adopt_recorded_flags(options, first)?,
+        None => None,
+    };
+    let reader = RowReader::new(options, file.template.as_ref(), &rows)?;
+
     let mut parsed_rows = Vec::new();
     let mut errors = Vec::new();
-    for (row, number) in rows.iter().zip(1..=limit) {
+    for (row, number) in rows.iter().zip(1..=options.most_rows()) {
         match reader.parse(row, number) {
             Ok(parsed) => parsed_rows.push(parsed),
-            Err(cause) => errors.push(format!("line {}: {cause}", row.line)),
+            Err(cause) => errors.push((row.line, cause)),
         }
+    }
+    let lacks_key = |row: &&ParsedRow| row.question.answer_key.is_empty();
+    if options.needs_key() || !parsed_rows.iter().all(|row| lacks_key(&row)) {
+        let lines = parsed_rows.iter().filter(lacks_key);
+        errors.extend(lines.map(|row| (row.question.line, RowError::NoGold)));
     }
     if !errors.is_empty() {
         return Err(combine(errors));
@@ -73,7 +110,7 @@ pub fn load_questions(options: &Options) -> Result<QuestionSet> {
         return Err(Error::invalid("holds no questions"));
     };
     // A template, labels or a system message may say what the letters stand for.
-    let is_plain = template.is_none() && reading.labels.is_none();
+    let is_plain = file.template.is_none() && options.reading.labels.is_none();
     if is_plain && options.sampling.system.is_none() && !options.is_replay {
         check_options_are_sent(&parsed_rows)?;
     }
@@ -90,7 +127,7 @@ pub fn load_questions(options: &Options) -> Result<QuestionSet> {
         preview: preview::preview(first_row, options),
         questions: parsed_rows.into_iter().map(|row| row.question).collect(),
         notes,
-        reading,
+        recorded_model,
     };
     if options.is_replay {
         set.remove_unsampled()?;
@@ -112,11 +149,28 @@ fn check_options_are_sent(rows: &[ParsedRow]) -> Result<()> {
     }
 }
 
-fn recorded_reading(options: &Options, rows: &[Row]) -> ReadingOptions {
-    let row = rows.first().filter(|_| options.is_replay);
-    let recorded = row.and_then(|row| row.cells.get(READ_WITH_FIELD));
-    let reading = recorded.and_then(|it| ReadingOptions::deserialize(it).ok());
-    reading.unwrap_or_default()
+/// Returns the record's model. A file of samples from elsewhere has no flags to give.
+fn adopt_recorded_flags(options: &mut Options, row: &Row) -> Result<Option<String>> {
+    let reading = row.cells.get(READ_WITH_FIELD);
+    let reading = reading.and_then(|it| ReadingOptions::deserialize(it).ok());
+    options.reading = options.reading.clone().or(reading.unwrap_or_default());
+
+    let sampling = row.cells.get(DRAWN_WITH_FIELD);
+    let Some(mut recorded) = sampling.and_then(|it| SamplingOptions::deserialize(it).ok()) else {
+        return Ok(None);
+    };
+    let model = std::mem::replace(&mut recorded.model, options.sampling.model.clone());
+    let drawn_with = recorded.arguments();
+    for (name, given) in options.sampling.arguments() {
+        if drawn_with.get(&name) != Some(&given) {
+            let flag = name.replace('_', "-");
+            return Err(Error::invalid(format!(
+                "its samples were not drawn with this --{flag}: leave the flag out"
+            )));
+        }
+    }
+    options.sampling = recorded;
+    Ok(model)
 }
 
 impl QuestionSet {
@@ -139,7 +193,13 @@ impl QuestionSet {
     }
 }
 
-fn combine(mut errors: Vec<String>) -> Error {
+/// Each error comes after its line.
+fn combine(mut errors: Vec<(usize, RowError)>) -> Error {
+    errors.sort_by_key(|(line, _)| *line);
+    let mut errors: Vec<String> = errors
+        .iter()
+        .map(|(line, cause)| format!("line {line}: {cause}"))
+        .collect();
     if errors.len() > MAX_ERRORS_SHOWN {
         let hidden = errors.len() - MAX_ERRORS_SHOWN;
         errors.truncate(MAX_ERRORS_SHOWN);

@@ -2,13 +2,12 @@
 
 use super::row::ParsedRow;
 use crate::eval::file::quote_names;
+use crate::eval::format::without_middle;
 use crate::eval::options::Options;
 use crate::eval::question::{AnswerKey, Prompt, transcript};
 use crate::llm::Message;
 use crate::run::excerpt;
 
-/// Of a longer question, only this much of each end is shown.
-const CHARS_AT_EACH_END: usize = 800;
 const MAX_ANSWER_CHARS: usize = 200;
 
 pub fn preview(row: &ParsedRow, options: &Options) -> String {
@@ -30,7 +29,9 @@ pub fn preview(row: &ParsedRow, options: &Options) -> String {
         let labels = quote_names(labels);
         preview += &format!("Labels, added to the system message unless named: {labels}\n");
     }
-    preview += &format!("Expected: {}\n", expectation(&question.answer_key));
+    if !question.answer_key.is_empty() {
+        preview += &format!("Expected: {}\n", expectation(&question.answer_key));
+    }
     let left_out = quote_names(row.left_out.iter().map(|cell| cell.name));
     if !left_out.is_empty() {
         preview += &format!("Columns left out: {left_out}\n");
@@ -48,15 +49,4 @@ fn expectation(key: &AnswerKey) -> String {
         Some(answer) => format!("{answer}, in a reply that passes {types}"),
         None => format!("a reply that passes {types}"),
     }
-}
-
-/// The end is kept too, because that is where the question and its options follow a passage.
-fn without_middle(text: &str) -> String {
-    let letters: Vec<char> = text.chars().collect();
-    if letters.len() <= 2 * CHARS_AT_EACH_END {
-        return text.into();
-    }
-    let start = String::from_iter(&letters[..CHARS_AT_EACH_END]);
-    let end = String::from_iter(&letters[letters.len() - CHARS_AT_EACH_END..]);
-    format!("{start} […] {end}")
 }

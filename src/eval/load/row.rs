@@ -12,16 +12,15 @@ use super::right_option::Convention;
 use super::template::Template;
 use crate::answer::Kind;
 use crate::eval::file::{Column, Row, invalid_line, normalise_name, quote_names};
-use crate::eval::options::{GoldForm, Options};
+use crate::eval::options::{GoldForm, KeyUse, Options};
 use crate::eval::question::{AnswerKey, Question};
-use crate::eval::reading::{Readers, ReadingOptions};
-use crate::eval::sample::{DETAILS_FIELD, DRAWN_WITH_FIELD, Sample, parse_samples};
+use crate::eval::reading::Readers;
+use crate::eval::sample::{DETAILS_FIELD, DRAWN_WITH_FIELD, Slot, parse_samples};
 
 /// Reads the rows of one file.
 pub struct RowReader<'a> {
     options: &'a Options,
     template: Option<&'a Template>,
-    reading: &'a ReadingOptions,
     readers: Readers,
     pub convention: Convention,
 }
@@ -54,7 +53,6 @@ impl<'a> RowReader<'a> {
     /// `rows` are all those of the file, so that `--limit` does not change how any of them is read.
     pub fn new(
         options: &'a Options,
-        reading: &'a ReadingOptions,
         template: Option<&'a Template>,
         rows: &'a [Row],
     ) -> crate::run::Result<Self> {
@@ -64,8 +62,7 @@ impl<'a> RowReader<'a> {
         let mut reader = Self {
             options,
             template,
-            reading,
-            readers: reading.readers()?,
+            readers: options.reading.readers()?,
             convention: Convention::Absent,
         };
         reader.convention = match options.columns.gold_form {
@@ -104,15 +101,14 @@ impl<'a> RowReader<'a> {
         }
         let composed = parts.compose()?;
         let text = composed.prompt.text();
-        let mut kind = match parts.rest.take_text(Column::Kind)? {
-            Some(name) => parse_kind(&name)?,
-            None => self.options.default_kind,
-        };
+        let mut kind = self.take_kind(row, &mut parts.rest)?;
 
         let own_question = Cells::new(&row.cells).take_text(Column::Question);
         let own_question = own_question.unwrap_or_default();
         let mut key = answer_key::take_verifiers(&mut parts.rest, own_question.as_deref())?;
-        if is_recorded(row) {
+        if self.options.key_use == KeyUse::Ignored {
+            parts.rest.put_back(parts.gold.take());
+        } else if is_recorded(row) {
             answer_key::read_recorded_gold(&mut key, parts.gold.as_ref(), &mut parts.rest);
         } else if let Some(gold) = &parts.gold {
             self.read_gold(&mut key, gold, &parts, &text, &mut kind)?;
@@ -136,7 +132,7 @@ impl<'a> RowReader<'a> {
             kind,
             shown_verifiers: self.shown_verifiers(&answer_key),
             answer_key,
-            samples: self.take_samples(&mut parts.rest)?,
+            samples: self.take_samples(row, &mut parts.rest)?,
         };
         if !is_recorded(row) {
             left_out.extend_from_slice(parts.rest.remaining());
@@ -146,6 +142,19 @@ impl<'a> RowReader<'a> {
             gold: parts.gold,
             left_out,
         })
+    }
+
+    /// A record names a kind in every row, even one that only an earlier flag gave it.
+    fn take_kind(&self, row: &Row, cells: &mut Cells) -> Result<Kind, RowError> {
+        let own = cells.take_text(Column::Kind)?;
+        let own = own.as_deref().map(parse_kind).transpose()?;
+        let from_flag = self.options.answer_kind;
+        let kind = match own {
+            Some(Kind::Auto) => from_flag,
+            _ if is_recorded(row) => from_flag.or(own),
+            _ => own.or(from_flag),
+        };
+        Ok(kind.unwrap_or_default())
     }
 
     /// Where the answer becomes an option's letter, `kind` follows it.
@@ -163,7 +172,7 @@ impl<'a> RowReader<'a> {
             return answer_key::read_gold(key, gold, self.kind_of_cell(*kind), is_any_right);
         };
         let positions = self.convention.right_options(choices, gold.value)?;
-        let labels = self.reading.labels.as_deref();
+        let labels = self.options.reading.labels.as_deref();
         let are_labels_words = labels.is_some_and(|labels| labels.iter().any(|it| it.len() > 1));
         let has_letters = choices.has_letters() && !are_labels_words;
         answer_key::expect_options(key, choices, &positions, has_letters, is_any_right);
@@ -179,8 +188,8 @@ impl<'a> RowReader<'a> {
 
     /// The kind that a gold cell is written in. A document or a label is never a worked solution.
     fn kind_of_cell(&self, kind: Kind) -> Kind {
-        match &self.reading.labels {
-            _ if self.reading.points_into_json() => Kind::Json,
+        match &self.options.reading.labels {
+            _ if self.options.reading.points_into_json() => Kind::Json,
             Some(_) => Kind::Text,
             None => kind,
         }
@@ -222,20 +231,21 @@ impl<'a> RowReader<'a> {
     }
 
     /// A replay cannot fill the gaps that failed calls left, so it closes them up.
-    fn take_samples(&self, cells: &mut Cells) -> Result<Vec<Option<Sample>>, RowError> {
+    fn take_samples(&self, row: &Row, cells: &mut Cells) -> Result<Vec<Slot>, RowError> {
         if !self.options.is_replay {
             return Ok(Vec::new());
         }
         let texts = cells.take_list(Column::Samples)?;
         let texts = texts.ok_or(RowError::NoSamples)?;
-        let mut samples = parse_samples(texts, cells.take_exact(DETAILS_FIELD))?;
-        samples.retain(Option::is_some);
+        cells.take_exact(DETAILS_FIELD);
+        let mut samples = parse_samples(texts, &row.cells)?;
+        samples.retain(|slot| slot.sample.is_some());
         Ok(samples)
     }
 }
 
 /// A JSON row may omit a field that is empty, but one that no row has is a mistake.
-fn check_template_columns(template: &Template, rows: &[Row]) -> crate::run::Result<()> {
+pub fn check_template_columns(template: &Template, rows: &[Row]) -> crate::run::Result<()> {
     let Some(first) = rows.iter().find(|row| !is_recorded(row)) else {
         return Ok(());
     };

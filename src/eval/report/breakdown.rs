@@ -133,9 +133,10 @@ fn rounded(count: f64) -> f64 {
     (count * 1000.0).round() / 1000.0
 }
 
-/// The strategy as it ran, then at each threshold. Empty for one call, whose support says nothing.
+/// The strategy as it ran, then at each threshold. Empty for one call with no `chance`, since its
+/// support says nothing.
 pub fn by_review(trials_by_question: &[&[Trial]]) -> Vec<ReviewPoint> {
-    if weighted(trials_by_question).all(|(trial, _)| trial.usage.calls <= 1) {
+    if weighted(trials_by_question).all(|(trial, _)| trial.usage.calls <= 1 && !trial.has_chance) {
         return Vec::new();
     }
     let mut points = Vec::new();
@@ -146,7 +147,7 @@ pub fn by_review(trials_by_question: &[&[Trial]]) -> Vec<ReviewPoint> {
             let is_reviewed = trial.is_reviewed(review_below);
             reviewed.add(is_reviewed, weight);
             if !is_reviewed {
-                right.add(trial.is_right, weight);
+                right.add(trial.is_right(), weight);
             }
         }
         points.push(ReviewPoint {

@@ -3,23 +3,19 @@
 //! A failed run counts as wrong, and a note says so.
 
 use serde::Serialize;
-use serde_json::{Map, Value, json};
 
+use super::misses::{MissedQuestion, missed_questions};
 use super::summary::{Costs, Summary};
-use crate::answer::Kind;
 use crate::eval::contender::Contender;
 use crate::eval::options::Options;
 use crate::eval::recommend::{Measurement, Recommendation, recommend};
-use crate::eval::results::{QuestionResult, Trial, first_failure, is_miss, score};
+use crate::eval::results::{QuestionResult, Trial, score};
 use crate::eval::stats::{mean, pass_at};
-use crate::run::{Error, Result, Usage, excerpt};
+use crate::run::{Error, Result, Usage};
 
-/// A strategy that was cut short on a larger share of the questions is not recommended, because it
-/// was not measured as its profile would run.
-const MAX_SHARE_CUT_SHORT: f64 = 0.05;
-const MAX_QUESTION_CHARS: usize = 2000;
-const MAX_ANSWER_CHARS: usize = 80;
-const MAX_GOLD_CHARS: usize = 200;
+/// A strategy that failed or was cut short on a larger share of the questions has no part in the
+/// recommendation.
+const MAX_SHARE_TROUBLED: f64 = 0.05;
 
 #[derive(Debug, Serialize)]
 pub struct Report {
@@ -36,7 +32,7 @@ pub struct Report {
     /// None under replay.
     pub model: Option<String>,
     pub notes: Vec<String>,
-    /// The questions that any strategy missed.
+    /// The questions that any strategy missed, those of the recommended one first.
     pub missed: Vec<MissedQuestion>,
     /// Why the command fails although it has a report.
     #[serde(skip)]
@@ -49,28 +45,8 @@ pub struct PassAt {
     pub rate: f64,
 }
 
-#[derive(Debug, Serialize)]
-pub struct MissedQuestion {
-    number: usize,
-    pub line: usize,
-    id: Option<String>,
-    pub question: String,
-    gold: Option<String>,
-    /// One for each strategy.
-    results: Vec<StrategyResult>,
-}
-
-/// How one strategy did on one question.
-#[derive(Debug, Serialize)]
-struct StrategyResult {
-    score: f64,
-    /// None if the answer was unreadable, or if the score is a mean over several answers.
-    answer: Option<String>,
-    error: Option<String>,
-}
-
 /// For each question in turn, the trials that make up one contender's score on it.
-type TrialsByQuestion<'a> = Vec<&'a [Trial]>;
+pub(super) type TrialsByQuestion<'a> = Vec<&'a [Trial]>;
 
 impl Report {
     /// `results` must not be empty. Fails if no run at all gave a reply.
@@ -111,18 +87,20 @@ impl Report {
             notes.push(note);
         }
 
-        let file_name = options.file.file_name().unwrap_or_default();
+        let recommendation = recommendation(options, contenders, &strategies, results);
+        let is_recommended = |it: &Summary| Some(&it.name) == recommendation.strategy.as_ref();
+        let recommended = strategies.iter().position(is_recommended);
         Ok(Self {
             questions: results.len(),
             baseline_samples: baseline.sample_count,
             pass_at_k: baseline.pass_at_k(),
-            recommendation: recommendation(options, contenders, &strategies, results),
+            recommendation,
             strategies,
             spent,
-            file: file_name.to_string_lossy().into(),
+            file: options.file_name(),
             model,
             notes,
-            missed: missed_questions(results, &trials_by_contender),
+            missed: missed_questions(results, &trials_by_contender, recommended),
             failure: None,
         })
     }
@@ -137,7 +115,7 @@ fn ensure_some_run_succeeded(results: &[QuestionResult]) -> Result<()> {
             .flatten()
             .chain(&result.baseline_trials)
         {
-            let Some(cause) = &trial.failure else {
+            let Some(cause) = trial.failure() else {
                 return Ok(());
             };
             first_cause.get_or_insert(cause);
@@ -159,12 +137,15 @@ struct Baseline<'a> {
 
 impl<'a> Baseline<'a> {
     fn new(results: &'a [QuestionResult]) -> Self {
+        // A cascade may ask the default model only the hard questions.
+        let is_on_all = results.iter().all(|it| !it.baseline_trials.is_empty());
         let sample_count = results
             .iter()
             .map(|result| &result.baseline_trials)
-            .filter(|trials| trials.iter().any(|trial| trial.failure.is_none()))
+            .filter(|trials| trials.iter().any(|trial| trial.failure().is_none()))
             .map(Vec::len)
             .min()
+            .filter(|_| is_on_all)
             .unwrap_or(0);
         let mut trials = Vec::new();
         for result in results {
@@ -202,7 +183,7 @@ impl<'a> Baseline<'a> {
     fn pass_at(&self, k: usize) -> PassAt {
         let mut chances = Vec::new();
         for trials in &self.trials {
-            let right = trials.iter().filter(|trial| trial.is_right).count();
+            let right = trials.iter().filter(|trial| trial.is_right()).count();
             chances.push(pass_at(k, self.sample_count, right));
         }
         PassAt {
@@ -233,18 +214,25 @@ fn recommendation(
     strategies: &[Summary],
     results: &[QuestionResult],
 ) -> Recommendation {
-    let shared_arguments = shared_profile_arguments(options, results);
+    let shared_arguments = options.profile_arguments(results.iter().map(|it| it.question.kind));
     let costs = Costs::new(strategies);
     let mut measurements = Vec::new();
     for (index, summary) in strategies.iter().enumerate() {
-        if summary.cut_short as f64 > MAX_SHARE_CUT_SHORT * results.len() as f64 {
+        if !ran_in_full(summary, strategies) {
             continue;
         }
         let contender = &contenders[index];
         measurements.push(Measurement {
             name: &summary.name,
             is_one_call: contender.is_one_call(),
+            other_model: contender
+                .spec
+                .arguments
+                .get("model")
+                .and_then(|it| it.as_str()),
             cost: costs.amounts[index],
+            mean_calls: summary.mean_calls,
+            mean_cost_usd: summary.mean_cost_usd,
             scores: &summary.scores,
             profile: contender.profile(&shared_arguments),
         });
@@ -256,15 +244,12 @@ fn recommendation(
     recommend(&measurements, &questions, options.tolerance)
 }
 
-/// The arguments that every contender ran with, and that a recommended profile should keep.
-fn shared_profile_arguments(options: &Options, results: &[QuestionResult]) -> Map<String, Value> {
-    let mut arguments = options.common_arguments();
-    arguments.shift_remove("seed");
-    let kind = results[0].question.kind;
-    if kind != Kind::Auto && results.iter().all(|result| result.question.kind == kind) {
-        arguments.insert("answer_kind".into(), json!(kind));
-    }
-    arguments
+/// Whether a contender's figures are what its profile would give, and not those of its troubles. A
+/// question on which every contender failed, as on a filtered prompt, counts against none.
+fn ran_in_full(summary: &Summary, strategies: &[Summary]) -> bool {
+    let fewest_failures = strategies.iter().map(|it| it.failed).min().unwrap_or(0);
+    let troubled = summary.cut_short.max(summary.failed - fewest_failures);
+    troubled as f64 <= MAX_SHARE_TROUBLED * summary.scores.len() as f64
 }
 
 fn note_on_shown_verifiers(results: &[QuestionResult]) -> Option<String> {
@@ -280,50 +265,4 @@ fn note_on_shown_verifiers(results: &[QuestionResult]) -> Option<String> {
          accuracy there means passing those. To hold some back, use `hidden_verifiers` or \
          --hide-verifiers."
     ))
-}
-
-fn missed_questions(
-    results: &[QuestionResult],
-    trials_by_contender: &[TrialsByQuestion],
-) -> Vec<MissedQuestion> {
-    let mut missed = Vec::new();
-    for (index, QuestionResult { question, .. }) in results.iter().enumerate() {
-        let strategy_results: Vec<StrategyResult> = trials_by_contender
-            .iter()
-            .map(|trials| StrategyResult::new(trials[index]))
-            .collect();
-        if !strategy_results.iter().any(|result| is_miss(result.score)) {
-            continue;
-        }
-        let gold = question.answer_key.shown_gold();
-        missed.push(MissedQuestion {
-            number: question.number,
-            line: question.line,
-            id: question.id.clone(),
-            question: excerpt(&question.text, MAX_QUESTION_CHARS).into(),
-            gold: gold.map(|gold| excerpt(&gold, MAX_GOLD_CHARS).into()),
-            results: strategy_results,
-        });
-    }
-    missed
-}
-
-impl MissedQuestion {
-    pub fn is_missed_by_all(&self) -> bool {
-        self.results.iter().all(|result| is_miss(result.score))
-    }
-}
-
-impl StrategyResult {
-    fn new(trials: &[Trial]) -> Self {
-        let answer = match trials {
-            [only] => only.comparison.answer.as_deref(),
-            _ => None,
-        };
-        Self {
-            score: score(trials),
-            answer: answer.map(|answer| excerpt(answer, MAX_ANSWER_CHARS).into()),
-            error: first_failure(trials).map(String::from),
-        }
-    }
 }

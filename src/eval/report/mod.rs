@@ -3,9 +3,8 @@
 //! `findings` holds it as data, which is also its JSON form. `terminal` and `page` only present it.
 
 mod breakdown;
-mod chart;
 mod findings;
-mod format;
+mod misses;
 mod page;
 mod sections;
 mod summary;
@@ -13,4 +12,3 @@ mod tables;
 mod terminal;
 
 pub use self::findings::Report;
-pub use self::terminal::without_control_characters;

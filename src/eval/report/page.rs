@@ -1,21 +1,18 @@
-//! Presents the report as one HTML page, with no script and nothing to fetch.
-//!
-//! Every value is escaped.
+//! Presents the report as one HTML page.
 
+use minijinja::context;
 use minijinja::value::Serde;
-use minijinja::{Environment, UndefinedBehavior, context};
 
-use super::chart::Chart;
 use super::findings::Report;
 use super::sections::sections;
-use super::{format, tables};
-use crate::run::{Error, Result};
+use super::summary::Costs;
+use super::tables;
+use crate::eval::html::{self, CostChart, Setting};
+use crate::eval::stats::Estimate;
+use crate::run::Result;
 
 impl Report {
     pub fn page(&self) -> Result<String> {
-        let mut environment = Environment::new();
-        environment.set_undefined_behavior(UndefinedBehavior::Strict);
-        environment.add_filter("percent", format::percent);
         let values = context! {
             report => Serde(self),
             subject => tables::subject(self),
@@ -23,11 +20,26 @@ impl Report {
             legend => tables::legend(self),
             agreement => Serde(tables::agreement(self)),
             sections => Serde(sections(self)),
-            chart => Serde(Chart::new(&self.strategies)),
+            chart => Serde(self.chart()),
         };
-        // The `.html` in the template's name is what turns escaping on.
-        environment
-            .render_named_str("page.html", include_str!("page.html"), values)
-            .map_err(Error::internal)
+        html::render(include_str!("page.html"), values)
+    }
+
+    fn chart(&self) -> CostChart {
+        let costs = Costs::new(&self.strategies);
+        let mut settings = Vec::new();
+        for (summary, cost) in self.strategies.iter().zip(costs.amounts) {
+            settings.push(Setting {
+                name: &summary.name,
+                cost,
+                accuracy: Estimate {
+                    mean: summary.accuracy,
+                    low: summary.accuracy_low,
+                    high: summary.accuracy_high,
+                },
+                is_chosen: self.recommendation.strategy.as_ref() == Some(&summary.name),
+            });
+        }
+        CostChart::new(&settings, costs.unit)
     }
 }

@@ -6,9 +6,9 @@ use serde::Serialize;
 
 use super::breakdown::{Confusion, FieldAccuracy, REVIEW_THRESHOLDS, ReviewPoint};
 use super::findings::Report;
-use super::format::percent;
 use super::summary::Summary;
-use super::tables::{Table, UNKNOWN};
+use super::tables::UNKNOWN;
+use crate::eval::format::{Table, percent};
 use crate::run::excerpt;
 
 const MAX_ROWS: usize = 20;

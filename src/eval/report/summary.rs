@@ -1,15 +1,14 @@
 //! Sums up one strategy's trials. Means are per question.
 
-use std::cmp::Reverse;
-use std::collections::BTreeMap;
-
 use serde::Serialize;
 
 use super::breakdown::{self, Confusion, FieldAccuracy, ReviewPoint};
 use crate::eval::contender::Contender;
+use crate::eval::html::CostUnit;
 use crate::eval::options::Options;
 use crate::eval::results::{QuestionResult, Trial, first_failure, is_miss, score};
 use crate::eval::stats::{self, Estimate, mean};
+use crate::eval::warnings::{Warning, Warnings};
 
 pub struct AgreementRange {
     pub label: &'static str,
@@ -34,7 +33,6 @@ pub const AGREEMENT_RANGES: [AgreementRange; 4] = [
         highest: 1.0,
     },
 ];
-const MAX_WARNINGS: usize = 5;
 
 #[derive(Debug, Serialize)]
 pub struct Summary {
@@ -76,12 +74,6 @@ pub struct Band {
     agreement: &'static str,
     pub questions: usize,
     pub accuracy: Option<f64>,
-}
-
-#[derive(Clone, Debug, Serialize)]
-pub struct Warning {
-    pub text: String,
-    pub runs: usize,
 }
 
 impl Summary {
@@ -130,7 +122,7 @@ impl Summary {
             by_review: breakdown::by_review(trials_by_question),
             by_field: breakdown::by_field(trials_by_question),
             confusion: breakdown::confusion(contender.labels(), trials_by_question),
-            warnings: most_frequent(warnings_of(&all_trials)),
+            warnings: warnings_of(&all_trials),
             missed,
             scores,
         }
@@ -190,7 +182,7 @@ fn mean_per_question(trials_by_question: &[&[Trial]], figure: fn(&Trial) -> f64)
 fn mean_if_known(trials: &[&Trial], figure: fn(&Trial) -> Option<f64>) -> Option<f64> {
     let mut values = Vec::new();
     for trial in trials {
-        if trial.failure.is_none() {
+        if trial.failure().is_none() {
             values.push(figure(trial)?);
         }
     }
@@ -210,7 +202,7 @@ fn by_agreement(trials: &[&Trial]) -> Vec<Band> {
         let scores: Vec<f64> = trials
             .iter()
             .filter(|trial| agreement_range_index(trial) == Some(index))
-            .map(|trial| f64::from(trial.is_right))
+            .map(|trial| f64::from(trial.is_right()))
             .collect();
         bands.push(Band {
             agreement: range.label,
@@ -229,31 +221,11 @@ fn agreement_range_index(trial: &Trial) -> Option<usize> {
 }
 
 fn warnings_of(trials: &[&Trial]) -> Vec<Warning> {
-    let texts = trials.iter().flat_map(|trial| &trial.warnings);
-    texts
-        .map(|text| Warning {
-            text: text.clone(),
-            runs: 1,
-        })
-        .collect()
-}
-
-/// Adds up the warnings that differ only in their numbers, and keeps the first as an example.
-pub fn most_frequent(warnings: impl IntoIterator<Item = Warning>) -> Vec<Warning> {
-    let mut by_wording: BTreeMap<String, Warning> = BTreeMap::new();
-    for warning in warnings {
-        let wording = warning
-            .text
-            .replace(|letter: char| letter.is_ascii_digit(), "");
-        by_wording
-            .entry(wording)
-            .and_modify(|first| first.runs += warning.runs)
-            .or_insert(warning);
+    let mut warnings = Warnings::default();
+    for text in trials.iter().flat_map(|trial| &trial.warnings) {
+        warnings.add(text, 1);
     }
-    let mut merged: Vec<Warning> = by_wording.into_values().collect();
-    merged.sort_by_key(|warning| Reverse(warning.runs));
-    merged.truncate(MAX_WARNINGS);
-    merged
+    warnings.most_frequent()
 }
 
 /// Each strategy's mean cost, in a unit that all of them have.
@@ -262,20 +234,16 @@ pub struct Costs {
     pub unit: CostUnit,
 }
 
-#[derive(Clone, Copy)]
-pub enum CostUnit {
-    Dollars,
-    Calls,
-}
-
 impl Costs {
-    /// Uses dollars if every strategy has a price, and calls otherwise.
+    /// Uses dollars if every strategy that gave a reply has a price and some are not free, and calls
+    /// otherwise.
     pub fn new(strategies: &[Summary]) -> Self {
-        let dollars: Option<Vec<f64>> = strategies
-            .iter()
-            .map(|summary| summary.mean_cost_usd.filter(|usd| *usd > 0.0))
-            .collect();
-        match dollars {
+        let usd = |summary: &Summary| {
+            let has_only_failed = summary.failed == summary.scores.len();
+            summary.mean_cost_usd.or(has_only_failed.then_some(0.0))
+        };
+        let dollars: Option<Vec<f64>> = strategies.iter().map(usd).collect();
+        match dollars.filter(|amounts| amounts.iter().any(|usd| *usd > 0.0)) {
             Some(amounts) => Self {
                 amounts,
                 unit: CostUnit::Dollars,

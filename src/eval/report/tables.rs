@@ -1,9 +1,8 @@
 //! The tables and captions that the terminal and the page both show.
 
 use super::findings::Report;
-use super::format::{dollars, percent};
 use super::summary::{AGREEMENT_RANGES, Band, Summary};
-use crate::eval::stats::Estimate;
+use crate::eval::format::{Table, dollars, interval, percent, points, spending};
 
 pub const UNKNOWN: &str = "-";
 const FIGURE_HEADINGS: [&str; 9] = [
@@ -18,9 +17,6 @@ const FIGURE_HEADINGS: [&str; 9] = [
     "Failed",
 ];
 
-/// Rows of cells. The first row is the header.
-pub type Table = Vec<Vec<String>>;
-
 /// Says what was measured, and what that cost.
 pub fn subject(report: &Report) -> String {
     let plural = if report.questions == 1 { "" } else { "s" };
@@ -28,14 +24,10 @@ pub fn subject(report: &Report) -> String {
     let Some(model) = &report.model else {
         return format!("{questions}, replayed from recorded samples at no cost.");
     };
-    let spent = &report.spent;
-    let calls = spent.calls;
-    let tokens = spent.prompt_tokens.saturating_add(spent.completion_tokens);
-    let cost = match spent.cost_usd {
-        Some(usd) => format!(", {}", dollars(usd)),
-        None => String::new(),
-    };
-    format!("{questions}, put to {model}. Spent: {calls} calls, {tokens} tokens{cost}.")
+    format!(
+        "{questions}, put to {model}. Spent: {}.",
+        spending(&report.spent)
+    )
 }
 
 /// The main table, with a row for each strategy. Columns that would say nothing are left out.
@@ -58,25 +50,18 @@ pub fn figures(report: &Report) -> Table {
 }
 
 fn figure_cells(summary: &Summary) -> [String; FIGURE_HEADINGS.len()] {
-    let low = 100.0 * summary.accuracy_low;
-    let high = 100.0 * summary.accuracy_high;
     let estimate_mark = if summary.tokens_estimated { "~" } else { "" };
     [
         summary.name.clone(),
         percent(summary.accuracy),
-        format!("{low:.1} to {high:.1}"),
-        summary.gain.map_or(UNKNOWN.into(), gain_cell),
+        interval(summary.accuracy_low, summary.accuracy_high),
+        summary.gain.map_or(UNKNOWN.into(), points),
         format!("{:.1}", summary.mean_calls),
         format!("{estimate_mark}{:.0}", summary.mean_tokens),
         summary.mean_cost_usd.map_or(UNKNOWN.into(), dollars),
         summary.mean_elapsed_ms.map_or(UNKNOWN.into(), time_cell),
         summary.failed.to_string(),
     ]
-}
-
-fn gain_cell(gain: Estimate) -> String {
-    let Estimate { mean, low, high } = gain.in_percentage_points();
-    format!("{mean:+.1} ({low:+.1} to {high:+.1})")
 }
 
 fn time_cell(elapsed_ms: f64) -> String {

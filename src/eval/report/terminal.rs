@@ -1,14 +1,16 @@
 //! Presents the report as text for a terminal.
 
-use super::findings::{MissedQuestion, Report};
-use super::format::percent;
+use super::findings::Report;
+use super::misses::{MissedQuestion, StrategyResult};
 use super::sections::sections;
-use super::summary::most_frequent;
-use super::tables::{self, Table};
+use super::tables;
+use crate::ballot::collapse_spacing;
+use crate::eval::format::{align, percent, without_control_characters};
+use crate::eval::warnings::Warnings;
 use crate::run::excerpt;
 
 const MAX_MISSED_SHOWN: usize = 5;
-const MAX_QUESTION_CHARS: usize = 90;
+const MAX_LINE_CHARS: usize = 90;
 
 impl Report {
     pub fn table(&self) -> String {
@@ -62,25 +64,37 @@ fn breakdown_sections(report: &Report) -> Option<String> {
     (!texts.is_empty()).then(|| texts.join("\n\n"))
 }
 
+/// The recommended strategy's misses or, with none recommended, those of every strategy.
 fn missed_section(report: &Report) -> Option<String> {
-    let missed_by_all: Vec<&MissedQuestion> = report
-        .missed
-        .iter()
-        .filter(|missed| missed.is_missed_by_all())
-        .collect();
-    let count = missed_by_all.len();
-    if count == 0 {
+    let recommended = report.recommendation.strategy.as_deref();
+    let mut names = report.strategies.iter().map(|summary| &*summary.name);
+    let column = names.position(|name| Some(name) == recommended);
+    let is_shown = |missed: &&MissedQuestion| match column {
+        Some(column) => missed.results[column].is_miss(),
+        None => missed.results.iter().all(StrategyResult::is_miss),
+    };
+    let shown: Vec<&MissedQuestion> = report.missed.iter().filter(is_shown).collect();
+    if shown.is_empty() {
         return None;
     }
-    let mut section =
-        format!("Missed by every strategy: {count} (--report and --json list every miss)");
-    for missed in missed_by_all.into_iter().take(MAX_MISSED_SHOWN) {
-        let words: Vec<&str> = missed.question.split_whitespace().collect();
-        let one_line = words.join(" ");
-        let question = excerpt(&one_line, MAX_QUESTION_CHARS);
-        section += &format!("\n  line {}: {question}", missed.line);
+    let mut section = format!(
+        "Missed by {}: {} (--report and --json list every miss, with its reply)",
+        recommended.unwrap_or("every strategy"),
+        shown.len()
+    );
+    for missed in shown.into_iter().take(MAX_MISSED_SHOWN) {
+        let why = missed.results[column.unwrap_or(0)].why.as_deref();
+        section += &format!("\n  line {}: {}", missed.line, one_line(&missed.question));
+        section += &format!("\n    {}", one_line(why.unwrap_or_default()));
+        if let Some(gold) = &missed.gold {
+            section += &format!(" (expected {})", one_line(gold));
+        }
     }
     Some(section)
+}
+
+fn one_line(text: &str) -> String {
+    excerpt(&collapse_spacing(text), MAX_LINE_CHARS).into()
 }
 
 fn notes_section(report: &Report) -> Option<String> {
@@ -88,41 +102,10 @@ fn notes_section(report: &Report) -> Option<String> {
     for note in &report.notes {
         lines.push(format!("Note: {note}"));
     }
-    let warnings = report
-        .strategies
-        .iter()
-        .flat_map(|summary| summary.warnings.clone());
-    for warning in most_frequent(warnings) {
-        lines.push(format!(
-            "Warning in {} of the runs, such as: {}",
-            warning.runs, warning.text
-        ));
+    let mut warnings = Warnings::default();
+    for warning in report.strategies.iter().flat_map(|it| &it.warnings) {
+        warnings.add(&warning.text, warning.runs);
     }
+    lines.extend(warnings.lines());
     (!lines.is_empty()).then(|| lines.join("\n"))
-}
-
-/// Aligns the first column to the left, and the others to the right.
-fn align(table: &Table) -> String {
-    let mut lines = vec![String::new(); table.len()];
-    for column in 0..table[0].len() {
-        let width = table
-            .iter()
-            .map(|row| row[column].chars().count())
-            .max()
-            .unwrap_or(0);
-        for (line, row) in lines.iter_mut().zip(table) {
-            let cell = &row[column];
-            if column == 0 {
-                line.push_str(&format!("{cell:<width$}"));
-            } else {
-                line.push_str(&format!("  {cell:>width$}"));
-            }
-        }
-    }
-    lines.join("\n")
-}
-
-/// A question or a provider's message may hold escape codes, which must not reach the terminal.
-pub fn without_control_characters(text: &str) -> String {
-    text.replace(|letter: char| letter.is_control() && letter != '\n', " ")
 }

@@ -1,11 +1,13 @@
 //! A question file and a scripted model, for tests that run a whole evaluation.
 
+use std::path::PathBuf;
 use std::sync::Arc;
 
 use indicatif::ProgressBar;
 use serde_json::{Value, json};
 use tempfile::TempDir;
 
+use crate::config::Settings;
 use crate::eval::evaluate::evaluate;
 use crate::eval::options::Options;
 use crate::eval::report::Report;
@@ -45,10 +47,26 @@ impl Fixture {
         }
     }
 
+    pub fn path(&self, name: &str) -> PathBuf {
+        self.0.path().join(name)
+    }
+
+    pub fn configure(&self, toml: &str) {
+        std::fs::write(self.path("thinktwice.toml"), toml).unwrap();
+    }
+
+    /// The folder's settings, with `model` answering for all their models.
+    pub fn setup(&self, model: &Arc<Scripted>) -> (Settings, Llm) {
+        let toml = std::fs::read_to_string(self.path("thinktwice.toml")).unwrap_or_default();
+        let settings = settings_in(&self.0, &toml);
+        let llm = Llm::with_models(model.clone(), "scripted", &settings.llm.models);
+        (settings, llm.unwrap())
+    }
+
     pub async fn run(&self, model: &Arc<Scripted>, options: Options) -> Result<Report> {
-        let llm = Llm::with_backend(model.clone(), "scripted").unwrap();
+        let (settings, llm) = self.setup(model);
         let report = evaluate(
-            settings_in(&self.0, ""),
+            settings,
             llm,
             options,
             ProgressBar::hidden(),
@@ -72,6 +90,15 @@ impl Fixture {
         report
     }
 }
+
+/// `cheap` costs a twentieth of `strong`.
+pub const PRICES: &str = r#"
+provider = "mock"
+providers.mock.base_url = "http://127.0.0.1:9/v1"
+models.scripted.price = { input = 0, output = 0 }
+models.cheap.price = { input = 1, output = 1 }
+models.strong.price = { input = 20, output = 20 }
+"#;
 
 /// Each strategy's accuracy and mean calls.
 pub fn figures(report: &Report) -> Vec<(f64, f64)> {

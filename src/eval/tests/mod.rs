@@ -1,7 +1,9 @@
 //! Tests of `eval`, which need no model and no key.
 
+mod advice;
 mod evaluation;
-mod fixture;
+pub(super) mod fixture;
 mod grading;
+mod models;
 mod recording;
 mod statistics;

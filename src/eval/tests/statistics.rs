@@ -93,7 +93,10 @@ fn advise(questions: usize, measurements: &[(&str, [usize; 2])]) -> (Conclusion,
         .map(|(((name, _), scores), cost)| Measurement {
             name,
             is_one_call: cost == 1,
+            other_model: None,
             cost: cost.into(),
+            mean_calls: cost.into(),
+            mean_cost_usd: None,
             scores,
             profile: None,
         })

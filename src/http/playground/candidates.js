@@ -35,6 +35,7 @@ export class Candidates {
     node.ariaBusy = "false";
     // A slow reader is spared some deltas, so only this text is whole.
     text.textContent = candidate.text;
+    head.firstElementChild?.setAttribute("title", candidate.model);
     if (candidate.passed != null) head.append(candidate.passed ? badge("passed", "good") : badge("failed", "bad"));
     if (candidate.answer != null) head.append(element("strong", "answer", candidate.answer));
     if (candidate.feedback) node.append(element("small", "feedback", candidate.feedback));

@@ -29,7 +29,9 @@ export const failureView = (title, detail) =>
   Object.assign(element("article", "result failure panel", element("h3", "", title), prose(detail)), { role: "alert" });
 
 /** @param {Data} outcome */
-function answer({ text, answer, verified, agreement, support, declined, needs_review, stop, strategy, reason, lesson }) {
+function answer(outcome) {
+  const { text, answer, verified, agreement, support, chance, declined, needs_review } = outcome;
+  const { stop, strategy, reason, lesson } = outcome;
   const head = element(
     "div",
     "head",
@@ -38,6 +40,7 @@ function answer({ text, answer, verified, agreement, support, declined, needs_re
     verified != null && (verified ? badge("verified", "good") : badge("not verified", "bad")),
     agreement != null && badge(`${Math.round(agreement * 100)}% agreement`),
     support != null && support !== agreement && badge(`${Math.round(support * 100)}% support`),
+    chance != null && badge(`${Math.floor(chance * 100)}% chance`),
     declined && badge("declined", "bad"),
     needs_review && badge("needs review", "bad"),
     strategy && badge(`strategy: ${strategy}`),

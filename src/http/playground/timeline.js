@@ -39,6 +39,9 @@ export class Timeline {
       case "escalation":
         this.candidates.abandon();
         return remark(`Escalating to ${data.model}`);
+      case "stage":
+        this.candidates.abandon();
+        return remark(stageEnding(data));
       case "verdict":
         if (data.votes?.length > 0) this.#headWave(votes(data.votes, data.answer));
         return;
@@ -66,6 +69,14 @@ const remark = (text) => element("p", "remark", text);
 /** @param {string} title @param {HTMLElement[]} badges @param {HTMLElement} body */
 const note = (title, badges, body) =>
   element("article", "note", element("div", "head", element("h3", "", title), ...badges), body);
+
+/** How a stage of a cascade ended. @param {Data} stage */
+function stageEnding({ index, models, support, chance, accepted, error }) {
+  const [name, share] = chance == null ? ["support", support] : ["chance", chance];
+  const figure = share == null ? "" : ` with ${Math.round(share * 100)}% ${name}`;
+  const ending = error ? `failed: ${error}` : `${accepted ? "decides" : "is in doubt"}${figure}`;
+  return `Stage ${index} (${models.join(", ")}) ${ending}`;
+}
 
 /** A step of a tree search. @param {Data} step */
 function thought({ depth, text, score, kept }) {

@@ -5,6 +5,7 @@ use serde_json::{Value, json};
 use crate::llm::backend::Call;
 use crate::llm::completion::{Completion, Delta, FinishReason};
 use crate::llm::local::{FunctionCall, Generated, OnDelta, TokenChoice, TokenLogprob};
+use crate::llm::logprobs::Logprobs;
 use crate::llm::message::Content;
 use crate::llm::tool::ToolCall;
 use crate::run::Spend;
@@ -57,7 +58,7 @@ fn tool_call(call: FunctionCall) -> ToolCall {
 }
 
 /// In the form that a provider's log-probabilities are passed on in.
-fn logprobs(tokens: &[TokenChoice]) -> Option<Value> {
+fn logprobs(tokens: &[TokenChoice]) -> Option<Logprobs> {
     if tokens.is_empty() {
         return None;
     }
@@ -67,7 +68,7 @@ fn logprobs(tokens: &[TokenChoice]) -> Option<Value> {
         entry["top_logprobs"] = token.likeliest.iter().map(logprob).collect();
         content.push(entry);
     }
-    Some(json!({"content": content, "refusal": null}))
+    Some(Logprobs(json!({"content": content, "refusal": null})))
 }
 
 fn logprob(token: &TokenLogprob) -> Value {

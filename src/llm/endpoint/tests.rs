@@ -18,6 +18,7 @@ fn call(extra_body: Value) -> Call {
     };
     let extra = decode_extra(serde_json::from_value(extra_body).unwrap()).unwrap();
     Call {
+        model_name: "model".into(),
         cx: Ctx::new("test".into(), Caller::Operator, Budget::default()),
         chat: Chat::with_extra(
             Prompt::new(vec![Message::user("?")]),

@@ -7,10 +7,10 @@ use serde::Deserialize;
 use utoipa::ToSchema;
 
 use crate::kernel::{Info, Plugin};
-use crate::run::{Ctx, Result};
+use crate::run::{Ctx, Error, Result};
 use crate::strategy::{
-    DEFAULT_CONFIDENCE, Decision, Draw, Job, Leads, Method, Outcome, Sample, Sampler, Select,
-    Standing, Stop, StoppingRule, Strategy, Tally, decide,
+    DEFAULT_CONFIDENCE, Decision, Draw, Job, Leads, Method, Outcome, Sample, SampleCounts, Sampler,
+    Select, Standing, Stop, StoppingRule, Strategy, Tally, check_names, count_turns, decide,
 };
 
 const PLUGIN: Plugin = Plugin {
@@ -23,11 +23,15 @@ const LARGEST_VERIFIED_WAVE: usize = 16;
 
 #[derive(Deserialize, ToSchema)]
 pub struct BestOfN {
-    /// How many samples to draw; with `early_stop`, the most to draw.
+    /// How many samples to draw; with `early_stop`, the most to draw. With `models`, it is by
+    /// default their number.
     /// @samples
-    #[serde(default = "default_n")]
     #[schema(default = default_n, minimum = 1, maximum = 256)]
-    n: usize,
+    n: Option<usize>,
+    /// Models that take the samples in turn, in place of `model`. The first one judges.
+    /// @model
+    #[schema(min_items = 1, max_items = 64)]
+    models: Option<Vec<String>>,
     /// Sample in waves, and stop once a sample passes the verifiers or, with none, once the vote is
     /// settled.
     #[serde(default)]
@@ -66,13 +70,17 @@ impl Strategy for BestOfN {
     type Output = Outcome;
 
     async fn run(&self, cx: &Ctx, job: &Job) -> Result<Decision> {
-        let draw = Draw::new(&job.model, job.prompt.clone());
+        let models = job.models_named(cx, self.models()).await;
+        let models = models.map_err(|error| error.at("models"))?;
+        let mut turns = models.iter().cycle();
         let mut sampler = Sampler::new(cx, job);
         let mut tally = Tally::new(job, self.select);
         let mut leads = Leads::default();
         let stop = loop {
             let size = self.wave_size(job, &leads, sampler.launched());
-            let wave = sampler.draw_wave(vec![draw.clone(); size]).await?;
+            let next = turns.by_ref().take(size);
+            let draws = next.map(|model| Draw::new(model, job.prompt.clone()));
+            let wave = sampler.draw_wave(draws.collect()).await?;
             let has_failed = wave.is_empty();
             for sample in wave {
                 tally.add(cx, sample).await?;
@@ -80,7 +88,7 @@ impl Strategy for BestOfN {
             if !self.early_stop {
                 break Stop::Completed;
             }
-            let remaining = self.n - sampler.launched();
+            let remaining = self.n() - sampler.launched();
             let standing = tally.standing().await?;
             if let Some(stop) = self.reason_to_stop(job, sampler.samples(), &standing, remaining) {
                 break stop;
@@ -93,16 +101,43 @@ impl Strategy for BestOfN {
         decide(cx, job, sampler.into_samples(), tally, stop).await
     }
 
-    fn samples_for_replay(&self) -> Option<usize> {
-        match self.select {
-            Select::Judge => None,
-            _ if self.early_stop => Some(0),
-            _ => Some(self.n),
+    fn check(&self) -> Result<()> {
+        check_names(self.models())
+    }
+
+    fn settle_model(&self, _cx: &Ctx, model: &mut Option<String>) -> Result<()> {
+        if let Some(first) = self.models().first()
+            && model.replace(first.clone()).is_some()
+        {
+            return Err(Error::invalid("give either `model` or `models`, not both"));
         }
+        Ok(())
+    }
+
+    fn most_samples(&self) -> Option<usize> {
+        Some(self.n())
+    }
+
+    fn samples_for_replay(&self) -> Option<SampleCounts<'_>> {
+        // A vote that stops early makes do with the samples that there are.
+        let least = self.n().min(self.models().len());
+        let n = if self.early_stop { least } else { self.n() };
+        let mut counts = SampleCounts::new();
+        count_turns(&mut counts, self.models(), n);
+        (self.select != Select::Judge).then_some(counts)
     }
 }
 
 impl BestOfN {
+    fn n(&self) -> usize {
+        let one_each = self.models.as_ref().map(Vec::len);
+        self.n.or(one_each).unwrap_or_else(default_n)
+    }
+
+    fn models(&self) -> &[String] {
+        self.models.as_deref().unwrap_or_default()
+    }
+
     fn rule(&self) -> StoppingRule {
         StoppingRule {
             confidence: self.confidence,
@@ -110,7 +145,7 @@ impl BestOfN {
     }
 
     fn wave_size(&self, job: &Job, leads: &Leads, launched: usize) -> usize {
-        let remaining = self.n - launched;
+        let remaining = self.n() - launched;
         if !self.early_stop {
             remaining
         } else if job.has_verifiers() {

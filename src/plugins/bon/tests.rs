@@ -245,3 +245,54 @@ async fn a_reply_that_is_only_reasoning_is_tried_again_and_is_no_candidate() {
         "upstream_failed"
     );
 }
+
+#[tokio::test(start_paused = true)]
+async fn several_models_take_the_samples_in_turn_and_are_billed_apart() {
+    let rig = Rig::new(Scripted::new(|asked| {
+        if asked.model_name() == "a" {
+            "49"
+        } else {
+            "50"
+        }
+    }));
+    for (n, turns) in [(Value::Null, "abc"), (json!(5), "abcab")] {
+        let input = json!({"prompt": "?", "models": ["a", "b", "c"], "n": n});
+        let envelope = rig.invoke(BON, input).await.unwrap();
+        let candidates = envelope["output"]["candidates"].as_array().unwrap();
+        let models: String = candidates
+            .iter()
+            .map(|it| it["model"].as_str().unwrap())
+            .collect();
+        assert_eq!(
+            (&*models, &envelope["output"]["answer"]),
+            (turns, &json!("50"))
+        );
+        assert_eq!(
+            envelope["usage"]["models"]["a"]["calls"],
+            turns.matches('a').count()
+        );
+    }
+    let both = json!({"prompt": "?", "model": "a", "models": ["b"]});
+    assert!(rig.error(BON, both).await.1.contains("not both"));
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_request_s_model_and_an_escalation_replace_several_models() {
+    let profile = "profiles.mixed = { strategy = 'bon', models = ['a', 'b'] }";
+    let rig = Rig::configured(Scripted::new(|asked| asked.index.to_string()), profile);
+    let input = json!({"prompt": "?", "profile": "mixed", "escalate_to": "big"});
+    rig.output("router/solve", input.clone()).await;
+    rig.output(
+        "process/run",
+        json!({"process": "solve_and_learn", "input": input}),
+    )
+    .await;
+    let input = json!({"prompt": "?", "profile": "mixed", "model": "c", "n": 1});
+    rig.output("router/solve", input).await;
+    let asked = rig.model.asked();
+    let models: Vec<&str> = asked.iter().map(|asked| asked.model_name()).collect();
+    assert_eq!(
+        models,
+        ["a", "b", "big", "big", "a", "b", "big", "big", "c"]
+    );
+}

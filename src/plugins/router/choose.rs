@@ -50,7 +50,7 @@ impl Function for Choose {
 
     async fn call(&self, cx: &Ctx, request: RouterRequest) -> Result<Output> {
         let plan = self.0.start(cx, request).await?;
-        self.0.check_task(cx, &plan.task).await?;
+        plan.check_task(cx).await?;
         Ok(Output {
             strategy: plan.strategy.kind.name,
             reason: plan.reason,

@@ -5,13 +5,14 @@ use std::collections::BTreeMap;
 use serde::Deserialize;
 use serde_json::{Map, Value};
 
+use super::cascade::Cascade;
 use super::request::{self, AUTO, Profile, RouterRequest};
 use crate::kernel::{Arguments, Ceilings, Schemas};
 use crate::plugins::bon::BestOfN;
 use crate::plugins::reflexion::Reflexion;
 use crate::run::{Ctx, Error, Result};
 use crate::services::Services;
-use crate::strategy::{ConfiguredStrategy, Job, Reading, Strategies, Strategy, Task};
+use crate::strategy::{ConfiguredStrategy, Reading, Strategies, Strategy, Task};
 
 /// The router's defaults for `n`: when `bon` is named, and the most when it is chosen under `auto`.
 const BON_SAMPLES: u64 = 4;
@@ -78,6 +79,12 @@ impl Router {
         let is_profiles_strategy = asked == profile.strategy.as_deref().unwrap_or(AUTO);
         let given: Vec<String> = request.arguments.keys().cloned().collect();
         let mut arguments = profile.arguments;
+        // These are two ways to say one thing, so a request's either replaces a profile's other.
+        for (name, other) in [("model", "models"), ("models", "model")] {
+            if request.arguments.contains_key(name) {
+                arguments.shift_remove(other);
+            }
+        }
         arguments.extend(request.arguments);
         let task = Task::deserialize(&arguments).map_err(Error::invalid)?;
 
@@ -99,23 +106,23 @@ impl Router {
 
         if name == BestOfN::NAME {
             let is_auto = asked == AUTO;
-            let samples = if is_auto {
-                AUTO_MAX_SAMPLES
-            } else {
-                BON_SAMPLES
+            let samples = match arguments.get("models").and_then(Value::as_array) {
+                Some(models) => models.len() as u64,
+                None if is_auto => AUTO_MAX_SAMPLES.min(self.ceilings.n),
+                None => BON_SAMPLES.min(self.ceilings.n),
             };
-            arguments
-                .entry("n")
-                .or_insert(samples.min(self.ceilings.n).into());
+            arguments.entry("n").or_insert(samples.into());
             arguments.entry("early_stop").or_insert(is_auto.into());
         }
         function.add_lowered_defaults(&mut arguments);
+        let escalate_to = request.escalate_to.or(profile.escalate_to);
+        check_escalation(name, escalate_to.as_deref())?;
         Ok(Plan {
             strategy: strategy.configure(&arguments)?,
             task,
             arguments,
             reason,
-            escalate_to: request.escalate_to.or(profile.escalate_to),
+            escalate_to,
             namespace: request.namespace,
             unused,
         })
@@ -137,12 +144,6 @@ impl Router {
         Ok(plan)
     }
 
-    /// Refuses now whatever the strategy would refuse of the task later.
-    pub(super) async fn check_task(&self, cx: &Ctx, task: &Task) -> Result<()> {
-        Job::new(cx, &self.services, task.clone()).await?;
-        Ok(())
-    }
-
     fn profile(&self, name: Option<&str>) -> Result<Profile> {
         let Some(name) = name else {
             return Ok(Profile::default());
@@ -155,6 +156,11 @@ impl Router {
 }
 
 impl Plan {
+    /// Refuses now whatever the strategy would refuse of the task later.
+    pub async fn check_task(&self, cx: &Ctx) -> Result<()> {
+        self.strategy.check_task(cx, self.task.clone()).await
+    }
+
     /// Each model that the plan names, after the argument that names it.
     pub fn models(&self) -> Vec<(&str, &str)> {
         let schema = &self.strategy.kind.function.arguments;
@@ -182,6 +188,15 @@ fn choose_for(task: &Task) -> (&'static str, String) {
     }
 }
 
+fn check_escalation(strategy: &str, escalate_to: Option<&str>) -> Result<()> {
+    if strategy == Cascade::NAME && escalate_to.is_some() {
+        return Err(Error::invalid(
+            "escalate_to: a cascade escalates by its stages: make that model the last of them",
+        ));
+    }
+    Ok(())
+}
+
 /// Refuses labels and pointers whose faults no schema can see.
 fn check_reading(profile: &Profile) -> Result<()> {
     let reading = Reading {
@@ -197,10 +212,13 @@ fn check_profile(strategies: &Strategies, profile: &Profile) -> Result<()> {
         let strategy = strategies
             .find(name)
             .map_err(|error| error.at("strategy"))?;
-        return strategy
-            .function
-            .arguments
-            .check(&mut profile.arguments.clone().into());
+        let mut arguments = profile.arguments.clone().into();
+        strategy.function.arguments.check(&mut arguments)?;
+        // Another strategy's profile may leave it to each request to complete its arguments.
+        if name == Cascade::NAME {
+            strategy.configure(&profile.arguments)?;
+        }
+        return check_escalation(name, profile.escalate_to.as_deref());
     }
     // Under `auto` either of two strategies may run, and each takes its own arguments.
     let bon = &strategies.find(BestOfN::NAME)?.function.arguments;

@@ -49,7 +49,8 @@ pub struct Profile {
 const REDEFINED: [(&str, &str); 2] = [
     (
         "n",
-        "Samples for best-of-N: by default 4 for `bon`, and at most 16 for `auto`.",
+        "Samples for best-of-N: by default 4 for `bon`, at most 16 for `auto`, and one for each of \
+         `models`.",
     ),
     (
         "early_stop",

@@ -4,6 +4,7 @@
 use std::mem::take;
 
 use serde::Deserialize;
+use serde_json::{Map, Value};
 
 use crate::run::Ctx;
 use crate::strategy::{Outcome, OutcomeWithLesson};
@@ -34,6 +35,12 @@ pub fn add_lessons<T: From<String>>(
 /// Whether a stronger model is worth paying. A verifier's outage is no reason for that.
 pub fn is_doubtful(outcome: &Outcome) -> bool {
     outcome.needs_review && !outcome.unchecked
+}
+
+/// Makes a strategy's arguments name `model` alone.
+pub fn move_to_model(arguments: &mut Map<String, Value>, model: &str) {
+    arguments.shift_remove("models");
+    arguments.insert("model".into(), model.into());
 }
 
 /// The stronger model's result, unless it lost the answer, with the candidates and warnings of

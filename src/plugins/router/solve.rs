@@ -59,7 +59,7 @@ impl Function for Solve {
         let mut plan = self.router.start(cx, request).await?;
         if let Some(namespace) = &plan.namespace {
             // A recall may cost an embedding, so a bad task is refused first.
-            self.router.check_task(cx, &plan.task).await?;
+            plan.check_task(cx).await?;
             self.recall_lessons(cx, namespace, &mut plan.task).await?;
         }
         let mut result = plan.strategy.invoke(cx, plan.task.clone()).await?;
@@ -121,9 +121,7 @@ async fn escalate(cx: &Ctx, plan: &Plan, model: &str) -> Option<OutcomeWithLesso
     cx.emit(|| Event::Escalation {
         model: model.into(),
     });
-    let mut task = plan.task.clone();
-    task.request.model = Some(model.into());
-    match plan.strategy.invoke(cx, task).await {
+    match run_on(cx, plan, model).await {
         Ok(result) => Some(result),
         Err(error) => {
             cx.warn(format!(
@@ -132,4 +130,13 @@ async fn escalate(cx: &Ctx, plan: &Plan, model: &str) -> Option<OutcomeWithLesso
             None
         }
     }
+}
+
+async fn run_on(cx: &Ctx, plan: &Plan, model: &str) -> Result<OutcomeWithLesson> {
+    let mut task = plan.task.clone();
+    task.request.model = Some(model.into());
+    let mut arguments = plan.arguments.clone();
+    rules::move_to_model(&mut arguments, model);
+    let strategy = plan.strategy.kind.configure(&arguments)?;
+    strategy.invoke(cx, task).await
 }

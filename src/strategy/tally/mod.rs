@@ -13,7 +13,7 @@ mod standing;
 use std::sync::Arc;
 
 use self::count::Count;
-use self::fields::FieldReport;
+pub(super) use self::fields::FieldReport;
 use self::method::Rules;
 pub use self::method::{Method, Select};
 pub use self::standing::Standing;
@@ -41,7 +41,7 @@ impl Tally {
         Self::with_rules(select, job.reader.kind(), job.has_verifiers())
     }
 
-    pub(super) fn with_rules(select: Select, kind: Kind, has_verifiers: bool) -> Self {
+    pub fn with_rules(select: Select, kind: Kind, has_verifiers: bool) -> Self {
         Self {
             rules: Rules {
                 select,
@@ -87,6 +87,12 @@ impl Tally {
     pub async fn standing(&mut self) -> Result<Standing> {
         let rules = self.rules;
         self.examine(move |count| Standing::new(count, rules)).await
+    }
+
+    /// For each sample so far, the earliest one that gives the same answer, word for word if it is a
+    /// sentence or a program. None for a sample with no answer.
+    pub async fn groups(&mut self) -> Result<Vec<Option<usize>>> {
+        self.examine(|count| count.groups(true)).await
     }
 
     /// How far the samples that call these `tools`, or none, back each field of `object`.

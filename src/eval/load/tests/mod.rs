@@ -2,6 +2,7 @@
 
 mod columns;
 mod forms;
+mod long_files;
 mod workbooks;
 
 use tempfile::TempDir;
@@ -12,13 +13,13 @@ use crate::run::Result;
 
 fn load_with(name: &str, content: impl AsRef<[u8]>, columns: ColumnOptions) -> Result<QuestionSet> {
     let folder = TempDir::new().unwrap();
-    let options = Options {
+    let mut options = Options {
         file: folder.path().join(name),
         columns,
         ..Options::default()
     };
     std::fs::write(&options.file, content).unwrap();
-    load_questions(&options)
+    load_questions(&mut options)
 }
 
 /// Each question's text and gold answer.

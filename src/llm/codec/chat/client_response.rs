@@ -6,6 +6,7 @@ use serde_json::{Value, json};
 
 use super::delta;
 use crate::llm::completion::{Completion, Delta, FinishReason};
+use crate::llm::logprobs::Logprobs;
 use crate::run::Usage;
 
 const CHUNK: &str = "chat.completion.chunk";
@@ -81,7 +82,7 @@ impl ResponseEncoder {
         chunk
     }
 
-    fn chunk(&self, delta: Value, logprobs: &Option<Value>) -> Value {
+    fn chunk(&self, delta: Value, logprobs: &Option<Logprobs>) -> Value {
         let choice =
             json!({"index": 0, "delta": delta, "logprobs": logprobs, "finish_reason": null});
         self.object(CHUNK, vec![choice])

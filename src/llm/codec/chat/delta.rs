@@ -4,10 +4,11 @@ use serde_json::{Map, Value, json};
 
 use super::message::{take_content, take_string};
 use crate::llm::completion::Delta;
+use crate::llm::logprobs::Logprobs;
 use crate::llm::message::Content;
 use crate::llm::tool::{ArgumentsDelta, ToolCallDelta};
 
-pub fn decode(mut rest: Map<String, Value>, logprobs: Option<Value>) -> Delta {
+pub fn decode(mut rest: Map<String, Value>, logprobs: Option<Logprobs>) -> Delta {
     rest.shift_remove("role");
     let content = take_content(&mut rest);
     let tool_calls = match rest.shift_remove("tool_calls") {

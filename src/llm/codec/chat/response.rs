@@ -7,6 +7,7 @@ use super::delta;
 use crate::llm::codec::provider_error::{ProviderError, unreadable};
 use crate::llm::completion::{Completion, Delta, FinishReason};
 use crate::llm::fault::{Bill, Fault, Remedy};
+use crate::llm::logprobs::Logprobs;
 use crate::llm::tool::{ArgumentsDelta, ToolCall, ToolCallDelta};
 use crate::run::Spend;
 
@@ -39,7 +40,7 @@ struct Choice {
     message: Option<Map<String, Value>>,
     delta: Option<Map<String, Value>>,
     finish_reason: Option<String>,
-    logprobs: Option<Value>,
+    logprobs: Option<Logprobs>,
     error: Option<Value>,
 }
 
@@ -144,6 +145,11 @@ impl ResponseDecoder {
 
     fn add(&mut self, delta: &Delta) {
         delta.append_text_to(&mut self.completion.text);
+        match (&mut self.completion.logprobs, &delta.logprobs) {
+            (Some(logprobs), Some(more)) => logprobs.extend(more),
+            (none @ None, first) => none.clone_from(first),
+            (Some(_), None) => {}
+        }
         if let Some(Value::String(more)) = delta.rest.get("refusal") {
             self.refusal.push_str(more);
         }

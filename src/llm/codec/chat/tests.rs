@@ -244,3 +244,19 @@ fn a_delta_comes_out_as_it_went_in() {
         assert_eq!(delta::encode(&decoded), written);
     }
 }
+
+#[test]
+fn the_log_probabilities_of_a_stream_are_gathered() {
+    let mut decoder = super::response::ResponseDecoder::default();
+    for (text, logprobs) in [
+        ("", json!({"content": null})),
+        ("4", json!({"content": [{"token": "4", "logprob": -1.0}]})),
+        ("2", json!({"content": [{"token": "2", "logprob": -0.5}]})),
+        ("", json!(null)),
+    ] {
+        let chunk = json!({"choices": [{"delta": {"content": text}, "logprobs": logprobs}]});
+        decoder.push(chunk.to_string().as_bytes()).unwrap();
+    }
+    let logprobs = decoder.finish().unwrap().logprobs.unwrap();
+    assert_eq!(logprobs.scored_text().unwrap().logprob_of(0..2), -1.5);
+}

@@ -85,6 +85,7 @@ pub static FUNCTIONS: LazyLock<Callables> = LazyLock::new(|| {
             "with_lessons",
             Value::from_function(router_rules::with_lessons),
         ),
+        ("on_model", Value::from_function(router_rules::on_model)),
         (
             "is_doubtful",
             Value::from_function(router_rules::is_doubtful),

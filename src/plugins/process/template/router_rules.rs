@@ -20,6 +20,12 @@ pub fn with_lessons(arguments: &Value, recalled: &Value) -> Result<Value, Error>
     Ok(Serde(arguments).into())
 }
 
+pub fn on_model(arguments: &Value, model: &str) -> Result<Value, Error> {
+    let mut arguments = deserialize(arguments)?;
+    rules::move_to_model(&mut arguments, model);
+    Ok(Serde(arguments).into())
+}
+
 pub fn is_doubtful(outcome: &Value) -> Result<bool, Error> {
     Ok(rules::is_doubtful(&deserialize::<Outcome>(outcome)?))
 }
