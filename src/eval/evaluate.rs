@@ -17,7 +17,8 @@ use crate::config::Settings;
 use crate::llm::Llm;
 use crate::run::{ErrorKind, Result};
 
-/// The model's name under replay. It has no price, so a cost is shown only where one was recorded.
+/// The default model's name where a replay has no other for it. It has no price, so a cost is shown
+/// only where one was recorded.
 pub const REPLAY_MODEL: &str = "recorded";
 
 /// Compares the strategies that `options` name.
@@ -96,7 +97,7 @@ fn replayed_model(options: &Options, set: &mut QuestionSet) -> DefaultModel {
         ));
     }
     DefaultModel {
-        name: asked.map_or(REPLAY_MODEL, String::as_str).into(),
+        name: asked.or(recorded_as).map_or(REPLAY_MODEL, String::as_str).into(),
         recorded_as: recorded_as.cloned(),
     }
 }

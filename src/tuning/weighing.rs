@@ -9,8 +9,8 @@ use crate::strategy::weights::{
 /// The weights must suit any short list of calls, so each case is seen through this many random ones.
 const SUBSETS: usize = 24;
 const SEED: u64 = 1;
-/// Log-probabilities that count for less are not worth asking for.
-const LEAST_CONFIDENCE_WEIGHT: f64 = 0.05;
+/// Log-probabilities that count for less may be noise, and are not worth asking for.
+const LEAST_CONFIDENCE_WEIGHT: f64 = 0.2;
 /// A model whose confidence varies less says nothing by it.
 const LEAST_DEVIATION: f64 = 0.01;
 /// A calibration must keep surer answers above less sure ones.

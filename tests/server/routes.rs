@@ -22,13 +22,15 @@ async fn a_sample_is_the_caller_s_messages_and_settings_and_nothing_more() {
             json!({"messages": messages, "n": 2, "extra_body": {"top_p": 0.5}}),
         )
         .await;
-    let usage = json!({
+    let mut usage = json!({
         "calls": 2,
         "prompt_tokens": 20,
+        "cached_tokens": 0,
         "completion_tokens": 10,
         "cost_usd": null,
         "estimated": false,
     });
+    usage["models"] = json!({"mock": usage});
     assert_eq!(run["usage"], usage);
     let sent = &provider.received()[0];
     assert_eq!(sent.uri, "/v1/chat/completions");

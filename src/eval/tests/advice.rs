@@ -73,7 +73,7 @@ async fn a_miss_shows_its_reply_and_its_cause() {
     let row = |number| json!({"question": format!("Q{number}"), "gold": 7, "kind": "number", "verifiers": verifiers});
     let fixture = Fixture::with_rows((0..5).map(row));
     let model = Scripted::saying([
-        "<b>3</b>".into(),
+        "3 <b>".into(),
         "Blue.".into(),
         Line::cut_off("It is"),
         "7".into(),
@@ -96,7 +96,7 @@ async fn a_miss_shows_its_reply_and_its_cause() {
                 .collect::<Vec<_>>()
         ),
         json!([
-            ["wrong", "<b>3</b>"],
+            ["wrong", "3 <b>"],
             ["unreadable", "Blue."],
             ["cut_off", "It is"],
             ["verifier", "7"],
@@ -104,7 +104,7 @@ async fn a_miss_shows_its_reply_and_its_cause() {
         ])
     );
     let page = report.page().unwrap();
-    assert!(page.contains("&lt;b&gt;3") && page.contains("because") && page.contains("too long"));
+    assert!(page.contains("3 &lt;b&gt;") && page.contains("because") && page.contains("too long"));
 }
 
 #[tokio::test(start_paused = true)]

@@ -64,6 +64,10 @@ fn brief_argument(argument: &Value) -> Value {
         let variants: Vec<String> = variants.iter().map(outline).collect();
         description += &format!(" Each is one of {}", variants.join(", "));
         brief["items"] = json!({"type": "object"});
+    } else if let Some(fields) = argument["items"]["properties"].as_object() {
+        let names: Vec<&str> = fields.keys().map(String::as_str).collect();
+        description += &format!(" Each may have {}", names.join(", "));
+        brief["items"] = json!({"type": "object"});
     }
     brief["description"] = description.into();
     brief
@@ -100,7 +104,7 @@ mod tests {
         let asked = rig.model.asked();
         let [brief, whole] =
             [0, 1].map(|call| json!(asked[call].call.chat.extra.tools).to_string());
-        assert!(brief.len() < 5000, "{}", brief.len());
+        assert!(brief.len() < 5500, "{}", brief.len());
         assert!(brief.contains(r#"{type: \"regex\", pattern}"#), "{brief}");
         assert!(whole.contains("early_stop") && whole.contains("oneOf"));
     }
