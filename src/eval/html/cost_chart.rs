@@ -8,14 +8,14 @@ use crate::eval::stats::Estimate;
 
 /// Markers that are closer than this would hide each other's numbers.
 const MARKER_SPACING: f64 = 21.0;
-/// How many positions are tried for a marker before it is left to overlap.
-const MARKER_POSITIONS: u32 = 8;
+/// A marker that would have to move further than this from its point is left to overlap.
+const MAX_MARKER_SHIFT: u32 = 170;
 /// The factor by which the cost axis reaches past the lowest and the highest cost.
 const COST_MARGIN: f64 = 1.3;
 /// A cost axis that spans a larger factor than this has ticks only at the powers of ten.
 const WIDE_COST_SPAN: f64 = 300.0;
-/// The same on a phone, where the labels are larger.
-const NARROW_COST_SPAN: f64 = 30.0;
+/// Past this factor a phone, where the labels are larger, shows every other tick.
+const NARROW_COST_SPAN: f64 = 20.0;
 /// How far to the left of the cheapest paid setting a free one is drawn, as a factor.
 const FREE_GAP: f64 = 3.0;
 
@@ -147,7 +147,7 @@ impl CostAxis {
                     CostUnit::Calls => cost.to_string(),
                 };
                 ticks.push(Tick {
-                    is_minor: *multiple != 1.0 && span > NARROW_COST_SPAN,
+                    is_minor: ticks.len() % 2 == 1 && span > NARROW_COST_SPAN,
                     ..Tick::new(self.x(cost), label)
                 });
             }
@@ -156,24 +156,15 @@ impl CostAxis {
     }
 }
 
-/// Moves a marker from its point towards the middle of the plot, until it is clear of the others.
+/// The nearest place above or below its point in which a marker is clear of the others.
 fn place_marker(x: f64, y: f64, placed: &[Point]) -> f64 {
-    let is_in_top_half = y < (TOP + BOTTOM) / 2.0;
-    let shift = if is_in_top_half {
-        MARKER_SPACING
-    } else {
-        -MARKER_SPACING
+    let is_clear = |marker_y: &f64| {
+        let distance = |other: &Point| (other.x - x).hypot(other.marker_y - marker_y);
+        (TOP..=BOTTOM).contains(marker_y) && placed.iter().all(|it| distance(it) >= MARKER_SPACING)
     };
-    for shifts in 0..MARKER_POSITIONS {
-        let marker_y = y + shift * f64::from(shifts);
-        let is_clear = placed
-            .iter()
-            .all(|other| (other.x - x).hypot(other.marker_y - marker_y) >= MARKER_SPACING);
-        if is_clear {
-            return marker_y;
-        }
-    }
-    y
+    let shifts = (0..MAX_MARKER_SHIFT).map(f64::from);
+    let mut places = shifts.flat_map(|shift| [y - shift, y + shift]);
+    round_to_tenth(places.find(is_clear).unwrap_or(y))
 }
 
 fn frontier(points: &[Point]) -> Vec<Point> {

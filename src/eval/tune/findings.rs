@@ -16,10 +16,12 @@ use crate::tuning::{self, Policy, Served};
 
 /// With fewer, a cascade and its chances change much from one set of questions to the next.
 const ENOUGH_QUESTIONS: usize = 100;
-/// A loss of accuracy that a saving is taken to be worth, even where it is measurable.
+/// A loss of accuracy that a saving is taken to be worth.
 const SMALL_LOSS: f64 = 0.02;
 const CALIBRATION_BINS: usize = 10;
 const MAX_CURVE_POINTS: usize = 50;
+/// The error rate of fewer answers is mostly noise.
+const FEWEST_ON_CURVE: usize = 20;
 
 #[derive(Debug, Serialize)]
 pub struct TuneReport {
@@ -218,10 +220,10 @@ fn verdict(policy: &Policy, dataset: &Dataset, cascade: &Figures) -> Verdict {
     let calls = policy.profile_weights().calls;
     let is_reference = calls == [dataset.models[dataset.goal.reference].as_str()];
     let gains_nothing = cascade.cost_ratio >= 1.0 && cascade.gain.mean <= 0.0;
-    let is_clear_loss = cascade.gain.high < 0.0 && cascade.gain.mean < -SMALL_LOSS;
+    let loses_much = cascade.gain.mean < -SMALL_LOSS;
     if dataset.cases.len() < ENOUGH_QUESTIONS {
         Verdict::TooFewQuestions
-    } else if is_reference || gains_nothing || is_clear_loss {
+    } else if is_reference || gains_nothing || loses_much {
         Verdict::ReferenceAlone
     } else if calls.len() == 1 {
         Verdict::OneModel
@@ -268,7 +270,7 @@ fn errors_by_share(served: &[Served]) -> Vec<CurvePoint> {
     for level in by_chance.chunk_by(|a, b| a.chance == b.chance) {
         answered += level.len();
         errors += level.iter().filter(|it| !it.is_right).count();
-        if answered >= drawn_at + spacing || answered == served.len() {
+        if answered >= (drawn_at + spacing).max(FEWEST_ON_CURVE) || answered == served.len() {
             drawn_at = answered;
             points.push(CurvePoint {
                 share_answered: answered as f64 / served.len() as f64,

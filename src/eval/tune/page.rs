@@ -48,8 +48,7 @@ impl TuneReport {
         let bins = self.calibration.iter();
         let points: Vec<Pair> = bins.map(|bin| [bin.chance, bin.accuracy]).collect();
         LineChart::new(
-            "Promised chance",
-            &points,
+            "Promised chance", &[],
             &[[0.0, 0.0], [1.0, 1.0]],
             &points,
         )

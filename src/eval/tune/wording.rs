@@ -47,10 +47,18 @@ pub fn stages(policy: &Policy) -> Vec<String> {
             None if earlier.len() + models.len() > 1 => ", and weigh all the answers".into(),
             None => String::new(),
         };
-        sentences.push(format!("{opening} {}{ending}.", asked.join(" and ")));
+        sentences.push(format!("{opening} {}{ending}.", listed(&asked)));
         earlier.extend(models);
     }
     sentences
+}
+
+/// Such as `a, b and c`.
+fn listed(items: &[String]) -> String {
+    match items.split_last() {
+        Some((last, others)) if !others.is_empty() => format!("{} and {last}", others.join(", ")),
+        _ => items.concat(),
+    }
 }
 
 pub fn reason(report: &TuneReport, policy: &Policy) -> String {
