@@ -53,8 +53,8 @@ pub struct Arguments {
     /// Use each row's recorded `samples`, with no call to a model
     #[arg(long, help_heading = "Samples", conflicts_with = "record")]
     replay: bool,
-    /// Ask no model for log-probabilities
-    #[arg(long, help_heading = "Samples", conflicts_with = "replay")]
+    /// Ask no model for log-probabilities, and use none that were recorded
+    #[arg(long, help_heading = "Samples")]
     no_logprobs: bool,
 
     /// The profile's name
@@ -113,6 +113,7 @@ pub async fn run(mut settings: Settings, arguments: Arguments) -> CommandResult 
     let options = Options {
         key_use: KeyUse::Optional,
         is_replay: arguments.replay,
+        shows_preview: !arguments.replay,
         record: (!arguments.replay).then_some(record),
         ..questions.options(&mut settings)
     };

@@ -186,6 +186,7 @@ impl CachingBackend {
         match &result {
             Ok(_) => failing_questions.clear(),
             Err(error) => {
+                view.log_failure(error);
                 failing_questions.insert(view.cache.question_number);
                 let is_provider_down =
                     failing_questions.len() >= self.failure_threshold.load(Relaxed);

@@ -171,7 +171,7 @@ impl Contender {
         let mut profile = Map::new();
         profile.insert("strategy".into(), self.spec.strategy.into());
         profile.extend(common.clone());
-        if self.spec.arguments.contains_key("models") {
+        if !self.common_arguments.contains_key("model") && !self.models().contains(&None) {
             profile.shift_remove("model");
         }
         profile.extend(self.spec.arguments.clone());

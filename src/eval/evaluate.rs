@@ -73,6 +73,10 @@ pub async fn evaluate(
         }
     }
     let model = (!options.is_replay).then(|| evaluator.models().join(", "));
+    // A profile must name the model that was measured, where that is nobody's default.
+    if set.drawn_with.is_some_and(|flags| flags.model.is_none()) {
+        options.sampling.model = runner.default_model.recorded_as.clone();
+    }
     let spent = runner.total.usage();
     let contenders = &evaluator.contenders;
     let mut report = Report::new(&options, model, contenders, &results, notes, spent)?;
@@ -83,21 +87,31 @@ pub async fn evaluate(
 /// `--model` picks its own samples if the file has any. Otherwise it only gives the prices.
 fn replayed_model(options: &Options, set: &mut QuestionSet) -> DefaultModel {
     let slots = set.questions.iter().flat_map(|question| &question.samples);
-    let models: BTreeSet<&String> = slots.filter_map(|slot| slot.model.as_ref()).collect();
+    let mut names = slots.filter_map(|slot| slot.model.as_ref());
+    let models: BTreeSet<&String> = names.clone().collect();
     let asked = options.sampling.model.as_ref();
-    let recorded_as = [asked, set.recorded_model.as_ref()]
-        .into_iter()
-        .flatten()
-        .find(|model| models.contains(model));
-    if recorded_as.is_none() && models.len() > 1 {
-        set.notes.push(format!(
-            "The samples are from {} models. A strategy that names none takes them all, in the \
-             file's order: to replay one, pass --model.",
-            models.len()
-        ));
+    // A record of `tune` has no default model, so its first one is taken.
+    let of_record = set.drawn_with.as_ref();
+    let of_record = of_record.and_then(|it| it.model.as_ref().or(names.next()));
+    let mut candidates = [asked, of_record].into_iter().flatten();
+    let recorded_as = candidates.find(|model| models.contains(model));
+    let count = models.len();
+    match recorded_as {
+        Some(model) if count > 1 && asked != recorded_as => set.notes.push(format!(
+            "The samples are from {count} models. A strategy that names none gets those of \
+             `{model}`: for another, pass --model."
+        )),
+        None if count > 1 => set.notes.push(format!(
+            "The samples are from {count} models. A strategy that names none takes them all, in \
+             the file's order, which its profile would not do: to replay one, pass --model."
+        )),
+        _ => {}
     }
     DefaultModel {
-        name: asked.or(recorded_as).map_or(REPLAY_MODEL, String::as_str).into(),
+        name: asked
+            .or(recorded_as)
+            .map_or(REPLAY_MODEL, String::as_str)
+            .into(),
         recorded_as: recorded_as.cloned(),
     }
 }

@@ -4,7 +4,7 @@
 //! whole, so it is never left half written.
 
 use std::collections::{HashMap, VecDeque};
-use std::fs::{File, OpenOptions};
+use std::fs::{File, OpenOptions, TryLockError};
 use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
@@ -27,6 +27,7 @@ use crate::run::{Error, Result};
 pub struct Record {
     path: PathBuf,
     file: Mutex<File>,
+    _lock: Lock,
     default_model: DefaultModel,
     /// The index of each question's row, by the question's number.
     row_indexes: HashMap<usize, usize>,
@@ -42,6 +43,7 @@ impl Record {
         questions: &mut [Question],
     ) -> Result<Arc<Self>> {
         check_extension(path)?;
+        let lock = Lock::take(path)?;
         let reading = &options.reading;
         let sampling = SamplingOptions {
             model: default_model.recorded_as.clone(),
@@ -86,6 +88,7 @@ impl Record {
         Ok(Arc::new(Self {
             path: path.into(),
             file: Mutex::new(file),
+            _lock: lock,
             default_model: default_model.clone(),
             row_indexes,
         }))
@@ -102,6 +105,34 @@ impl Record {
     /// Folds the appended samples into their rows, which leaves one line for each question.
     pub fn close(&self) -> Result<()> {
         compact(&self.path).map_err(|error| error.at(self.path.display()))
+    }
+}
+
+/// Keeps a second command from replacing the record while this one appends to it. It is on a file of
+/// its own, since the record's is replaced.
+struct Lock {
+    path: PathBuf,
+    _file: File,
+}
+
+impl Lock {
+    fn take(record: &Path) -> Result<Self> {
+        let path = record.with_added_extension("lock");
+        let file = File::create(&path).map_err(unwritable)?;
+        // A file system that has no locks is no reason to refuse.
+        if let Err(TryLockError::WouldBlock) = file.try_lock() {
+            return Err(Error::invalid(
+                "another command is recording to it: let that end, or name another --record",
+            ));
+        }
+        Ok(Self { path, _file: file })
+    }
+}
+
+impl Drop for Lock {
+    fn drop(&mut self) {
+        // One that is left behind, as after a kill, does no harm.
+        let _ = std::fs::remove_file(&self.path);
     }
 }
 

@@ -1,6 +1,6 @@
 //! What a strategy or a process gave for a question.
 
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use serde_json::value::RawValue;
 
@@ -23,7 +23,7 @@ pub struct Reply {
 }
 
 /// How far a reply can be trusted. A process that ends in plain text says nothing of this.
-#[derive(Default, Deserialize)]
+#[derive(Clone, Default, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Assurance {
     pub cut_off: bool,
@@ -35,6 +35,18 @@ pub struct Assurance {
     pub support: Option<f64>,
     pub chance: Option<f64>,
     pub needs_review: bool,
+}
+
+impl Assurance {
+    /// Its `chance` or, without one, its `support`.
+    pub fn certainty(&self) -> Option<f64> {
+        self.chance.or(self.support)
+    }
+
+    /// Whether it needs review at any `review_below`.
+    pub fn is_always_reviewed(&self) -> bool {
+        self.declined || self.unchecked || self.verified == Some(false)
+    }
 }
 
 #[derive(Deserialize)]

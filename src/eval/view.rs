@@ -2,11 +2,12 @@
 
 use std::collections::HashMap;
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Arc, Mutex};
+use std::sync::{Arc, Mutex, OnceLock};
 
 use super::cache::{SampleCache, SampleKey, lock};
 use super::sample::Sample;
 use crate::llm::Call;
+use crate::run::Error;
 
 /// One run's view of a question's cache, with a log of what that run was served.
 pub struct CacheView {
@@ -19,6 +20,7 @@ pub struct CacheView {
     served: Mutex<Vec<ServedSample>>,
     was_denied_a_call: AtomicBool,
     was_denied_a_judge: AtomicBool,
+    first_failure: OnceLock<Error>,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -55,6 +57,7 @@ impl CacheView {
             served: Mutex::default(),
             was_denied_a_call: AtomicBool::new(false),
             was_denied_a_judge: AtomicBool::new(false),
+            first_failure: OnceLock::new(),
         }
     }
 
@@ -86,6 +89,15 @@ impl CacheView {
             elapsed_ms: sample.details.elapsed_ms,
             origin,
         });
+    }
+
+    pub fn log_failure(&self, error: &Error) {
+        self.first_failure.get_or_init(|| error.clone());
+    }
+
+    /// The first of the run's calls that a provider failed.
+    pub fn first_failure(&self) -> Option<&Error> {
+        self.first_failure.get()
     }
 
     pub fn log_denied_call(&self) {

@@ -53,8 +53,7 @@ impl Llm {
         models: &BTreeMap<String, ModelSettings>,
     ) -> Result<Self> {
         let retries = super::settings::DEFAULT_RETRIES;
-        let provider = Provider::new(default_model, backend, DEFAULT_CONCURRENCY, retries);
-        Self::with_one_provider(provider, models)
+        Self::with_one_provider(backend, retries, default_model, models)
     }
 
     /// A catalog in which `backend` answers for `models`, at their prices and under our names for
@@ -64,16 +63,21 @@ impl Llm {
         default_model: &str,
         models: &BTreeMap<String, ModelSettings>,
     ) -> Result<Self> {
-        let provider = Provider::new(default_model, backend, DEFAULT_CONCURRENCY, 0);
-        Self::with_one_provider(provider, models)
+        Self::with_one_provider(backend, 0, default_model, models)
     }
 
-    /// The default model has the provider's name.
     fn with_one_provider(
-        provider: Arc<Provider>,
+        backend: Arc<dyn Backend>,
+        retries: u32,
+        default_model: &str,
         models: &BTreeMap<String, ModelSettings>,
     ) -> Result<Self> {
-        let name = provider.name.to_string();
+        // Under the embedded provider's name, all its models would be taken for the embedded one.
+        let name = match default_model {
+            LOCAL => "embedded".to_owned(),
+            other => other.to_owned(),
+        };
+        let provider = Provider::new(&name, backend, DEFAULT_CONCURRENCY, retries);
         let mut models = models.clone();
         for model in models.values_mut() {
             model.provider = Some(name.clone());
@@ -82,7 +86,7 @@ impl Llm {
         let mut catalog = Catalog::new(Settings {
             models,
             default_provider: DefaultProvider::Named(name.clone()),
-            default_model: Some(name.clone()),
+            default_model: Some(default_model.into()),
             ..Settings::default()
         })?;
         catalog.providers.insert(name, provider);

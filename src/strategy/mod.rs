@@ -38,7 +38,7 @@ pub use draw::{Draw, Sampler, main_cause};
 pub use job::Job;
 pub use logprob::answer_logprob;
 pub use models::{SampleCounts, check_names, count_turns};
-pub use outcome::{Decision, Outcome, OutcomeWithLesson, Stop, WinningReply};
+pub use outcome::{Decision, Outcome, OutcomeWithLesson, Stop, WinningReply, is_in_doubt};
 pub use read::read;
 pub use sample::{Sample, latest_best};
 pub use stopping::{DEFAULT_CONFIDENCE, Leads, StoppingRule};

@@ -197,10 +197,7 @@ impl Decision {
         let unchecked = job.has_verifiers() && verified.is_none();
         let declined = self.is_declined;
         let certainty = self.backing.chance.or(self.backing.support);
-        let is_in_doubt = certainty.is_some_and(|certainty| match job.review_below {
-            Some(least) => certainty < least,
-            None => certainty <= 0.5 && verified != Some(true),
-        });
+        let is_in_doubt = is_in_doubt(certainty, verified, job.review_below);
         let outcome = Outcome {
             reply: WinningReply::from(&winner.completion),
             answer: winner.canonical_answer(),
@@ -223,6 +220,18 @@ impl Decision {
             lesson: self.lesson,
         }
     }
+}
+
+/// Whether a `certainty`, which is a chance or else a support, is too low to go without review.
+pub fn is_in_doubt(
+    certainty: Option<f64>,
+    verified: Option<bool>,
+    review_below: Option<f64>,
+) -> bool {
+    certainty.is_some_and(|certainty| match review_below {
+        Some(least) => certainty < least,
+        None => certainty <= 0.5 && verified != Some(true),
+    })
 }
 
 /// A sample that passes the verifiers outweighs any number of refusals.

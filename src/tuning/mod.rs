@@ -30,6 +30,8 @@ pub struct Goal {
     pub cost_ratio: f64,
     /// How often the answers that are not sent to review may be wrong.
     pub max_error: Option<f64>,
+    /// The most samples that the server lets one run draw.
+    pub max_calls: usize,
     /// False when "right" means that it agrees with the reference.
     pub has_gold: bool,
 }

@@ -150,7 +150,7 @@ impl Search<'_> {
             if next.cost.iter().any(|cost| self.is_affordable(*cost)) {
                 self.weigh(&mut next);
                 self.consider(&next);
-                if self.calls.len() < MAX_CALLS {
+                if self.calls.len() < MAX_CALLS.min(self.goal.max_calls) {
                     self.extend(&next, rank);
                 }
             }

@@ -10,6 +10,7 @@ const GOAL: Goal = Goal {
     reference: 1,
     cost_ratio: 0.5,
     max_error: None,
+    max_calls: 256,
     has_gold: true,
 };
 
@@ -81,6 +82,20 @@ fn log_probabilities_are_asked_for_only_when_they_tell() {
 fn nothing_is_spent_where_the_cheap_model_is_always_right() {
     let policy = fit_on(&cases(100, 4, [1.0, 1.0], false), GOAL);
     assert!(!policy.profile_weights().calls.contains(&"strong".into()));
+}
+
+#[test]
+fn a_cascade_keeps_to_the_server_s_limit_on_samples() {
+    let cases = cases(100, 7, [0.6, 0.8], false);
+    let calls = |max_calls| {
+        let goal = Goal {
+            cost_ratio: 5.0,
+            max_calls,
+            ..GOAL
+        };
+        fit_on(&cases, goal).profile_weights().calls.len()
+    };
+    assert_eq!((calls(256), calls(2)), (4, 2));
 }
 
 #[test]

@@ -1,21 +1,14 @@
-//! Answers one row, and keeps the answer.
-
-use std::sync::Arc;
+//! What is kept of a row's run, and the columns that it gives.
 
 use serde::{Deserialize, Serialize};
-use serde_json::{Value, json};
-use sha2::{Digest, Sha256};
 
-use super::progress::{Progress, RowKey};
-use crate::eval::cache::SampleCache;
-use crate::eval::contender::Contender;
-use crate::eval::question::Question;
-use crate::eval::runner::{Run, Runner};
-use crate::run::Result;
+use crate::eval::reply::Assurance;
+use crate::eval::runner::Run;
+use crate::strategy::{Stop, is_in_doubt};
 
-/// The columns that are added to a row, in order.
+/// Added to a row, in this order.
 #[derive(Default, Serialize, Deserialize)]
-pub struct RowAnswer {
+pub struct Columns {
     pub answer: Option<String>,
     pub support: Option<f64>,
     pub chance: Option<f64>,
@@ -24,12 +17,19 @@ pub struct RowAnswer {
     pub calls: u64,
     pub cost_usd: Option<f64>,
     pub error: Option<String>,
-    /// Whether an earlier command left this `error`, so that this one is to try again.
+}
+
+/// These fields are part of the format of a batch's progress.
+#[derive(Serialize, Deserialize)]
+pub struct RowAnswer {
+    pub columns: Columns,
+    assurance: Assurance,
+    /// Whether an earlier command left an `error`, so that this one is to try again.
     #[serde(skip)]
     pub is_earlier_failure: bool,
 }
 
-impl RowAnswer {
+impl Columns {
     pub fn failed(cause: String) -> Self {
         Self {
             needs_review: true,
@@ -42,81 +42,52 @@ impl RowAnswer {
     pub fn missing() -> Self {
         Self::failed("not answered yet: the same command goes on from here".into())
     }
+}
 
-    fn new(run: &Run) -> Self {
-        let answer = match &run.result {
-            Ok(reply) => Self {
-                answer: reply.answer.clone(),
-                support: reply.assurance.support,
-                chance: reply.assurance.chance,
-                needs_review: reply.assurance.needs_review,
-                text: Some(reply.text.clone()),
-                ..Self::default()
-            },
-            Err(error) => Self::failed(error.detail.clone()),
+impl RowAnswer {
+    pub fn new(run: &Run) -> Self {
+        let (columns, assurance) = match &run.result {
+            Ok(reply) => {
+                let error = why_unfinished(run, reply.stop);
+                let columns = Columns {
+                    answer: reply.answer.clone(),
+                    support: reply.assurance.support,
+                    chance: reply.assurance.chance,
+                    needs_review: reply.assurance.needs_review || error.is_some(),
+                    text: Some(reply.text.clone()),
+                    error,
+                    ..Columns::default()
+                };
+                (columns, reply.assurance.clone())
+            }
+            Err(error) => (Columns::failed(error.detail.clone()), Assurance::default()),
         };
         Self {
-            calls: run.usage.calls,
-            cost_usd: run.usage.cost_usd,
-            ..answer
+            columns: Columns {
+                calls: run.usage.calls,
+                cost_usd: run.usage.cost_usd,
+                ..columns
+            },
+            assurance,
+            is_earlier_failure: false,
         }
+    }
+
+    /// Decides `needs_review` again, as a strategy with this `review_below` would.
+    pub fn review_at(&mut self, review_below: Option<f64>) {
+        let assurance = &self.assurance;
+        self.columns.needs_review = self.columns.error.is_some()
+            || assurance.is_always_reviewed()
+            || is_in_doubt(assurance.certainty(), assurance.verified, review_below);
     }
 }
 
-pub struct Answerer {
-    pub runner: Runner,
-    pub contender: Contender,
-    pub progress: Progress,
-    /// Has been fed all that decides an answer, apart from the row.
-    settings_hash: Sha256,
-}
-
-impl Answerer {
-    pub fn new(runner: Runner, contender: Contender, progress: Progress) -> Self {
-        // With the profile's own arguments, so that a profile that was tuned again answers anew.
-        let plan = contender.plan.as_ref();
-        let mut arguments = plan.map(|plan| plan.arguments.clone()).unwrap_or_default();
-        arguments.shift_remove("verifiers");
-        let uses_default = plan.is_none() || contender.models().contains(&None);
-        let mut settings = json!({
-            "strategy": plan.map(|plan| plan.strategy.kind.name),
-            "arguments": arguments,
-            "escalate_to": plan.map(|plan| &plan.escalate_to),
-            "model": runner.default_model.recorded_as.as_ref().filter(|_| uses_default),
-        });
-        settings.sort_all_objects();
-        Self {
-            settings_hash: Sha256::new_with_prefix(settings.to_string()),
-            runner,
-            contender,
-            progress,
-        }
-    }
-
-    /// A row is known by what is asked and not by its place, so the file may be sorted or added to
-    /// between two commands.
-    pub async fn look_up(&self, question: &Question) -> Result<(RowKey, Option<RowAnswer>)> {
-        let mut input: Value = self.contender.input(question, 0);
-        input.sort_all_objects();
-        let hash = self.settings_hash.clone().chain_update(input.to_string());
-        self.progress.next_row(&hash.finalize()).await
-    }
-
-    /// Returns the run's warnings. Fails only if the command has halted.
-    pub async fn answer(&self, question: Question, key: RowKey) -> Result<Vec<String>> {
-        let reader = self.contender.reader(question.kind);
-        let cache = SampleCache::new(&question, reader, Some(self.progress.samples_store(&key)));
-        for (sample_key, sample) in self.progress.samples(&key).await? {
-            cache.insert(sample_key, sample);
-        }
-        let cache = Arc::new(cache);
-        let run = self
-            .runner
-            .run(&self.contender, &question, &cache, 0)
-            .await?;
-        self.progress
-            .save_answer(&key, &RowAnswer::new(&run))
-            .await?;
-        Ok(run.result.map(|reply| reply.warnings).unwrap_or_default())
-    }
+/// A run that an outage or the clock kept from its goal has an answer, but not its final one.
+fn why_unfinished(run: &Run, stop: Stop) -> Option<String> {
+    let cause = match (stop, run.view.first_failure()) {
+        (Stop::Deadline, _) => "the run's time ran out",
+        (Stop::Exhausted, Some(failure)) => &failure.detail,
+        _ => return None,
+    };
+    Some(format!("this is only the best answer so far: {cause}"))
 }

@@ -5,6 +5,7 @@
 //! the same command can always go on where it stopped.
 
 mod answer;
+mod answerer;
 mod output;
 mod progress;
 mod summary;
@@ -17,7 +18,8 @@ use std::sync::Arc;
 use futures_util::{StreamExt, TryStreamExt, stream};
 use indicatif::ProgressBar;
 
-use self::answer::{Answerer, RowAnswer};
+use self::answer::{Columns, RowAnswer};
+use self::answerer::Answerer;
 use self::output::Output;
 use self::progress::{Progress, RowKey};
 pub use self::summary::BatchSummary;
@@ -27,9 +29,10 @@ use super::load::{QuestionFile, RowReader, Survey};
 use super::options::Options;
 use super::question::Question;
 use super::runner::{Runner, live_default_model};
+use super::spec::PROCESS;
 use crate::config::Settings;
 use crate::llm::Llm;
-use crate::run::{Error, Result};
+use crate::run::{Error, Result, excerpt};
 
 /// A file may well have a run of rows that a provider refuses, and a failed call costs little. So
 /// this many more must fail in a row than in `eval` before the provider counts as down.
@@ -51,9 +54,14 @@ pub async fn batch(
     interrupt: impl Future<Output = ()>,
 ) -> Result<BatchSummary> {
     let in_file = |error: Error| error.at(options.file.display());
+    if options.file.metadata().is_ok_and(|it| !it.is_file()) {
+        let cause = "is not a plain file, and a batch reads it several times: save it first";
+        return Err(in_file(Error::invalid(cause)));
+    }
     let file = QuestionFile::new(&options).map_err(in_file)?;
     let survey = Survey::new(&file, &options).map_err(in_file)?;
     let default_model = live_default_model(&llm, &options).await?;
+    let processes = settings.plugins.processes.clone();
     let mut runner = Runner::new(settings, llm, &options, default_model, bar)?;
     let has_verifiers = !survey.first_question.shown_verifiers.is_empty();
     let contender = Contender::parse(&runner.app, &batch.spec, &options, has_verifiers)?;
@@ -62,15 +70,18 @@ pub async fn batch(
     let output = Output::new(&batch.output, &survey)?;
     let progress = Progress::open(&batch.output).await?;
 
+    let process = contender.spec.arguments.get(PROCESS);
+    let process = process.and_then(|name| processes.get(name.as_str()?));
     let job = Job {
         reader: file.reader(&options)?,
         file: &file,
         options: &options,
-        answerer: Arc::new(Answerer::new(runner, contender, progress)),
+        answerer: Arc::new(Answerer::new(runner, contender, process, progress)),
     };
     let runner = &job.answerer.runner;
+    let notes = [survey.notes, job.notes().await?].concat();
     if options.shows_preview {
-        runner.show_preview(&survey.preview, &survey.notes);
+        runner.show_preview(&survey.preview, &notes);
     }
     let mut summary = BatchSummary::new(&batch.output, survey.row_count);
     job.answer_rows(&mut summary, interrupt).await?;
@@ -96,6 +107,30 @@ struct Entry {
 }
 
 impl Job<'_> {
+    /// What the preview of a row does not show.
+    async fn notes(&self) -> Result<Vec<String>> {
+        let Answerer {
+            contender,
+            progress,
+            settings_hash,
+            ..
+        } = &*self.answerer;
+        let mut notes = Vec::new();
+        if contender.plan.is_some() && !contender.sampling_key.is_empty() {
+            let own = excerpt(&contender.sampling_key, 400);
+            notes.push(format!("{} adds {own}.", contender.name));
+        }
+        if progress.has_answers().await? && !progress.has_hash(settings_hash).await? {
+            notes.push(
+                "This output's answers so far came from another strategy, model or profile, so \
+                 every row is asked anew."
+                    .into(),
+            );
+        }
+        progress.add_hash(settings_hash).await?;
+        Ok(notes)
+    }
+
     /// One pass over the file.
     async fn entries(&self) -> Result<impl stream::Stream<Item = Result<Entry>>> {
         self.answerer.progress.rewind().await?;
@@ -180,13 +215,20 @@ impl Job<'_> {
         let mut output = output.begin()?;
         let progress = &self.answerer.progress;
         let mut entries = std::pin::pin!(self.entries().await?);
+        let mut written = 0;
         while let Some(entry) = entries.try_next().await? {
-            let answer = match (entry.question, entry.answer) {
-                (Err(cause), _) => Some(RowAnswer::failed(cause)),
-                (_, answer) => answer,
+            let columns = match (entry.question, entry.answer) {
+                (Err(cause), _) => Some(Columns::failed(cause)),
+                (_, answer) => answer.map(|answer| answer.columns),
             };
-            summary.add_row(entry.row.line, answer.as_ref());
-            output.write(entry.row, &answer.unwrap_or_else(RowAnswer::missing))?;
+            summary.add_row(entry.row.line, columns.as_ref());
+            output.write(entry.row, &columns.unwrap_or_else(Columns::missing))?;
+            written += 1;
+        }
+        if written != summary.rows {
+            let cause = "changed while it was being answered: run the same command again, which \
+                         keeps the answers so far";
+            return Err(Error::invalid(cause).at(self.options.file.display()));
         }
         summary.backup = output.commit(progress).await?;
         Ok(())

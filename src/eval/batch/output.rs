@@ -1,13 +1,15 @@
 //! Writes the input's rows with their answers, as a table or as JSONL.
 
 use std::borrow::Cow;
+use std::collections::HashMap;
 use std::io::{Read, Write};
 use std::path::{Path, PathBuf};
 
+use serde_json::value::RawValue;
 use serde_json::{Map, Value, json};
 use sha2::{Digest, Sha256};
 
-use super::answer::RowAnswer;
+use super::answer::Columns;
 use super::progress::Progress;
 use crate::eval::file::{Form, Original, Row, UNCALCULATED};
 use crate::eval::load::Survey;
@@ -58,7 +60,7 @@ impl Output {
             return Err(refused(path, cause));
         }
         Replacement::begin(path).map_err(|cause| refused(path, unwritable(cause)))?;
-        let added = fields(&RowAnswer::default()).into_iter();
+        let added = fields(&Columns::default()).into_iter();
         Ok(Self {
             path: path.into(),
             separator,
@@ -91,17 +93,13 @@ impl Output {
         Ok(writer)
     }
 
-    fn line(&self, mut row: Row, answer: &RowAnswer) -> Result<String> {
+    fn line(&self, row: Row, answer: &Columns) -> Result<String> {
         let added = fields(answer).into_iter().map(|(_, value)| value);
         let own = match (row.original, self.separator) {
             (Some(Original::Json(object)), None) => return Ok(self.json_line(&object, added)),
             (Some(Original::Cells(cells)), _) => cells,
-            _ => {
-                let names = self.input_columns.iter();
-                names
-                    .map(|it| row.cells.shift_remove(it).unwrap_or_default())
-                    .collect()
-            }
+            (Some(Original::Json(object)), Some(_)) => self.cells_of(&object)?,
+            (None, _) => return Err(Error::internal("a row was not kept as it was written")),
         };
         match self.separator {
             Some(separator) => self.table_line(separator, own, added),
@@ -116,6 +114,19 @@ impl Output {
         let own = object[1..object.len() - 1].trim().replace('\n', " ");
         let comma = if own.is_empty() { "" } else { "," };
         format!("{{{own}{comma}{}\n", &added[1..])
+    }
+
+    /// A number keeps its digits, of which it may have more than a float holds.
+    fn cells_of(&self, object: &str) -> Result<Vec<Value>> {
+        let fields: HashMap<String, &RawValue> =
+            serde_json::from_str(object).map_err(Error::internal)?;
+        let cell = |name: &String| match fields.get(name).map(|it| it.get()) {
+            Some(text) if text.starts_with('"') => serde_json::from_str(text),
+            None | Some("null") => Ok(Value::Null),
+            Some(text) => Ok(text.into()),
+        };
+        let cells = self.input_columns.iter().map(cell);
+        cells.collect::<Result<_, _>>().map_err(Error::internal)
     }
 
     /// A table may repeat a name, which an object cannot.
@@ -176,7 +187,7 @@ impl Output {
 }
 
 impl Writer {
-    pub fn write(&mut self, row: Row, answer: &RowAnswer) -> Result<()> {
+    pub fn write(&mut self, row: Row, answer: &Columns) -> Result<()> {
         let line = self.output.line(row, answer)?;
         self.write_line(&line)
     }
@@ -194,7 +205,7 @@ impl Writer {
         let failed = |cause| refused(path, unwritable(cause));
         let mut backup = None;
         if path.metadata().is_ok_and(|it| it.len() > 0)
-            && !progress.has_output(&hash_of(path).map_err(failed)?).await?
+            && !progress.has_hash(&hash_of(path).map_err(failed)?).await?
         {
             let mut copies = (1..).map(|number| path.with_added_extension(format!("{number}.bak")));
             backup = copies.find(|copy| !copy.exists());
@@ -202,13 +213,13 @@ impl Writer {
         if let Some(copy) = &backup {
             std::fs::copy(path, copy).map_err(failed)?;
         }
-        progress.add_output(&self.hash.finalize()).await?;
+        progress.add_hash(&self.hash.finalize()).await?;
         self.file.commit().map_err(failed)?;
         Ok(backup)
     }
 }
 
-fn fields(answer: &RowAnswer) -> Map<String, Value> {
+fn fields(answer: &Columns) -> Map<String, Value> {
     match json!(answer) {
         Value::Object(fields) => fields,
         _ => Map::new(),

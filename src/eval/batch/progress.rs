@@ -85,10 +85,8 @@ impl Progress {
         let Some((answer, failure)) = found else {
             return Ok((key, None));
         };
-        let answer = RowAnswer {
-            is_earlier_failure: failure == EARLIER_FAILURE,
-            ..serde_json::from_str(&answer).map_err(Error::internal)?
-        };
+        let mut answer: RowAnswer = serde_json::from_str(&answer).map_err(Error::internal)?;
+        answer.is_earlier_failure = failure == EARLIER_FAILURE;
         Ok((key, Some(answer)))
     }
 
@@ -98,16 +96,19 @@ impl Progress {
         self.checked(any.bind(EARLIER_FAILURE).fetch_one(connection).await)
     }
 
-    /// The row's samples are dropped. After a failure they were of no use, and would fail it again.
     pub async fn save_answer(&self, row: &RowKey, answer: &RowAnswer) -> Result<()> {
-        let save = query(
-            "INSERT OR REPLACE INTO answers VALUES (?1, ?2, ?3); DELETE FROM samples WHERE row = ?1",
-        )
-        .bind(&row.0)
-        .bind(serde_json::to_string(answer).map_err(Error::internal)?)
-        .bind(answer.error.is_some());
+        let save = query("INSERT OR REPLACE INTO answers VALUES (?, ?, ?)")
+            .bind(&row.0)
+            .bind(serde_json::to_string(answer).map_err(Error::internal)?)
+            .bind(answer.columns.error.is_some());
         let connection = &mut *self.connection.lock().await;
         self.checked(save.execute(connection).await).map(drop)
+    }
+
+    pub async fn drop_samples(&self, row: &RowKey) -> Result<()> {
+        let delete = query("DELETE FROM samples WHERE row = ?").bind(&row.0);
+        let connection = &mut *self.connection.lock().await;
+        self.checked(delete.execute(connection).await).map(drop)
     }
 
     /// Those that came before the row was interrupted.
@@ -136,15 +137,21 @@ impl Progress {
         })
     }
 
-    pub async fn add_output(&self, hash: &[u8]) -> Result<()> {
-        let add = query("INSERT OR IGNORE INTO outputs VALUES (?)").bind(hash);
+    /// Notes the hash of an output that is written, or of settings that rows are answered under.
+    pub async fn add_hash(&self, hash: &[u8]) -> Result<()> {
+        let add = query("INSERT OR IGNORE INTO hashes VALUES (?)").bind(hash);
         let connection = &mut *self.connection.lock().await;
         self.checked(add.execute(connection).await).map(drop)
     }
 
-    /// Whether a file with this hash is an output as it was written.
-    pub async fn has_output(&self, hash: &[u8]) -> Result<bool> {
-        let any = query_scalar("SELECT EXISTS (SELECT 1 FROM outputs WHERE hash = ?)").bind(hash);
+    pub async fn has_hash(&self, hash: &[u8]) -> Result<bool> {
+        let any = query_scalar("SELECT EXISTS (SELECT 1 FROM hashes WHERE hash = ?)").bind(hash);
+        let connection = &mut *self.connection.lock().await;
+        self.checked(any.fetch_one(connection).await)
+    }
+
+    pub async fn has_answers(&self) -> Result<bool> {
+        let any = query_scalar("SELECT EXISTS (SELECT 1 FROM answers WHERE failure = 0)");
         let connection = &mut *self.connection.lock().await;
         self.checked(any.fetch_one(connection).await)
     }

@@ -16,8 +16,8 @@ CREATE TABLE IF NOT EXISTS samples (
     PRIMARY KEY (row, model, sampling, position)
 );
 
--- The hash of every output that has been written.
-CREATE TABLE IF NOT EXISTS outputs (hash BLOB PRIMARY KEY);
+-- Those of every output that has been written, and of all the settings that have been used.
+CREATE TABLE IF NOT EXISTS hashes (hash BLOB PRIMARY KEY);
 
 CREATE TEMPORARY TABLE seen (hash BLOB PRIMARY KEY, copies INTEGER NOT NULL) WITHOUT ROWID;
 

@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use super::answer::RowAnswer;
+use super::answer::Columns;
 use super::progress::Progress;
 use crate::eval::format::{spending, without_control_characters};
 use crate::eval::warnings::Warnings;
@@ -43,7 +43,7 @@ impl BatchSummary {
         }
     }
 
-    pub(super) fn add_row(&mut self, line: usize, answer: Option<&RowAnswer>) {
+    pub(super) fn add_row(&mut self, line: usize, answer: Option<&Columns>) {
         let Some(answer) = answer else { return };
         match &answer.error {
             Some(cause) => {
@@ -61,14 +61,14 @@ impl BatchSummary {
     pub fn text(&self) -> String {
         let mut lines = vec![
             format!(
-                "{} has all {} rows: {} answered, of which {} need review.",
+                "Wrote {}. Rows: {}. Answered: {}. Of those, to review: {}.",
                 self.output.display(),
                 self.rows,
                 self.answered,
                 self.to_review
             ),
             format!(
-                "Asked now: {} rows, for {}.",
+                "Rows asked now: {}, for {}.",
                 self.runs,
                 spending(&self.spent)
             ),
@@ -105,15 +105,15 @@ impl BatchSummary {
         let mut parts = Vec::new();
         if let Some(cause) = &self.stop_cause {
             let missing = self.rows.saturating_sub(self.answered + self.failed);
-            parts.push(format!("Stopped with {missing} rows to go: {cause}."));
+            parts.push(format!("Stopped: {cause}. Rows to go: {missing}."));
         }
         if let Some(first) = &self.first_failure {
             parts.push(format!(
-                "{} rows failed, the first at {first}.",
+                "Rows that failed: {}, the first at {first}.",
                 self.failed
             ));
         }
-        let cure = "Their `error` says so, and the same command asks only those again.";
+        let cure = "Each has an `error`. Once its cause is gone, the same command asks only those.";
         (!parts.is_empty()).then(|| format!("{} {cure}", parts.join(" ")))
     }
 }

@@ -104,14 +104,18 @@ async fn a_table_keeps_its_cells_its_separator_and_its_line_ends() {
 
 #[tokio::test]
 async fn text_never_becomes_a_formula() {
-    let batch = Batch::new(r#"{"question": "@what", "=name": -2}"#, "out.csv");
+    let batch = Batch::new(
+        r#"{"question": "@what", "=name": -123456789012345678901}"#,
+        "out.csv",
+    );
     batch
         .run(&Scripted::saying(["=cmd|' /C calc'!A0"]))
         .await
         .unwrap();
     let written = batch.written();
     assert!(
-        written.starts_with("question,'=name,") && written.contains("\n'@what,-2,"),
+        written.starts_with("question,'=name,")
+            && written.contains("\n'@what,-123456789012345678901,"),
         "{written}"
     );
     assert!(
@@ -255,4 +259,64 @@ async fn a_broken_file_is_refused_before_any_call() {
         error.detail.contains("line 9001") && model.asked().is_empty(),
         "{error}"
     );
+}
+
+#[tokio::test]
+async fn a_row_that_lost_its_last_stage_is_marked_and_finished_later() {
+    let mut batch = Batch::numbered(1);
+    batch.spec = r#"cascade:stages=[{"model":"small","n":3},{"model":"large"}]"#;
+    let outage = Scripted::saying(["1".into(), "1".into(), "2".into(), Line::refusal("down")]);
+    assert!(batch.run(&outage).await.unwrap().failure().is_some());
+    assert_eq!(
+        json!([batch.column("answer"), batch.column("needs_review")]),
+        json!([["1"], [true]])
+    );
+
+    let model = Scripted::saying(["7"]);
+    batch.run(&model).await.unwrap();
+    assert_eq!(
+        (json!(batch.column("answer")), model.asked().len()),
+        (json!(["7"]), 1)
+    );
+}
+
+#[tokio::test]
+async fn a_new_threshold_is_free_but_another_model_is_asked_anew() {
+    let mut batch = Batch::numbered(1);
+    batch.spec = "profile:mine";
+    let model = Scripted::new(|asked| if asked.index % 3 == 0 { "1" } else { "2" });
+    for (least, name, needs_review, calls) in [
+        (0.5, "a", false, 3),
+        (0.9, "a", true, 3),
+        (0.9, "b", true, 6),
+    ] {
+        batch.fixture.configure(&format!(
+            "profiles.mine = {{ strategy = 'bon', n = 3, model = '{name}', review_below = {least} }}"
+        ));
+        batch.run(&model).await.unwrap();
+        assert_eq!(
+            (batch.column("needs_review"), model.asked().len()),
+            (vec![json!(needs_review)], calls)
+        );
+    }
+}
+
+#[tokio::test]
+async fn an_input_that_shrinks_meanwhile_leaves_the_output_alone() {
+    let batch = Batch::numbered(2);
+    let input = batch.fixture.options(&[]).file;
+    let model = Scripted::new(move |_| {
+        std::fs::write(&input, "question\n").unwrap();
+        "1"
+    });
+    assert!(
+        batch
+            .run(&model)
+            .await
+            .err()
+            .unwrap()
+            .detail
+            .contains("changed while")
+    );
+    assert!(!batch.fixture.path(batch.output).exists());
 }

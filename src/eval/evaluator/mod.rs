@@ -82,17 +82,18 @@ impl Evaluator {
         self.record.as_ref().map_or(Ok(()), |record| record.close())
     }
 
-    /// The models that the contenders ask, each once.
+    /// The models that the contenders ask, each once. A process, whose models only its run shows, goes
+    /// by its own name.
     pub fn models(&self) -> Vec<&str> {
-        let default = &*self.runner.default_model.name;
         let mut models = Vec::new();
-        for model in self.contenders.iter().flat_map(Contender::models) {
-            if !models.contains(&model.unwrap_or(default)) {
-                models.push(model.unwrap_or(default));
+        for contender in &self.contenders {
+            let process = contender.plan.is_none().then_some(Some(&*contender.name));
+            for model in contender.models().into_iter().chain(process) {
+                let model = model.unwrap_or(&self.runner.default_model.name);
+                if !models.contains(&model) {
+                    models.push(model);
+                }
             }
-        }
-        if models.is_empty() {
-            models.push(default);
         }
         models
     }
@@ -168,12 +169,10 @@ impl Evaluator {
         Ok(Trial {
             answer: reply.answer,
             agreement: assurance.agreement,
-            certainty: assurance.chance.or(assurance.support),
+            certainty: assurance.certainty(),
             has_chance: assurance.chance.is_some(),
             needs_review: assurance.needs_review,
-            is_always_reviewed: assurance.declined
-                || assurance.unchecked
-                || assurance.verified == Some(false),
+            is_always_reviewed: assurance.is_always_reviewed(),
             usage: run.usage,
             elapsed_ms: saved_ms.map(|saved_ms| saved_ms.saturating_add(run.elapsed_ms)),
             is_cut_short: ran_out || had_nothing_to_vote_on || run.view.was_denied_a_call(),

@@ -43,8 +43,8 @@ pub struct QuestionSet {
     pub notes: Vec<String>,
     /// The first question as it will be sent, its expected answer, and the columns left out.
     pub preview: String,
-    /// Under replay, the model that the record was made on, if it names one.
-    pub recorded_model: Option<String>,
+    /// Under replay, the flags that the samples were drawn with. None for samples from elsewhere.
+    pub drawn_with: Option<SamplingOptions>,
 }
 
 /// Where the options say that a file keeps its questions.
@@ -84,7 +84,7 @@ impl QuestionFile {
 pub fn load_questions(options: &mut Options) -> Result<QuestionSet> {
     let file = QuestionFile::new(options)?;
     let rows = journal::read_merged_rows(&options.file, &file.layout)?;
-    let recorded_model = match rows.first().filter(|_| options.is_replay) {
+    let drawn_with = match rows.first().filter(|_| options.is_replay) {
         Some(first) => adopt_recorded_flags(options, first)?,
         None => None,
     };
@@ -127,7 +127,7 @@ pub fn load_questions(options: &mut Options) -> Result<QuestionSet> {
         preview: preview::preview(first_row, options),
         questions: parsed_rows.into_iter().map(|row| row.question).collect(),
         notes,
-        recorded_model,
+        drawn_with,
     };
     if options.is_replay {
         set.remove_unsampled()?;
@@ -149,18 +149,21 @@ fn check_options_are_sent(rows: &[ParsedRow]) -> Result<()> {
     }
 }
 
-/// Returns the record's model. A file of samples from elsewhere has no flags to give.
-fn adopt_recorded_flags(options: &mut Options, row: &Row) -> Result<Option<String>> {
+/// Returns those for sampling. A file of samples from elsewhere has no flags to give.
+fn adopt_recorded_flags(options: &mut Options, row: &Row) -> Result<Option<SamplingOptions>> {
     let reading = row.cells.get(READ_WITH_FIELD);
     let reading = reading.and_then(|it| ReadingOptions::deserialize(it).ok());
     options.reading = options.reading.clone().or(reading.unwrap_or_default());
 
     let sampling = row.cells.get(DRAWN_WITH_FIELD);
-    let Some(mut recorded) = sampling.and_then(|it| SamplingOptions::deserialize(it).ok()) else {
+    let Some(recorded) = sampling.and_then(|it| SamplingOptions::deserialize(it).ok()) else {
         return Ok(None);
     };
-    let model = std::mem::replace(&mut recorded.model, options.sampling.model.clone());
-    let drawn_with = recorded.arguments();
+    let adopted = SamplingOptions {
+        model: options.sampling.model.clone(),
+        ..recorded.clone()
+    };
+    let drawn_with = adopted.arguments();
     for (name, given) in options.sampling.arguments() {
         if drawn_with.get(&name) != Some(&given) {
             let flag = name.replace('_', "-");
@@ -169,8 +172,8 @@ fn adopt_recorded_flags(options: &mut Options, row: &Row) -> Result<Option<Strin
             )));
         }
     }
-    options.sampling = recorded;
-    Ok(model)
+    options.sampling = adopted;
+    Ok(Some(recorded))
 }
 
 impl QuestionSet {

@@ -104,7 +104,11 @@ async fn a_miss_shows_its_reply_and_its_cause() {
         ])
     );
     let page = report.page().unwrap();
-    assert!(page.contains("3 &lt;b&gt;") && page.contains("because") && page.contains("too long"));
+    assert!(
+        page.contains("3 &lt;b&gt;")
+            && page.contains("Did not pass a verifier: ")
+            && page.contains("too long")
+    );
 }
 
 #[tokio::test(start_paused = true)]

@@ -1,9 +1,12 @@
 //! Tests of evaluations on several models, of cascades, and of profiles and processes.
 
+use indicatif::ProgressBar;
 use serde_json::json;
 
 use super::fixture::{Fixture, PRICES, figures};
+use crate::eval::evaluate::evaluate;
 use crate::eval::options::Options;
+use crate::llm::{LOCAL, Llm};
 use crate::testing::{Line, Scripted};
 
 const CASCADE: &str = r#"cascade:stages=[{"model":"cheap","n":2},{"model":"strong"}]"#;
@@ -92,4 +95,23 @@ async fn profiles_and_processes_are_graded_and_no_step_gets_another_s_sample() {
         .await
         .unwrap();
     assert_eq!(figures(&report), [(1.0, 2.0), (1.0, 2.0)]);
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_named_model_is_asked_even_where_the_default_is_the_embedded_one() {
+    let fixture = Fixture::with_questions(1);
+    fixture.configure(PRICES);
+    let (settings, _) = fixture.setup(&Scripted::saying(["unused"]));
+    let model = Scripted::saying(["7"]);
+    let llm = Llm::with_models(model.clone(), LOCAL, &settings.llm.models).unwrap();
+    let options = fixture.options(&["single:model=cheap"]);
+    let report = evaluate(
+        settings,
+        llm,
+        options,
+        ProgressBar::hidden(),
+        std::future::pending(),
+    );
+    assert_eq!(report.await.unwrap().spent.cost_usd, Some(15e-6));
+    assert_eq!(model.asked()[0].model_name(), "cheap");
 }

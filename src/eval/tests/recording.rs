@@ -70,6 +70,8 @@ async fn a_killed_run_loses_nothing_and_resumes() {
         fixture.run(&uneven, fixture.recording(&["bon:n=3"])),
     );
     assert!(killed.await.is_err());
+    // Lets the killed run's tasks be dropped, which frees the record.
+    tokio::task::yield_now().await;
     let torn =
         std::fs::read_to_string(fixture.record()).unwrap() + r#"{"sample_of":0,"index":0,"te"#;
     std::fs::write(fixture.record(), torn).unwrap();
@@ -156,5 +158,40 @@ async fn a_record_takes_no_other_samples_and_replaces_no_other_file() {
     assert_eq!(
         (model.asked().len(), fixture.recorded_samples()),
         (1, vec![json!(["7"])])
+    );
+}
+
+#[tokio::test(start_paused = true)]
+async fn two_commands_cannot_record_to_one_file() {
+    let (fixture, model) = (Fixture::with_questions(1), wrong_at_first());
+    let run = || fixture.run(&model, fixture.recording(&["single"]));
+    let (first, second) = tokio::join!(run(), run());
+    let error = first.and(second).unwrap_err();
+    assert!(
+        error.detail.contains("another command is recording"),
+        "{error}"
+    );
+    assert_eq!(fixture.recorded_samples(), [json!(["3"])]);
+}
+
+#[tokio::test]
+async fn a_record_whose_samples_name_no_model_opens_whole() {
+    let fixture = Fixture::with_questions(1);
+    let row = json!({
+        "question": "Question 1?", "gold": "7", "kind": "auto", "drawn_with": {"model": "scripted"},
+        "samples": [null, "2"], "sample_details": [null, {"elapsed_ms": 5}],
+    });
+    let appended = json!({"sample_of": 0, "index": 3, "text": "4", "details": {}});
+    std::fs::write(fixture.record(), format!("{row}\n{appended}\n")).unwrap();
+    let model = Scripted::new(|asked| match asked.model_name() {
+        "other" => "9".to_owned(),
+        _ => (asked.call.chat.repeat + 1).to_string(),
+    });
+    let options = fixture.recording(&["single:model=other", "bon:n=5"]);
+    fixture.run(&model, options).await.unwrap();
+    assert_eq!(model.asked().len(), 4);
+    assert_eq!(
+        fixture.recorded_samples(),
+        [json!(["1", "2", "3", "4", "9", "5"])]
     );
 }

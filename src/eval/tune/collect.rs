@@ -2,6 +2,7 @@
 
 use std::sync::{Arc, Mutex};
 
+use super::TuneOptions;
 use crate::answer::Kind;
 use crate::ballot::{Ballot, Content};
 use crate::eval::cache::{SampleKey, lock};
@@ -20,6 +21,7 @@ pub struct Collector {
     pub evaluator: Evaluator,
     /// Of each model, on each question.
     pub samples: usize,
+    uses_logprobs: bool,
     /// By model.
     failures_in_a_row: Mutex<Vec<usize>>,
 }
@@ -42,11 +44,12 @@ pub struct Graded {
 }
 
 impl Collector {
-    pub fn new(evaluator: Evaluator, samples: usize) -> Self {
+    pub fn new(evaluator: Evaluator, tuning: &TuneOptions) -> Self {
         Self {
             failures_in_a_row: Mutex::new(vec![0; evaluator.contenders.len()]),
             evaluator,
-            samples,
+            samples: tuning.samples,
+            uses_logprobs: tuning.wants_logprobs,
         }
     }
 
@@ -94,7 +97,7 @@ impl Collector {
     ) -> Result<Graded> {
         let cached = state.cache.get(&SampleKey::plain(&contender.name, index));
         let cached = cached.ok_or_else(|| Error::internal("a graded sample was not kept"))??;
-        let logprob = cached.details.logprob;
+        let logprob = cached.details.logprob.filter(|_| self.uses_logprobs);
         let reply = cached.into_completion();
         let mut ballot = read(contender.reader(state.question.kind), &reply).await?;
         // What reads as a refusal may be an option of the question, such as "unknown".
@@ -126,8 +129,12 @@ impl Collector {
             return Ok(());
         }
         let name = &self.evaluator.contenders[model].name;
+        let hint = match self.uses_logprobs {
+            true => " (if it refuses log-probabilities, pass --no-logprobs)",
+            false => "",
+        };
         Err(Error::upstream(format!(
-            "the model `{name}` keeps failing: {cause}"
+            "the model `{name}` keeps failing{hint}: {cause}"
         )))
     }
 }

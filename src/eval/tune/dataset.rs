@@ -51,6 +51,7 @@ impl Dataset {
         names: Vec<String>,
         mut questions: Vec<QuestionSamples>,
         tuning: &TuneOptions,
+        max_calls: usize,
         notes: &mut Vec<String>,
     ) -> Result<Self> {
         let mut models = Vec::new();
@@ -100,6 +101,7 @@ impl Dataset {
                 reference,
                 cost_ratio: tuning.cost_ratio,
                 max_error: tuning.max_error,
+                max_calls,
                 has_gold,
             },
         })

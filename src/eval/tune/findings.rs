@@ -19,7 +19,9 @@ const ENOUGH_QUESTIONS: usize = 100;
 /// A loss of accuracy that a saving is taken to be worth.
 const SMALL_LOSS: f64 = 0.02;
 const CALIBRATION_BINS: usize = 10;
-const MAX_CURVE_POINTS: usize = 50;
+/// Closer chances are one point of the curve. A fold whose errors were held out gets slightly higher
+/// chances, so among near ties the errors would come first.
+const CURVE_STEP: f64 = 0.03;
 /// The error rate of fewer answers is mostly noise.
 const FEWEST_ON_CURVE: usize = 20;
 
@@ -170,14 +172,12 @@ impl TuneReport {
 }
 
 impl Results {
-    /// One call, as a mean over the model's samples.
+    /// One call, by the sample that a cascade would get first, so that the two are compared fairly.
     fn of_model(dataset: &Dataset, model: usize) -> Self {
-        let rows = || dataset.cases.iter().map(|case| &case.samples[model]);
+        let samples = || dataset.cases.iter().map(|case| case.samples[model][0]);
         Self {
-            scores: rows()
-                .map(|row| mean(row.iter().map(|it| f64::from(it.is_right))))
-                .collect(),
-            mean_cost: mean(rows().flatten().map(|sample| sample.cost)),
+            scores: samples().map(|it| f64::from(it.is_right)).collect(),
+            mean_cost: mean(samples().map(|it| it.cost)),
         }
     }
 
@@ -265,13 +265,13 @@ fn calibration(served: &[Served]) -> Vec<CalibrationBin> {
 fn errors_by_share(served: &[Served]) -> Vec<CurvePoint> {
     let mut by_chance = served.to_vec();
     by_chance.sort_by(|a, b| b.chance.total_cmp(&a.chance));
-    let spacing = served.len().div_ceil(MAX_CURVE_POINTS);
-    let (mut points, mut answered, mut errors, mut drawn_at) = (Vec::new(), 0, 0, 0);
-    for level in by_chance.chunk_by(|a, b| a.chance == b.chance) {
+    let (mut points, mut answered, mut errors) = (Vec::new(), 0, 0);
+    while let Some(surest) = by_chance.get(answered) {
+        let rest = &by_chance[answered..];
+        let level = &rest[..rest.partition_point(|it| it.chance > surest.chance - CURVE_STEP)];
         answered += level.len();
         errors += level.iter().filter(|it| !it.is_right).count();
-        if answered >= (drawn_at + spacing).max(FEWEST_ON_CURVE) || answered == served.len() {
-            drawn_at = answered;
+        if answered >= FEWEST_ON_CURVE.min(served.len()) {
             points.push(CurvePoint {
                 share_answered: answered as f64 / served.len() as f64,
                 error: errors as f64 / answered as f64,

@@ -80,19 +80,18 @@ pub async fn tune(
         contenders.push(contender?);
     }
     let evaluator = Evaluator::new(runner, contenders, &options, &mut set.questions).await?;
-    let collector = Arc::new(Collector::new(evaluator, tuning.samples));
+    let collector = Arc::new(Collector::new(evaluator, &tuning));
     let runner = &collector.evaluator.runner;
-    if !options.is_replay {
-        if options.shows_preview {
-            runner.show_preview(&set.preview, &set.notes);
-        }
+    if options.shows_preview {
+        runner.show_preview(&set.preview, &set.notes);
         runner.say(&plan::estimate(&collector, &options, &set.questions)?);
     }
 
     let mut notes = set.notes;
     let samples = collect(&collector, set.questions, &mut notes, interrupt).await?;
     runner.progress.set_message("(fitting)");
-    let dataset = Dataset::new(models, samples, &tuning, &mut notes)?;
+    let max_calls = runner.app.services.max_samples;
+    let dataset = Dataset::new(models, samples, &tuning, max_calls, &mut notes)?;
     let spent = runner.total.usage();
     let report = move || TuneReport::new(&dataset, &options, &tuning, notes, spent);
     tokio::task::spawn_blocking(report)

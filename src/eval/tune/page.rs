@@ -47,11 +47,7 @@ impl TuneReport {
     fn calibration_chart(&self) -> LineChart {
         let bins = self.calibration.iter();
         let points: Vec<Pair> = bins.map(|bin| [bin.chance, bin.accuracy]).collect();
-        LineChart::new(
-            "Promised chance", &[],
-            &[[0.0, 0.0], [1.0, 1.0]],
-            &points,
-        )
+        LineChart::new("Promised chance", &[], &[[0.0, 0.0], [1.0, 1.0]], &points)
     }
 
     fn calibration_table(&self) -> Table {
@@ -72,7 +68,9 @@ impl TuneReport {
 
     fn error_chart(&self) -> LineChart {
         let curve = self.errors_by_share.iter();
-        let curve: Vec<Pair> = curve.map(|it| [it.share_answered, it.error]).collect();
+        let mut curve: Vec<Pair> = curve.map(|it| [it.share_answered, it.error]).collect();
+        // The surest answers are alike, so any part of them is wrong as often.
+        curve.insert(0, [0.0, curve[0][1]]);
         let review = &self.review;
         let level = review.max_error.unwrap_or(0.0);
         let as_set = review

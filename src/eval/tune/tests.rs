@@ -75,11 +75,7 @@ async fn a_tuned_profile_serves_as_it_was_measured() {
         (report.verdict, report.cascade.accuracy),
         (Verdict::Cascade, 1.0)
     );
-    assert!(
-        report.cascade.cost_ratio < 0.31,
-        "{}",
-        report.table()
-    );
+    assert!(report.cascade.cost_ratio < 0.31, "{}", report.table());
     assert!(report.page().unwrap().matches("<svg").count() == 3);
 
     fixture.configure(&format!("{PRICES}{}", report.profile));

@@ -81,8 +81,12 @@ pub fn reason(report: &TuneReport, policy: &Policy) -> String {
         }
         Verdict::TooFewQuestions => format!(
             "Too few questions to tell, so this profile is provisional: there are {}, and it takes \
-             about 200.",
-            report.questions
+             about 200.{}",
+            report.questions,
+            match cascade.gain.high < 0.0 {
+                true => " Even so, the reference alone was clearly better.",
+                false => "",
+            }
         ),
     };
     let Estimate { mean, low, high } = cascade.gain.in_percentage_points();
@@ -162,6 +166,16 @@ pub fn notes(report: &TuneReport, policy: &Policy, goal: Goal) -> Vec<String> {
             better.model,
             percent(better.figures.accuracy),
             multiple(better.figures.cost_ratio)
+        ));
+    }
+    if let (Some(seen), Some(rate)) = (report.review.error_of_rest, goal.max_error)
+        && seen > rate
+    {
+        notes.push(format!(
+            "On unseen questions the answers that needed no review missed the promise of {}, with \
+             {}: do not count on it until it holds on more questions.",
+            percent(rate),
+            percent(seen)
         ));
     }
     if let (Some(Review::Everything(shortfall)), Some(rate)) = (policy.review, goal.max_error) {

@@ -18,7 +18,12 @@ const SIGNS_OF_UNSUPPORTED: &[&str] = &[
     "not permitted",
     "cannot both",
     "only 1 is allowed",
+    "logprobs is not enabled",
+    "logprobs are not enabled",
+    FORBIDDEN_LOGPROBS,
 ];
+/// OpenAI's reasoning models say this, with the status that otherwise means a bad key.
+const FORBIDDEN_LOGPROBS: &str = "not allowed to request logprobs";
 
 /// The codes and the phrases, without their punctuation, by which they say that the parameter
 /// `NAME` itself is unknown.
@@ -95,8 +100,11 @@ impl<'a> Complaint<'a> {
             code: &error.code,
             param: &error.param,
         };
-        let is_unsupported =
-            matches!(error.status, 400 | 422) && complaint.says(SIGNS_OF_UNSUPPORTED);
+        let is_unsupported = match error.status {
+            400 | 422 => complaint.says(SIGNS_OF_UNSUPPORTED),
+            403 => complaint.says(&[FORBIDDEN_LOGPROBS]),
+            _ => false,
+        };
         is_unsupported.then_some(complaint)
     }
 

@@ -281,3 +281,30 @@ fn a_judge_goes_without_what_its_model_refuses_unless_that_protects_the_prompt()
         assert!(adapted(&quirks, &own).has(name), "{name}");
     }
 }
+
+#[test]
+fn a_model_that_gives_no_log_probabilities_goes_without() {
+    for (status, message, is_left_out) in [
+        (
+            403,
+            "You are not allowed to request logprobs from this model",
+            true,
+        ),
+        (
+            400,
+            "Logprobs is not enabled for models/gemini-2.5-flash",
+            true,
+        ),
+        (403, "Unsupported country, for logprobs too", false),
+    ] {
+        let (quirks, call) = (Quirks::default(), call(json!({"logprobs": true})));
+        let body = json!({"error": {"message": message}}).to_string();
+        let error = ProviderError::new(status, &HeaderMap::new(), body.as_bytes());
+        quirks.learn(&call, &adapted(&quirks, &call), &error);
+        assert_eq!(
+            adapted(&quirks, &call).has("logprobs"),
+            !is_left_out,
+            "{message}"
+        );
+    }
+}

@@ -89,7 +89,7 @@ impl Router {
         let task = Task::deserialize(&arguments).map_err(Error::invalid)?;
 
         let (name, reason) = match (asked, &request.profile) {
-            (AUTO, _) => choose_for(&task),
+            (AUTO, _) => choose_for(&task, &arguments),
             (_, Some(profile)) if request.strategy.is_none() => {
                 (asked, format!("The profile `{profile}` names it."))
             }
@@ -178,8 +178,18 @@ impl Plan {
 }
 
 /// The strategy that `auto` takes, and why.
-fn choose_for(task: &Task) -> (&'static str, String) {
-    if task.verifiers().is_empty() {
+fn choose_for(task: &Task, arguments: &Map<String, Value>) -> (&'static str, String) {
+    if arguments.contains_key("stages") {
+        (
+            Cascade::NAME,
+            "There are stages, which only a cascade takes.".into(),
+        )
+    } else if arguments.contains_key("models") {
+        (
+            BestOfN::NAME,
+            "There are several models, which only best-of-N takes.".into(),
+        )
+    } else if task.verifiers().is_empty() {
         let reason = "There are no verifiers, so agreement between samples is the best evidence.";
         (BestOfN::NAME, reason.into())
     } else {

@@ -20,7 +20,7 @@ pub struct RouterRequest {
     #[schema(value_type = Task)]
     pub arguments: Map<String, Value>,
     /// `auto` takes Reflexion when there are verifiers, and otherwise best-of-N with early
-    /// stopping.
+    /// stopping. Given `stages` it takes a cascade, and given `models` best-of-N.
     #[schema(default = "auto")]
     pub strategy: Option<String>,
     /// A stronger model, used only when the result `needs_review`.

@@ -294,3 +294,10 @@ fn weights_that_do_not_match_their_stages_stop_start_up() {
         );
     }
 }
+
+#[tokio::test(start_paused = true)]
+async fn the_router_takes_a_cascade_when_it_is_given_stages() {
+    let rig = Rig::new(Scripted::saying(["50"]));
+    let output = rig.output("router/solve", two_stages()).await;
+    assert_eq!(pick(&output, ["strategy", "stage"]), json!(["cascade", 0]));
+}
