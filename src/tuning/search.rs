@@ -25,6 +25,18 @@ pub struct Choice {
 }
 
 impl Choice {
+    fn one_call(model: usize) -> Self {
+        Self {
+            calls: vec![Call { model, repeat: 0 }],
+            thresholds: Vec::new(),
+        }
+    }
+
+    fn right_count(&self, weights: &Weights, cases: &[&Case]) -> usize {
+        let stopped = self.stopped(weights, cases);
+        stopped.iter().filter(|best| best.is_right).count()
+    }
+
     /// The answer at which each case stops.
     pub fn stopped(&self, weights: &Weights, cases: &[&Case]) -> Vec<Best> {
         let stop = |case: &&Case| {
@@ -49,19 +61,22 @@ pub fn best_cascade(weights: &Weights, cases: &[&Case], goal: Goal) -> Choice {
         weights,
         cases,
         goal,
-        best: Choice {
-            calls: vec![Call {
-                model: by_price[0],
-                repeat: 0,
-            }],
-            thresholds: Vec::new(),
-        },
+        best: Choice::one_call(by_price[0]),
         best_score: f64::MIN,
         prices,
         by_price,
         calls: Vec::new(),
     };
     search.extend(&Progress::start(cases.len()), 0);
+
+    // The weights are shy of trusting any one model, so they underrate the reference alone. A cascade
+    // that loses to it even on the cases that chose it is kept only for its chances, which one call
+    // cannot tell apart.
+    let alone = Choice::one_call(goal.reference);
+    let is_better = alone.right_count(weights, cases) > search.best.right_count(weights, cases);
+    if is_better && goal.cost_ratio >= 1.0 && goal.max_error.is_none() {
+        return alone;
+    }
     search.best
 }
 
@@ -74,9 +89,8 @@ struct Prices {
 
 fn prices(cases: &[&Case], reference: usize) -> Prices {
     let mean_cost = |model: usize| {
-        let costs = cases.iter().flat_map(|case| &case.samples[model]);
-        let count = cases.len() * cases[0].samples[model].len();
-        costs.map(|sample| sample.cost).sum::<f64>() / count as f64
+        let costs = cases.iter().map(|case| case.samples[model][0].cost);
+        costs.sum::<f64>() / cases.len() as f64
     };
     let reference = mean_cost(reference).max(f64::MIN_POSITIVE);
     let models = 0..cases[0].samples.len();
