@@ -10,6 +10,7 @@ mod ballot;
 mod cli;
 mod config;
 mod eval;
+mod hashing;
 mod http;
 mod judge;
 mod kernel;

@@ -3,7 +3,6 @@
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
-use futures_util::{StreamExt, stream};
 use indicatif::ProgressBar;
 
 use super::cache::DefaultModel;
@@ -48,14 +47,9 @@ pub async fn evaluate(
         runner.show_preview(&set.preview, &notes);
     }
     let question_count = set.questions.len();
-    runner.progress.set_length(question_count as u64);
-    runner.load_models(&evaluator.contenders).await?;
-    let jobs = stream::iter(set.questions).map(|question| evaluator.clone().compare(question));
-    let mut results = Vec::new();
-    let stop_cause = runner
-        .run_all(jobs, interrupt, |result| results.push(result))
-        .await;
-    evaluator.close_record()?;
+    let questions = set.questions.into_iter();
+    let jobs = questions.map(|question| evaluator.clone().compare(question));
+    let (mut results, stop_cause) = evaluator.run_jobs(jobs, interrupt).await?;
     results.retain(|result| !runner.backend.was_hit_by_halt(result.question.number));
     results.sort_by_key(|result| result.question.number);
 

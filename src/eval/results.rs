@@ -7,6 +7,7 @@ use super::grade::Comparison;
 use super::question::Question;
 use super::stats::mean;
 use crate::run::Usage;
+use crate::strategy::is_in_doubt;
 
 /// One run of one contender on one question.
 #[derive(Default)]
@@ -89,7 +90,7 @@ impl Trial {
     /// Whether a person would get it at this `review_below`, or else as the strategy ran.
     pub fn is_reviewed(&self, review_below: Option<f64>) -> bool {
         match review_below {
-            Some(least) => self.is_always_reviewed || self.certainty.is_some_and(|it| it < least),
+            Some(_) => self.is_always_reviewed || is_in_doubt(self.certainty, None, review_below),
             None => self.needs_review,
         }
     }

@@ -42,6 +42,8 @@ pub struct Runner {
     /// How many questions are in progress at once.
     concurrency: usize,
     max_runs: usize,
+    /// The names of the embedded models that the contenders ask.
+    embedded_models: Vec<String>,
 }
 
 /// One run of a contender on a question.
@@ -80,6 +82,7 @@ impl Runner {
             progress,
             concurrency: 1,
             max_runs: settings.max_runs,
+            embedded_models: Vec::new(),
         })
     }
 
@@ -98,7 +101,8 @@ impl Runner {
             task.request.prompt = Some("?".into());
             plan.strategy.check_task(&cx, task).await?;
         }
-        let is_embedded = !self.embedded_models(contenders).await?.is_empty();
+        self.embedded_models = self.find_embedded_models(contenders).await?;
+        let is_embedded = !self.embedded_models.is_empty();
         let default = if is_embedded { 1 } else { DEFAULT_CONCURRENCY };
         let wanted = options.concurrency.map_or(default, NonZeroUsize::get);
         self.concurrency = wanted.min(self.max_runs);
@@ -108,8 +112,8 @@ impl Runner {
     }
 
     /// Loads the embedded models now, so that no run is timed with the loading.
-    pub async fn load_models(&self, contenders: &[Contender]) -> Result<()> {
-        for name in self.embedded_models(contenders).await? {
+    pub async fn load_models(&self) -> Result<()> {
+        for name in &self.embedded_models {
             self.progress.set_message("(loading the model)");
             self.llm.named(name)?.prepare(&self.total).await?;
         }
@@ -117,7 +121,7 @@ impl Runner {
     }
 
     /// Fails if any of the contenders' models cannot be used within the budget.
-    async fn embedded_models<'a>(&'a self, contenders: &'a [Contender]) -> Result<Vec<&'a str>> {
+    async fn find_embedded_models(&self, contenders: &[Contender]) -> Result<Vec<String>> {
         let mut embedded = Vec::new();
         if self.backend.is_replay() {
             return Ok(embedded);
@@ -131,7 +135,7 @@ impl Runner {
                 .provider_name()
                 == LOCAL
             {
-                embedded.push(name);
+                embedded.push(name.into());
             }
         }
         Ok(embedded)

@@ -3,6 +3,7 @@
 use super::case::{Call, Case};
 use super::review::Review;
 use super::search::Choice;
+use crate::strategy::is_in_doubt;
 use crate::strategy::weights::Weights;
 
 /// No chance is as high as this.
@@ -80,10 +81,7 @@ impl Policy {
         Served {
             is_right: best.is_right,
             chance,
-            needs_review: match self.review_below() {
-                Some(least) => chance < least,
-                None => chance <= 0.5,
-            },
+            needs_review: is_in_doubt(Some(chance), None, self.review_below()),
             cost: calls.iter().map(|call| case.sample(*call).cost).sum(),
             calls: calls.len(),
             step: index,

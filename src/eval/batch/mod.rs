@@ -164,9 +164,7 @@ impl Job<'_> {
             runner, progress, ..
         } = &*self.answerer;
         runner.progress.set_length(summary.rows as u64);
-        runner
-            .load_models(std::slice::from_ref(&self.answerer.contender))
-            .await?;
+        runner.load_models().await?;
         let mut passes = vec![Pass::Untried];
         passes.extend(
             progress

@@ -2,7 +2,8 @@
 
 use std::borrow::Cow;
 use std::collections::HashMap;
-use std::io::{Read, Write};
+use std::fs::File;
+use std::io::Write;
 use std::path::{Path, PathBuf};
 
 use serde_json::value::RawValue;
@@ -14,6 +15,7 @@ use super::progress::Progress;
 use crate::eval::file::{Form, Original, Row, UNCALCULATED};
 use crate::eval::load::Survey;
 use crate::eval::record::unwritable;
+use crate::hashing::sha256;
 use crate::replacement::Replacement;
 use crate::run::{Error, Result};
 use crate::text::BYTE_ORDER_MARK;
@@ -205,7 +207,9 @@ impl Writer {
         let failed = |cause| refused(path, unwritable(cause));
         let mut backup = None;
         if path.metadata().is_ok_and(|it| it.len() > 0)
-            && !progress.has_hash(&hash_of(path).map_err(failed)?).await?
+            && !progress
+                .has_hash(&File::open(path).and_then(sha256).map_err(failed)?)
+                .await?
         {
             let mut copies = (1..).map(|number| path.with_added_extension(format!("{number}.bak")));
             backup = copies.find(|copy| !copy.exists());
@@ -241,17 +245,6 @@ fn as_plain_text(text: &str) -> Cow<'_, str> {
     match is_formula && !is_number {
         true => format!("'{text}").into(),
         false => text.into(),
-    }
-}
-
-fn hash_of(path: &Path) -> std::io::Result<Vec<u8>> {
-    let mut file = std::fs::File::open(path)?;
-    let (mut hash, mut block) = (Sha256::new(), vec![0; 64 << 10]);
-    loop {
-        match file.read(&mut block)? {
-            0 => return Ok(hash.finalize().to_vec()),
-            length => hash.update(&block[..length]),
-        }
     }
 }
 

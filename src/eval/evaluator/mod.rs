@@ -7,6 +7,7 @@ mod grading;
 use std::collections::HashMap;
 use std::sync::Arc;
 
+use futures_util::stream;
 use serde_json::{Map, Value};
 
 use self::grading::compare_reply;
@@ -19,7 +20,7 @@ use super::results::{Miss, QuestionResult, Trial};
 use super::runner::Runner;
 use super::spec::SINGLE;
 use crate::kernel::Entry;
-use crate::run::Result;
+use crate::run::{Error, Result};
 use crate::strategy::Stop;
 
 /// One question may fail for a reason of its own, and so may all those that are in flight before the
@@ -78,8 +79,24 @@ impl Evaluator {
         Ok(evaluator)
     }
 
-    pub fn close_record(&self) -> Result<()> {
-        self.record.as_ref().map_or(Ok(()), |record| record.close())
+    /// Runs one job for each question, and then closes the record. Returns the results as they came,
+    /// and why it stopped, if that was before every job had one.
+    pub async fn run_jobs<T: Send + 'static>(
+        &self,
+        jobs: impl ExactSizeIterator<Item = impl Future<Output = Result<T>> + Send + 'static>,
+        interrupt: impl Future<Output = ()>,
+    ) -> Result<(Vec<T>, Option<Error>)> {
+        let runner = &self.runner;
+        runner.progress.set_length(jobs.len() as u64);
+        runner.load_models().await?;
+        let mut results = Vec::new();
+        let stop_cause = runner
+            .run_all(stream::iter(jobs), interrupt, |result| results.push(result))
+            .await;
+        if let Some(record) = &self.record {
+            record.close()?;
+        }
+        Ok((results, stop_cause))
     }
 
     /// The models that the contenders ask, each once. A process, whose models only its run shows, goes

@@ -39,9 +39,7 @@ impl Survey {
             match reader.parse(&row, row_count) {
                 Ok(parsed) => {
                     let preview = preview::preview(&parsed, options);
-                    let parsed = [parsed];
-                    let notes = notes::on_rows(&parsed);
-                    let [parsed] = parsed;
+                    let notes = notes::on_rows(std::slice::from_ref(&parsed));
                     first = Some((parsed.question, preview, notes));
                 }
                 Err(cause) if errors.len() < MAX_ERRORS_SHOWN => errors.push((row.line, cause)),

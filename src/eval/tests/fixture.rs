@@ -65,14 +65,7 @@ impl Fixture {
 
     pub async fn run(&self, model: &Arc<Scripted>, options: Options) -> Result<Report> {
         let (settings, llm) = self.setup(model);
-        let report = evaluate(
-            settings,
-            llm,
-            options,
-            ProgressBar::hidden(),
-            std::future::pending(),
-        );
-        report.await
+        run_with(settings, llm, options).await
     }
 
     pub async fn replay(&self, strategies: &[&str]) -> Result<Report> {
@@ -119,4 +112,10 @@ pub fn wrong_at_first() -> Arc<Scripted> {
         })
         .after(1000)
     })
+}
+
+/// An evaluation with no progress bar, which nothing interrupts.
+pub async fn run_with(settings: Settings, llm: Llm, options: Options) -> Result<Report> {
+    let interrupt = std::future::pending();
+    evaluate(settings, llm, options, ProgressBar::hidden(), interrupt).await
 }

@@ -1,10 +1,8 @@
 //! Tests of evaluations on several models, of cascades, and of profiles and processes.
 
-use indicatif::ProgressBar;
 use serde_json::json;
 
-use super::fixture::{Fixture, PRICES, figures};
-use crate::eval::evaluate::evaluate;
+use super::fixture::{Fixture, PRICES, figures, run_with};
 use crate::eval::options::Options;
 use crate::llm::{LOCAL, Llm};
 use crate::testing::{Line, Scripted};
@@ -105,13 +103,7 @@ async fn a_named_model_is_asked_even_where_the_default_is_the_embedded_one() {
     let model = Scripted::saying(["7"]);
     let llm = Llm::with_models(model.clone(), LOCAL, &settings.llm.models).unwrap();
     let options = fixture.options(&["single:model=cheap"]);
-    let report = evaluate(
-        settings,
-        llm,
-        options,
-        ProgressBar::hidden(),
-        std::future::pending(),
-    );
+    let report = run_with(settings, llm, options);
     assert_eq!(report.await.unwrap().spent.cost_usd, Some(15e-6));
     assert_eq!(model.asked()[0].model_name(), "cheap");
 }

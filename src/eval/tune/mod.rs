@@ -16,7 +16,6 @@ mod wording;
 
 use std::sync::Arc;
 
-use futures_util::{StreamExt, stream};
 use indicatif::ProgressBar;
 
 use self::collect::{Collector, QuestionSamples};
@@ -107,19 +106,15 @@ async fn collect(
     interrupt: impl Future<Output = ()>,
 ) -> Result<Vec<QuestionSamples>> {
     let evaluator = &collector.evaluator;
-    let (runner, question_count) = (&evaluator.runner, questions.len());
-    runner.progress.set_length(question_count as u64);
-    runner.load_models(&evaluator.contenders).await?;
-    let jobs = stream::iter(questions).map(|question| collector.clone().samples_of(question));
-    let mut finished = Vec::new();
-    let stop_cause = runner
-        .run_all(jobs, interrupt, |samples| finished.push(samples))
-        .await;
-    evaluator.close_record()?;
+    let question_count = questions.len();
+    let jobs = questions
+        .into_iter()
+        .map(|question| collector.clone().samples_of(question));
+    let (mut finished, stop_cause) = evaluator.run_jobs(jobs, interrupt).await?;
     finished.sort_by_key(|samples| samples.number);
 
     if let Some(cause) = stop_cause {
-        let can_resume = !runner.backend.is_replay();
+        let can_resume = !evaluator.runner.backend.is_replay();
         let stopped = describe_stop(&cause, finished.len(), question_count, can_resume);
         let are_enough = dataset::ensure_enough(finished.iter().map(|it| it.text.as_str())).is_ok();
         if stopped.kind != ErrorKind::BudgetExhausted || !are_enough {

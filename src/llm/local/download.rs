@@ -4,18 +4,18 @@
 //! time.
 
 use std::fs::{self, File, TryLockError};
-use std::io::{self, IsTerminal, Read};
+use std::io::{self, IsTerminal};
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 use reqwest::{Method, StatusCode, Url};
-use sha2::{Digest, Sha256};
 use tokio::io::AsyncWriteExt;
 
 use super::error::{BoxError, Fallible};
 use super::hub::{Hub, STALL_TIMEOUT, explain_refusal, root_cause};
 use super::loader::{Progress, on_thread};
+use crate::hashing::sha256;
 
 /// How many tries in a row may end without getting further.
 const MAX_FRUITLESS_TRIES: u32 = 3;
@@ -167,20 +167,8 @@ impl Blob {
             return Ok(true);
         };
         let file = File::open(partial)?;
-        let actual = on_thread(move || sha256(file)).await?;
+        let actual = on_thread(move || Ok(hex(&sha256(file)?))).await?;
         Ok(actual == *expected)
-    }
-}
-
-fn sha256(mut file: File) -> Fallible<String> {
-    let mut hash = Sha256::new();
-    let mut buffer = vec![0; 1 << 20];
-    loop {
-        let count = file.read(&mut buffer)?;
-        if count == 0 {
-            return Ok(hex(&hash.finalize()));
-        }
-        hash.update(&buffer[..count]);
     }
 }
 
