@@ -38,6 +38,7 @@ impl App {
             verifiers,
             store,
             max_samples: settings.ceilings.n as usize,
+            straggler_wait: settings.straggler_wait,
         };
 
         let mut registry = Registry::new(settings.ceilings);
@@ -49,7 +50,11 @@ impl App {
         })?;
         Ok(Self {
             registry,
-            admission: Arc::new(Admission::new(settings.max_runs, settings.budget)),
+            admission: Arc::new(Admission::new(
+                settings.max_runs,
+                settings.budget,
+                settings.buffer_bytes,
+            )),
             services,
             router,
         })

@@ -17,6 +17,7 @@ mod kernel;
 mod llm;
 mod mcp;
 mod memory;
+mod offload;
 mod plugins;
 mod replacement;
 mod run;
@@ -27,6 +28,7 @@ mod strategy;
 mod testing;
 mod text;
 mod tuning;
+mod turns;
 mod verify;
 
 pub use cli::main;

@@ -5,6 +5,7 @@
 //! method and results.
 
 mod client;
+mod limits;
 mod mock;
 mod peer;
 mod scale;
@@ -18,6 +19,7 @@ const USAGE: &str = "\
 cargo bench --bench load -- PART...
 
   peer     CPU, time and memory beside TensorZero
+  limits   samples, bill and time under a rate limit, with a cache and on few slots
   scale    cost at ten times the usual n, prompt size and concurrency
   streams  memory with 2,000 open event streams
   soak     memory over five minutes of faults and disconnects
@@ -38,12 +40,13 @@ async fn main() -> Result<()> {
     for part in parts {
         match part.as_str() {
             "peer" => peer::run(&mock).await?,
+            "limits" => limits::run(&mock).await?,
             "scale" => scale::run(&mock).await?,
             "streams" => streams::run(&mock).await?,
             "soak" => soak::run(&mock).await?,
             _ => {
                 return Err(format!(
-                    "there is no part `{part}`: choose peer, scale, streams or soak"
+                    "there is no part `{part}`: choose peer, limits, scale, streams or soak"
                 )
                 .into());
             }

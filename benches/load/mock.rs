@@ -3,9 +3,9 @@
 //! The model that a request names chooses how it behaves.
 
 use std::io;
-use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
-use std::sync::{Arc, LazyLock};
-use std::time::Duration;
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
+use std::sync::{Arc, LazyLock, Mutex, PoisonError};
+use std::time::{Duration, UNIX_EPOCH};
 
 use axum::body::{Body, Bytes};
 use axum::http::{StatusCode, header::CONTENT_TYPE};
@@ -24,6 +24,8 @@ use crate::Result;
 /// How long `Drip` and `Flood` keep a stream open.
 pub const STREAM_SECONDS: usize = 60;
 
+pub const CALLS_A_SECOND: usize = 20;
+
 #[derive(Clone, Copy, Deserialize, Serialize)]
 pub enum Model {
     Instant,
@@ -35,6 +37,10 @@ pub enum Model {
     Flood,
     /// Replies within 100 ms, but one call in ten fails, in one of five ways.
     Faulty,
+    /// Takes [`CALLS_A_SECOND`] calls in each second, and replies to those after 200 ms.
+    Limited,
+    /// Reads a prompt in 300 ms and then has it in its cache. It writes for a further 700 ms.
+    Caching,
 }
 
 /// Worked answers of about 400 characters, no two alike. Six reach 42 and two do not.
@@ -50,7 +56,16 @@ static VERDICT: LazyLock<Bytes> =
 
 pub struct Mock {
     pub base_url: String,
-    calls: Arc<AtomicU64>,
+    state: Arc<State>,
+}
+
+#[derive(Default)]
+struct State {
+    calls: AtomicU64,
+    /// The current second, and the calls to `Limited` in it.
+    window: Mutex<(u64, usize)>,
+    is_prompt_cached: AtomicBool,
+    cache_misses: AtomicU64,
 }
 
 #[derive(Deserialize)]
@@ -62,12 +77,11 @@ struct Chat {
 
 impl Mock {
     pub fn start() -> Result<Self> {
-        let calls = Arc::new(AtomicU64::new(0));
-        let (samples, verdicts) = (calls.clone(), calls.clone());
-        let sample =
-            move |Json(chat)| reply(chat, samples.fetch_add(1, Relaxed) as usize % SAMPLES.len());
+        let state = Arc::<State>::default();
+        let (samples, verdicts) = (state.clone(), state.clone());
+        let sample = move |Json(chat)| reply(samples, chat);
         let judge = move |Json(chat): Json<Chat>| async move {
-            verdicts.fetch_add(1, Relaxed);
+            verdicts.calls.fetch_add(1, Relaxed);
             think(chat.model).await;
             json_reply(VERDICT.clone())
         };
@@ -81,11 +95,35 @@ impl Mock {
             .listen(4096)?
             .tap_io(|stream| drop(stream.set_nodelay(true)));
         tokio::spawn(axum::serve(listener, routes).into_future());
-        Ok(Self { base_url, calls })
+        Ok(Self { base_url, state })
     }
 
     pub fn calls(&self) -> u64 {
-        self.calls.load(Relaxed)
+        self.state.calls.load(Relaxed)
+    }
+
+    /// Returns how many calls have missed the cache since it was last emptied.
+    pub fn empty_cache(&self) -> u64 {
+        self.state.is_prompt_cached.store(false, Relaxed);
+        self.state.cache_misses.swap(0, Relaxed)
+    }
+}
+
+impl State {
+    fn is_over_limit(&self) -> bool {
+        let second = UNIX_EPOCH.elapsed().unwrap_or_default().as_secs();
+        let (current, calls) = &mut *self.window.lock().unwrap_or_else(PoisonError::into_inner);
+        *calls = if *current == second { *calls + 1 } else { 1 };
+        *current = second;
+        *calls > CALLS_A_SECOND
+    }
+
+    async fn read_prompt(&self) {
+        if !self.is_prompt_cached.load(Relaxed) {
+            self.cache_misses.fetch_add(1, Relaxed);
+        }
+        sleep(Duration::from_millis(300)).await;
+        self.is_prompt_cached.store(true, Relaxed);
     }
 }
 
@@ -105,13 +143,25 @@ fn worked_answer(hour: usize, left: usize) -> String {
 
 async fn think(model: Model) {
     match model {
-        Model::Slow => sleep(Duration::from_millis(200)).await,
+        Model::Slow | Model::Limited => sleep(Duration::from_millis(200)).await,
+        Model::Caching => sleep(Duration::from_millis(700)).await,
         Model::Faulty => sleep(Duration::from_millis(fastrand::u64(..100))).await,
         Model::Instant | Model::Drip | Model::Flood => {}
     }
 }
 
-async fn reply(chat: Chat, sample: usize) -> Response {
+async fn reply(state: Arc<State>, chat: Chat) -> Response {
+    let sample = state.calls.fetch_add(1, Relaxed) as usize % SAMPLES.len();
+    match chat.model {
+        Model::Limited if state.is_over_limit() => {
+            return (StatusCode::TOO_MANY_REQUESTS, [("retry-after", "1")]).into_response();
+        }
+        Model::Caching => state.read_prompt().await,
+        _ => {}
+    }
+    if let (Model::Caching, true) = (chat.model, chat.stream) {
+        return streamed_after_thought(chat.model, sample);
+    }
     think(chat.model).await;
     match chat.model {
         Model::Faulty if fastrand::u8(..10) == 0 => fault().await,
@@ -136,8 +186,6 @@ async fn fault() -> Response {
 
 /// Streams filler for [`STREAM_SECONDS`] at the given pace, if any, then the sample word by word.
 fn streamed(sample: usize, words_a_second: usize) -> Response {
-    let event = |choice: Value| format!("data: {}\n\n", json!({"choices": [choice]}));
-    let word = |text: &str| event(json!({"index": 0, "delta": {"content": text}}));
     let seconds = if words_a_second == 0 {
         0
     } else {
@@ -154,6 +202,25 @@ fn streamed(sample: usize, words_a_second: usize) -> Response {
     ending += "data: [DONE]\n\n";
     let body = Body::from_stream(filler.chain(stream::iter([ending])).map(Ok::<_, io::Error>));
     ([(CONTENT_TYPE, "text/event-stream")], body).into_response()
+}
+
+/// Begins at once with an empty piece, as providers do once they have read the prompt.
+fn streamed_after_thought(model: Model, sample: usize) -> Response {
+    let opening = stream::iter([Ok(word("").into())]);
+    let rest = stream::once(async move {
+        think(model).await;
+        streamed(sample, 0).into_body().into_data_stream()
+    });
+    let body = Body::from_stream(opening.chain(rest.flatten()));
+    ([(CONTENT_TYPE, "text/event-stream")], body).into_response()
+}
+
+fn event(choice: Value) -> String {
+    format!("data: {}\n\n", json!({"choices": [choice]}))
+}
+
+fn word(text: &str) -> String {
+    event(json!({"index": 0, "delta": {"content": text}}))
 }
 
 fn json_reply(body: impl Into<Body>) -> Response {

@@ -10,8 +10,9 @@ use crate::{Result, median};
 const ROUNDS: usize = 5;
 const REQUESTS: usize = 3200;
 const BURST: usize = 500;
-const FIGURES: [&str; 5] = [
-    "CPU per request, ms",
+const FIGURES: [&str; 6] = [
+    "CPU per request, 16 callers, ms",
+    "CPU per request, 32 callers, ms",
     "Peak memory, 32 callers, MiB",
     "Time on a 200 ms provider, calls' worth",
     "500 requests at once, s",
@@ -26,8 +27,8 @@ enum Side {
 
 /// Each side's figures, in the order of [`FIGURES`].
 struct Round {
-    ours: [f64; 5],
-    theirs: [f64; 5],
+    ours: [f64; 6],
+    theirs: [f64; 6],
 }
 
 pub async fn run(mock: &Mock) -> Result<()> {
@@ -61,7 +62,13 @@ pub async fn run(mock: &Mock) -> Result<()> {
 }
 
 /// In the order of [`FIGURES`].
-async fn measure(mock: &Mock, side: Side, one_call: f64) -> Result<[f64; 5]> {
+async fn measure(mock: &Mock, side: Side, one_call: f64) -> Result<[f64; 6]> {
+    let (server, request) = start(mock, side, Model::Instant, &[]).await?;
+    let cpu_of_fewer = request
+        .cpu_ms(mock, &server, USUAL_CALLERS / 2, REQUESTS)
+        .await?;
+    finish(server)?;
+
     let (server, request) = start(mock, side, Model::Instant, &[]).await?;
     let cpu = request
         .cpu_ms(mock, &server, USUAL_CALLERS, REQUESTS)
@@ -72,7 +79,14 @@ async fn measure(mock: &Mock, side: Side, one_call: f64) -> Result<[f64; 5]> {
     request.repeat(mock, 1, 1).await?;
     let calls_worth = request.repeat(mock, 1, 3).await? / 3.0 / one_call;
     let burst = request.repeat(mock, BURST, 1).await?;
-    Ok([cpu, steady_memory, calls_worth, burst, finish(server)?])
+    Ok([
+        cpu_of_fewer,
+        cpu,
+        steady_memory,
+        calls_worth,
+        burst,
+        finish(server)?,
+    ])
 }
 
 async fn start(

@@ -12,6 +12,7 @@ mod tune;
 use std::io::{IsTerminal, Write};
 use std::path::PathBuf;
 use std::process::ExitCode;
+use std::time::Duration;
 
 use clap::{Parser, Subcommand};
 use tracing_subscriber::EnvFilter;
@@ -22,6 +23,10 @@ use crate::config::{Flags, LogFormat, Logs, Settings};
 use crate::{http, mcp};
 
 /// Better answers from any LLM, by spending more calls inside a budget.
+/// On exit, the sandbox gets this long to kill its children and remove their folders. Other work,
+/// such as loading a model, holds up the exit for no longer.
+const TIME_TO_CLEAN_UP: Duration = Duration::from_millis(500);
+
 #[derive(Parser)]
 #[command(version)]
 struct Cli {
@@ -81,8 +86,7 @@ fn run(cli: Cli) -> CommandResult {
     }
     let runtime = tokio::runtime::Runtime::new()?;
     let result = runtime.block_on(run_command(command, settings));
-    // A model that is still loading must not hold up the exit.
-    runtime.shutdown_background();
+    runtime.shutdown_timeout(TIME_TO_CLEAN_UP);
     result
 }
 

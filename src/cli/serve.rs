@@ -14,7 +14,8 @@ use crate::run::{Budget, Caller, Ctx};
 const FIRST_PAUSE: Duration = Duration::from_secs(1);
 const LONGEST_PAUSE: Duration = Duration::from_secs(30);
 
-pub async fn run(settings: Settings) -> CommandResult {
+pub async fn run(mut settings: Settings) -> CommandResult {
+    settings.fit_to_open_files();
     let metrics = http::install_metrics()?;
     let app = App::new(&settings)?;
     if let Some(name) = app.llm().known_default() {

@@ -53,8 +53,10 @@ pub struct Provider {
     pub headers: BTreeMap<String, String>,
     pub token_limit_field: Option<LimitField>,
     pub stream: Option<bool>,
+    pub warm_cache: Option<bool>,
     pub concurrency: Option<Count>,
     pub retries: Option<u8>,
+    pub silence_ms: Option<Count>,
     pub timeout_ms: Option<Count>,
 }
 
@@ -73,11 +75,13 @@ pub struct Limits {
     pub max_runs: Option<Count>,
     pub upstream_concurrency: Option<Count>,
     pub body_bytes: Option<Count>,
+    pub buffer_bytes: Option<Count>,
     pub n: Option<Count>,
     pub k: Option<Count>,
     pub verifiers: Option<Count>,
     pub client_timeout_ms: Option<Count>,
     pub shutdown_grace_ms: Option<Count>,
+    pub straggler_ms: Option<Count>,
 }
 
 #[derive(Default, Deserialize)]

@@ -7,6 +7,7 @@ mod dotenv;
 mod error;
 mod file;
 mod models;
+mod open_files;
 mod profiles;
 mod providers;
 mod sandbox;

@@ -66,6 +66,7 @@ fn is_valid_price(price: &Price) -> bool {
     is_valid_amount(price.input)
         && is_valid_amount(price.output)
         && price.cached_input.is_none_or(is_valid_amount)
+        && price.cache_write.is_none_or(is_valid_amount)
 }
 
 /// A server at a URL that the operator gave often has only one model, so it is worth asking which.

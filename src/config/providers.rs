@@ -168,11 +168,15 @@ impl<'a> ProviderSources<'a> {
             self.file.limits.upstream_concurrency,
         )?;
         if let Some(concurrency) = table.concurrency.or(shared_concurrency) {
-            settings.concurrency = concurrency.as_usize();
+            settings.traffic.concurrency = concurrency.as_usize();
         }
         settings.limit_field = table.token_limit_field.unwrap_or(settings.limit_field);
         settings.always_streams = table.stream.unwrap_or(settings.always_streams);
-        settings.retries = table.retries.map_or(settings.retries, u32::from);
+        settings.traffic.retries = table.retries.map_or(settings.traffic.retries, u32::from);
+        settings.traffic.warms_cache = table.warm_cache.unwrap_or(true);
+        settings.silence = table
+            .silence_ms
+            .map_or(settings.silence, Count::as_milliseconds);
         settings.timeout = table.timeout_ms.map(Count::as_milliseconds);
         Ok(settings)
     }

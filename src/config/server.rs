@@ -4,6 +4,7 @@ use std::net::{SocketAddr, ToSocketAddrs};
 use std::time::Duration;
 
 use reqwest::Url;
+use tokio::sync::Semaphore;
 
 use super::error::{Cause, ConfigError, Result};
 use super::file::{List, SettingsFile};
@@ -61,6 +62,7 @@ pub fn read(
         max_body_bytes: limits
             .body_bytes
             .map_or(DEFAULT_MAX_BODY_BYTES, Count::as_usize),
+        max_connections: Semaphore::MAX_PERMITS,
         client_timeout: limits
             .client_timeout_ms
             .map_or(DEFAULT_CLIENT_TIMEOUT, Count::as_milliseconds),

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::path::PathBuf;
+use std::time::Duration;
 
 use super::error::{ConfigError, Result};
 use super::file::{Limits, SettingsFile};
@@ -19,6 +20,8 @@ pub const DEFAULT_FILE: &str = "thinktwice.toml";
 const DEFAULT_MAX_RUNS: usize = 4096;
 const DEFAULT_MAX_CALLS: u64 = 1000;
 const DEFAULT_TIMEOUT_MS: u64 = 300_000;
+const DEFAULT_BUFFER_BYTES: usize = 256 << 20;
+const DEFAULT_STRAGGLER_WAIT: Duration = Duration::from_secs(10);
 
 /// The settings that the command line can give.
 #[derive(Default)]
@@ -38,6 +41,9 @@ pub struct Settings {
     /// The most that any one run may spend.
     pub budget: Budget,
     pub max_runs: usize,
+    /// The most bytes of requests, replies and responses to hold at once.
+    pub buffer_bytes: usize,
+    pub straggler_wait: Option<Duration>,
     pub logs: Logs,
     /// The TOML file that was read.
     pub file: Option<PathBuf>,
@@ -60,6 +66,10 @@ pub enum LogFormat {
 #[error("timeout_ms must be above 0, and max_cost_usd at least 0")]
 struct InvalidBudget;
 
+#[derive(Debug, thiserror::Error)]
+#[error("must be at least {0}, twice limits.body_bytes, or the largest request would never fit")]
+struct BuffersTooSmall(usize);
+
 impl Settings {
     /// Reads the settings from this process's environment and working folder.
     pub fn load(flags: &Flags) -> Result<Self> {
@@ -73,6 +83,7 @@ impl Settings {
             None => SettingsFile::default(),
         };
         let http = server::read(flags.listen.as_deref(), vars, &file)?;
+        let straggler_ms = file.limits.straggler_ms;
         Ok(Self {
             logs: read_logs(vars, &file)?,
             llm: models::read(vars, &file)?,
@@ -82,6 +93,10 @@ impl Settings {
             ceilings: read_ceilings(&file.limits),
             budget: read_budget(&file)?,
             max_runs: read_max_runs(vars, &file.limits)?,
+            buffer_bytes: read_buffer_bytes(&file, http.max_body_bytes)?,
+            straggler_wait: Some(
+                straggler_ms.map_or(DEFAULT_STRAGGLER_WAIT, Count::as_milliseconds),
+            ),
             plugins: plugins::Settings::new(file.profiles, file.processes),
             http,
             file: path,
@@ -146,4 +161,16 @@ fn read_budget(file: &SettingsFile) -> Result<Budget> {
 fn read_max_runs(vars: &Variables, limits: &Limits) -> Result<usize> {
     let max_runs = vars.count("THINKTWICE_MAX_RUNS", limits.max_runs)?;
     Ok(max_runs.map_or(DEFAULT_MAX_RUNS, Count::as_usize))
+}
+
+fn read_buffer_bytes(file: &SettingsFile, max_body_bytes: usize) -> Result<usize> {
+    let least = max_body_bytes.saturating_mul(2);
+    match file.limits.buffer_bytes.map(Count::as_usize) {
+        None => Ok(DEFAULT_BUFFER_BYTES.max(least.saturating_mul(2))),
+        Some(bytes) if bytes >= least => Ok(bytes),
+        Some(_) => Err(ConfigError::invalid(
+            file.place("limits.buffer_bytes"),
+            BuffersTooSmall(least),
+        )),
+    }
 }

@@ -305,3 +305,31 @@ fn the_hub_s_token_is_the_variable_s_or_else_the_one_that_its_tools_saved() {
     std::fs::write(home.path().join("token"), b"\xff\x00 junk").unwrap();
     assert_eq!(token("HF_TOKEN", ""), None);
 }
+
+#[test]
+fn a_low_limit_on_open_files_is_shared_between_runs_and_calls() {
+    let toml = "[providers.a]\nbase_url = 'http://a/v1'\n[providers.b]\nbase_url = 'http://b/v1'";
+    for limit in [256, 1024, 4096] {
+        let mut settings = read(&[("THINKTWICE_SANDBOX", "off")], "", toml).unwrap();
+        assert!(settings.fit_to(limit).unwrap().contains("ulimit -n"));
+        let calls: usize = settings
+            .llm
+            .providers
+            .values()
+            .map(|own| own.traffic.concurrency)
+            .sum();
+        assert!(settings.max_runs < settings.http.max_connections);
+        assert!((limit * 2 / 3..limit).contains(&(calls + settings.http.max_connections)));
+    }
+    assert_eq!(read(&[], "", toml).unwrap().fit_to(65_536), None);
+}
+
+#[test]
+fn the_buffers_always_have_room_for_the_largest_request() {
+    let large_bodies = "[limits]\nbody_bytes = 500_000_000\n";
+    assert!(read(&[], "", large_bodies).unwrap().buffer_bytes >= 1_000_000_000);
+    let error = read(&[], "", format!("{large_bodies}buffer_bytes = 600_000_000"))
+        .err()
+        .unwrap();
+    assert!(error.to_string().contains("limits.buffer_bytes"), "{error}");
+}

@@ -7,6 +7,7 @@ use super::error::Result;
 use super::file::SettingsFile;
 use super::value::{Count, Setting, parse_url};
 use super::variables::Variables;
+use crate::turns::Turns;
 use crate::verify::Webhook;
 
 const DEFAULT_TIMEOUT: Duration = Duration::from_secs(10);
@@ -25,6 +26,7 @@ pub fn read(vars: &Variables, file: &SettingsFile) -> Result<BTreeMap<String, We
             timeout: table
                 .timeout_ms
                 .map_or(DEFAULT_TIMEOUT, Count::as_milliseconds),
+            slots: Turns::new(Webhook::CONCURRENCY),
         };
         webhooks.insert(name.clone(), webhook);
     }

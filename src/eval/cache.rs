@@ -138,7 +138,7 @@ impl SampleCache {
     /// later attempt depends on earlier ones, so it cannot be shared.
     pub fn is_first_attempt(&self, call: &Call) -> bool {
         let messages = call.chat.prompt.messages();
-        let turns = messages.iter().filter(|message| !message.is_instruction());
+        let turns = messages.filter(|message| !message.is_instruction());
         let question = self.turns.iter().map(String::as_str);
         call.chat.candidate.is_some() && turns.map(Message::text).eq(question)
     }

@@ -70,6 +70,8 @@ impl Runner {
             // A replay spends nothing, so the server's limits on a run do not apply.
             settings.budget = Budget::default();
         }
+        // A sample may serve several strategies, and none is in a hurry.
+        settings.straggler_wait = None;
         let backend = Arc::new(CachingBackend::new(upstream));
         let models = &llm.settings().models;
         let cached_llm = Llm::standing_in(backend.clone(), &default_model.name, models)?;

@@ -25,6 +25,7 @@ pub struct Details {
     pub model: Option<String>,
     prompt_tokens: Option<u64>,
     cached_tokens: Option<u64>,
+    cache_write_tokens: Option<u64>,
     completion_tokens: Option<u64>,
     cost_usd: Option<f64>,
     pub elapsed_ms: Option<u64>,
@@ -66,6 +67,7 @@ impl Sample {
         {
             details.prompt_tokens = Some(spend.prompt_tokens);
             details.cached_tokens = (spend.cached_tokens > 0).then_some(spend.cached_tokens);
+            details.cache_write_tokens = Some(spend.cache_write_tokens).filter(|count| *count > 0);
             details.completion_tokens = Some(spend.completion_tokens);
             details.cost_usd = spend.cost_usd;
         }
@@ -96,6 +98,7 @@ impl Details {
         (has_counts || self.cost_usd.is_some()).then(|| Spend {
             prompt_tokens: self.prompt_tokens.unwrap_or(0),
             cached_tokens: self.cached_tokens.unwrap_or(0),
+            cache_write_tokens: self.cache_write_tokens.unwrap_or(0),
             completion_tokens: self.completion_tokens.unwrap_or(0),
             cost_usd: self.cost_usd,
             estimated: !has_counts,

@@ -1,17 +1,21 @@
-//! Reads a request's body, whatever its `Content-Type`, within the size and time limits.
+//! Reads a request's body, whatever its `Content-Type`, within the size and time limits and the
+//! budget of buffered bytes.
 
+use std::borrow::Cow;
 use std::fmt::Display;
 
 use axum::body::{Body, HttpBody};
+use axum::extract::Request;
 use futures_util::StreamExt;
 use serde_json::{Map, Value};
 
+use super::buffering::BodyLease;
 use super::settings::Settings;
 use crate::run::{Error, ErrorKind, Result};
 
 /// An empty body is an object with no fields.
-pub async fn read_object(body: Body, settings: &Settings) -> Result<Map<String, Value>> {
-    let text = read_text(body, settings).await?;
+pub async fn read_object(request: &mut Request, settings: &Settings) -> Result<Map<String, Value>> {
+    let text = read_text(request, settings).await?;
     if text.trim().is_empty() {
         return Ok(Map::new());
     }
@@ -24,28 +28,36 @@ pub async fn read_object(body: Body, settings: &Settings) -> Result<Map<String, 
     }
 }
 
-pub async fn read_text(body: Body, settings: &Settings) -> Result<String> {
-    let reading = read_bytes(body, settings.max_body_bytes);
+pub async fn read_text(request: &mut Request, settings: &Settings) -> Result<String> {
+    let lease = request.extensions_mut().remove::<BodyLease>();
+    let lease = lease.ok_or_else(|| Error::internal("the route's bytes are not counted"))?;
+    let body = std::mem::take(request.body_mut());
+    let reading = read_bytes(body, settings.max_body_bytes, &lease);
     let Ok(bytes) = tokio::time::timeout(settings.client_timeout, reading).await else {
         let limit = settings.client_timeout.as_millis();
         return Err(malformed(format!("did not arrive within {limit} ms")));
     };
     let bytes = bytes?;
-    let text = crate::text::decode(&bytes).map_err(malformed)?;
-    Ok(text.into_owned())
+    match crate::text::decode(&bytes).map_err(malformed)? {
+        Cow::Owned(text) => Ok(text),
+        Cow::Borrowed(_) => String::from_utf8(bytes).map_err(malformed),
+    }
 }
 
-async fn read_bytes(body: Body, limit: usize) -> Result<Vec<u8>> {
-    if body.size_hint().lower() > limit as u64 {
+async fn read_bytes(body: Body, limit: usize, lease: &BodyLease) -> Result<Vec<u8>> {
+    let declared = usize::try_from(body.size_hint().lower()).unwrap_or(usize::MAX);
+    if declared > limit {
         return Err(too_large(limit));
     }
+    lease.cover(declared)?;
     let mut chunks = body.into_data_stream();
-    let mut bytes = Vec::new();
+    let mut bytes = Vec::with_capacity(declared);
     while let Some(chunk) = chunks.next().await {
         let chunk = chunk.map_err(|error| malformed(format!("broke off: {error}")))?;
         if bytes.len() + chunk.len() > limit {
             return Err(too_large(limit));
         }
+        lease.cover(bytes.len() + chunk.len())?;
         bytes.extend_from_slice(&chunk);
     }
     Ok(bytes)

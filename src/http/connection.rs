@@ -8,21 +8,27 @@ use std::time::Duration;
 
 use axum::body::Body;
 use axum::http::Request;
+use futures_util::FutureExt;
 use hyper::body::Incoming;
 use hyper::server::conn::http1;
 use hyper_util::rt::{TokioIo, TokioTimer};
 use hyper_util::server::graceful::GracefulShutdown;
 use hyper_util::service::TowerToHyperService;
 use tokio::net::{TcpListener, TcpSocket};
-use tokio::time::sleep;
+use tokio::sync::Semaphore;
+use tokio::time::{Instant, sleep};
 use tower::ServiceExt;
 
 use super::client_stream::ClientStream;
 use super::server::Server;
 use super::service::service;
+use crate::kernel::GRACE_PERIOD;
 
 /// The usual 128 drops connections when hundreds arrive together.
 const BACKLOG: u32 = 4096;
+/// How long the last answers have to reach their callers.
+const TIME_TO_SEND: Duration = Duration::from_secs(1);
+const TIME_BETWEEN_WARNINGS: Duration = Duration::from_secs(60);
 
 #[derive(Debug, thiserror::Error)]
 #[error("cannot listen on {address}: {cause}. Choose another address with --listen")]
@@ -32,7 +38,6 @@ pub struct BindError {
 }
 
 pub fn bind(address: SocketAddr) -> Result<TcpListener, BindError> {
-    raise_open_file_limit();
     listen(address).map_err(|cause| BindError { address, cause })
 }
 
@@ -48,7 +53,7 @@ fn listen(address: SocketAddr) -> io::Result<TcpListener> {
 }
 
 /// Serves until `stop` returns. Running work may then finish, until the grace period ends or
-/// `stop` returns again.
+/// `stop` returns again. That is the deadline of the runs that are left.
 pub async fn serve(listener: TcpListener, server: Server, mut stop: impl AsyncFnMut()) {
     let server = Arc::new(server);
     let connections = GracefulShutdown::new();
@@ -59,15 +64,25 @@ pub async fn serve(listener: TcpListener, server: Server, mut stop: impl AsyncFn
 
     let runs = server.admission.runs_in_flight();
     tracing::info!(runs, "shutting down once running work has finished");
+    let mut drained = std::pin::pin!(connections.shutdown());
     tokio::select! {
-        () = connections.shutdown() => {}
+        () = &mut drained => return,
         () = sleep(server.settings.shutdown_grace) => {}
         () = stop() => {}
     }
 
     let runs = server.admission.runs_in_flight();
     if runs > 0 {
-        tracing::warn!(runs, "cancelling the runs that have not finished");
+        tracing::warn!(
+            runs,
+            "ending the runs that are left with their best answers so far"
+        );
+    }
+    server.admission.close();
+    tokio::select! {
+        () = drained => {}
+        () = sleep(GRACE_PERIOD + TIME_TO_SEND) => {}
+        () = stop() => {}
     }
 }
 
@@ -77,39 +92,36 @@ async fn accept_forever(
     connections: &GracefulShutdown,
 ) {
     let client_timeout = server.settings.client_timeout;
+    let max_connections = server.settings.max_connections;
+    let room = Arc::new(Semaphore::new(max_connections));
+    let mut next_warning = Instant::now();
     let service = service(server).map_request(|request: Request<Incoming>| request.map(Body::new));
     let service = TowerToHyperService::new(service);
     let mut http = http1::Builder::new();
     http.timer(TokioTimer::new());
     http.header_read_timeout(client_timeout);
     loop {
+        if room.available_permits() == 0 && Instant::now() >= next_warning {
+            tracing::warn!(
+                "clients wait to be accepted, because the limit on open files leaves room for only \
+                 {max_connections}: raise it (ulimit -n)"
+            );
+            next_warning = Instant::now() + TIME_BETWEEN_WARNINGS;
+        }
+        let place = room.clone().acquire_owned().await;
         match listener.accept().await {
             Ok((stream, _)) => {
                 let stream = TokioIo::new(ClientStream::new(stream, client_timeout));
-                let connection = http.serve_connection(stream, service.clone());
-                tokio::spawn(connections.watch(connection));
+                // When room is short, an idle connection must not keep another client out.
+                http.keep_alive(room.available_permits() >= max_connections / 2);
+                let connection = connections.watch(http.serve_connection(stream, service.clone()));
+                tokio::spawn(connection.map(|_| drop(place)));
             }
             Err(error) => {
                 tracing::warn!("cannot accept: {error}");
                 // The process is most likely out of file descriptors, which only time cures.
                 sleep(Duration::from_millis(100)).await;
             }
-        }
-    }
-}
-
-/// The soft limit is often 1,024, far below the runs and calls that the server admits.
-fn raise_open_file_limit() {
-    #[cfg(target_os = "linux")]
-    // SAFETY: both calls only read or write the struct that they are given.
-    unsafe {
-        let mut limit = libc::rlimit {
-            rlim_cur: 0,
-            rlim_max: 0,
-        };
-        if libc::getrlimit(libc::RLIMIT_NOFILE, &mut limit) == 0 {
-            limit.rlim_cur = limit.rlim_cur.max(limit.rlim_max.min(1 << 16));
-            libc::setrlimit(libc::RLIMIT_NOFILE, &limit);
         }
     }
 }

@@ -1,8 +1,7 @@
 //! `/games/riddle`: the function `games/riddle`, always as events.
 
 use axum::Extension;
-use axum::body::Body;
-use axum::extract::Query;
+use axum::extract::{Query, Request};
 use axum::http::header::CONTENT_TYPE;
 use axum::http::{HeaderMap, Method, StatusCode, Uri};
 use axum::response::{IntoResponse, Response};
@@ -39,14 +38,13 @@ pub fn routes() -> Routes {
 async fn stream_riddle(
     server: State,
     Extension(caller): Extension<Caller>,
-    uri: Uri,
-    body: Body,
+    mut request: Request,
 ) -> Result<Response, Problem> {
-    if uri.query().is_some_and(|query| !query.is_empty()) {
+    if request.uri().query().is_some_and(|query| !query.is_empty()) {
         let detail = "POST takes its arguments as a JSON body; for a query, use GET";
         return Err(Error::invalid(detail).into());
     }
-    let input = body::read_object(body, &server.settings).await?;
+    let input = body::read_object(&mut request, &server.settings).await?;
     let function = server.registry.find(RIDDLE)?;
     let run = server.admission.admit(caller, function, input.into())?;
     sse::stream_run(run).await

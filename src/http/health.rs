@@ -94,6 +94,7 @@ async fn readyz(server: State) -> Response {
 )]
 async fn metrics(server: State) -> impl IntoResponse {
     metrics::gauge!("thinktwice_runs_in_flight").set(server.admission.runs_in_flight() as f64);
+    metrics::gauge!("thinktwice_buffered_bytes").set(server.admission.buffers.held() as f64);
     let content_type = [(CONTENT_TYPE, "text/plain; version=0.0.4; charset=utf-8")];
     (content_type, server.metrics.render())
 }

@@ -35,15 +35,14 @@ pub fn path_of(function: &Entry) -> String {
 async fn invoke(
     server: State,
     Extension(caller): Extension<Caller>,
-    request: Request,
+    mut request: Request,
 ) -> Result<Response, Problem> {
-    let (head, body) = request.into_parts();
     // An unknown function is reported before a fault in the body.
-    let input = body::read_object(body, &server.settings).await;
-    let name = head.uri.path().trim_start_matches("/invoke/");
+    let input = body::read_object(&mut request, &server.settings).await;
+    let name = request.uri().path().trim_start_matches("/invoke/");
     let function = server.registry.find(name)?;
     let run = server.admission.admit(caller, function, input?.into())?;
-    if accepts_events(&head.headers) {
+    if accepts_events(request.headers()) {
         return sse::stream_run(run).await;
     }
     Ok(Json(run.finish().await?).into_response())

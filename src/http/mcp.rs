@@ -29,10 +29,10 @@ async fn handle(
     endpoint: Arc<Endpoint>,
     server: State,
     Extension(caller): Extension<Caller>,
-    request: Request,
+    mut request: Request,
 ) -> Result<Response, Problem> {
-    let (mut head, body) = request.into_parts();
-    let body = Bytes::from(body::read_text(body, &server.settings).await?);
+    let body = Bytes::from(body::read_text(&mut request, &server.settings).await?);
+    let (mut head, _) = request.into_parts();
     // As on every route, a body is JSON whatever its type.
     let json = HeaderValue::from_static("application/json");
     head.headers.insert(CONTENT_TYPE, json);

@@ -4,6 +4,7 @@
 //! router in `routes`. Each handler declares its route and its documentation in one attribute.
 
 mod body;
+mod buffering;
 mod client_stream;
 mod connection;
 mod games;

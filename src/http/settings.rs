@@ -15,6 +15,8 @@ pub struct Settings {
     /// The address that callers use, where the request's own headers do not tell.
     pub public_url: Option<String>,
     pub max_body_bytes: usize,
+    /// Further clients wait to be accepted.
+    pub max_connections: usize,
     /// How long to wait for a request's head, for its body, on an idle connection, and for a client
     /// to read more of a response.
     pub client_timeout: Duration,

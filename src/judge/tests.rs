@@ -189,3 +189,36 @@ fn only_a_clear_verdict_is_read() {
         assert_eq!(conclusion::verdict(opinion), verdict, "{opinion}");
     }
 }
+
+#[tokio::test(start_paused = true)]
+async fn judges_continue_a_long_prompt_unless_its_instructions_get_in_the_way() {
+    let document = "A clause. ".repeat(1000);
+    let judged = json!([{"type": "judge", "rubric": "Right?"}]);
+    let input =
+        json!({"system": "Reply with a label.", "prompt": document, "n": 1, "verifiers": judged});
+    for obeys_the_task in [false, true] {
+        let rig = Rig::new(Scripted::new(move |asked| {
+            let is_answering = asked.index == 0 || (obeys_the_task && asked.roles()[0] == "system");
+            if is_answering {
+                "spam"
+            } else {
+                "VERDICT: PASS"
+            }
+        }));
+        let output = rig.output("bon/best_of_n", input.clone()).await;
+        assert_eq!(output["candidates"][0]["passed"], true);
+        let asked = rig.model.asked();
+        assert_eq!(asked.len(), 2 + usize::from(obeys_the_task));
+        assert!(asked[1].text().starts_with(&asked[0].text()));
+        for call in &asked {
+            assert_eq!(call.text().matches(document.trim()).count(), 1);
+        }
+    }
+
+    let rig = Rig::new(Scripted::saying(["spam", "VERDICT: PASS"]));
+    let mut with_lessons = input;
+    with_lessons["lessons"] = json!(["Use du."]);
+    rig.output("bon/best_of_n", with_lessons).await;
+    let judges_prompt = rig.model.asked()[1].text();
+    assert!(judges_prompt.contains("Reply with a label.") && !judges_prompt.contains("Use du."));
+}

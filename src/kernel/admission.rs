@@ -6,28 +6,38 @@ use std::sync::Arc;
 use metrics::counter;
 use serde_json::Value;
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
+use tokio_util::sync::CancellationToken;
 
 use super::arguments::Arguments;
 use super::execution::AdmittedRun;
 use super::registry::{Entry, Invocation};
 use super::schema::input_schema;
-use crate::run::{Budget, Caller, Ctx, ErrorKind, Result};
+use crate::run::{Budget, Buffers, Caller, Ctx, ErrorKind, Result};
 
 pub struct Admission {
     slots: Arc<Semaphore>,
     max_runs: usize,
     max_budget: Budget,
     budget_fields: Arguments,
+    pub buffers: Buffers,
+    closed: CancellationToken,
 }
 
 impl Admission {
-    pub fn new(max_runs: usize, max_budget: Budget) -> Self {
+    pub fn new(max_runs: usize, max_budget: Budget, buffer_bytes: usize) -> Self {
         Self {
             slots: Arc::new(Semaphore::new(max_runs)),
             max_runs,
             max_budget,
             budget_fields: Arguments::new(input_schema::<Budget>()),
+            buffers: Buffers::new(buffer_bytes),
+            closed: CancellationToken::new(),
         }
+    }
+
+    /// Ends every run as its deadline would, so that each caller gets the best answer so far.
+    pub fn close(&self) {
+        self.closed.cancel();
     }
 
     pub fn runs_in_flight(&self) -> usize {
@@ -58,12 +68,12 @@ impl Admission {
             .read_budget(budget)
             .map_err(|error| error.at("budget"))?;
         let (budget, warnings) = asked.within(self.max_budget);
-        let cx = Ctx::new(name, caller, budget);
+        let cx = Ctx::within(&self.buffers, name, caller, budget);
         for warning in warnings {
             cx.warn(warning);
         }
         let invocation = bind(cx.clone())?;
-        Ok(AdmittedRun::new(cx, slot, invocation))
+        Ok(AdmittedRun::new(cx, slot, self.closed.clone(), invocation))
     }
 
     fn take_slot(&self) -> Result<OwnedSemaphorePermit> {

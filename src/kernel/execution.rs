@@ -6,7 +6,8 @@ use std::time::Duration;
 use metrics::{counter, gauge, histogram};
 use serde::Serialize;
 use tokio::sync::OwnedSemaphorePermit;
-use tokio::time::timeout_at;
+use tokio::time::{sleep, sleep_until};
+use tokio_util::sync::CancellationToken;
 use tokio_util::task::AbortOnDropHandle;
 use tracing::Instrument;
 
@@ -14,7 +15,7 @@ use super::registry::{Invocation, Json};
 use crate::run::{Ctx, Error, ErrorKind, Events, Interest, Result, StampedEvent, Usage};
 
 /// How long after the deadline a function has to hand in its best candidate.
-const GRACE_PERIOD: Duration = Duration::from_secs(2);
+pub const GRACE_PERIOD: Duration = Duration::from_secs(2);
 
 /// A run's output, with what it cost.
 #[derive(Debug, Serialize)]
@@ -47,10 +48,17 @@ impl From<Error> for Failure {
 pub struct AdmittedRun<T = Json> {
     invocation: Invocation<T>,
     reporter: Reporter,
+    /// Cancelled when the server can wait for its runs no longer.
+    closed: CancellationToken,
 }
 
 impl<T> AdmittedRun<T> {
-    pub(super) fn new(cx: Ctx, slot: OwnedSemaphorePermit, invocation: Invocation<T>) -> Self {
+    pub(super) fn new(
+        cx: Ctx,
+        slot: OwnedSemaphorePermit,
+        closed: CancellationToken,
+        invocation: Invocation<T>,
+    ) -> Self {
         let reporter = Reporter {
             cx,
             result: "cancelled",
@@ -59,6 +67,7 @@ impl<T> AdmittedRun<T> {
         Self {
             invocation,
             reporter,
+            closed,
         }
     }
 }
@@ -73,11 +82,13 @@ impl<T: Send + 'static> AdmittedRun<T> {
         let Self {
             invocation,
             reporter,
+            closed,
         } = self;
         let invocation = Box::pin(async move { convert(invocation.await?) });
         AdmittedRun {
             invocation,
             reporter,
+            closed,
         }
     }
 
@@ -85,13 +96,17 @@ impl<T: Send + 'static> AdmittedRun<T> {
         let Self {
             invocation,
             mut reporter,
+            closed,
         } = self;
         let cx = reporter.cx.clone();
         // Nothing has run yet, so the only warnings are those of a budget that the server lowered.
         let lowered_limits = cx.warnings();
         let work = invocation.instrument(cx.span().clone());
-        let result = timeout_at(cx.deadline() + GRACE_PERIOD, work).await;
-        let result = result.unwrap_or_else(|_| Err(cx.deadline_exceeded()));
+        let result = tokio::select! {
+            biased;
+            result = work => result,
+            () = end_of_grace(&cx, &closed) => Err(cx.deadline_exceeded()),
+        };
         let (run_id, usage) = (cx.run_id().to_owned(), cx.usage());
         match result {
             Ok(output) => {
@@ -131,6 +146,7 @@ impl<T: Send + 'static> AdmittedRun<T> {
     pub async fn stream(self, interest: Interest) -> Result<RunStream<T>, Failure> {
         let cx = self.reporter.cx.clone();
         let events = cx.listen(interest);
+        let run = cx.clone();
         // On a task of its own, the run frees its provider's slots even if nobody reads its events.
         let task = tokio::spawn(async move {
             let envelope = self.finish().await?;
@@ -143,12 +159,23 @@ impl<T: Send + 'static> AdmittedRun<T> {
             task: Some(AbortOnDropHandle::new(task)),
             end: None,
             peeked: None,
+            _run: run,
         };
         match stream.next().await {
             Some(Progress::End(Err(failure))) => Err(failure),
             peeked => Ok(RunStream { peeked, ..stream }),
         }
     }
+}
+
+/// Waits for the deadline, or brings it forward if the server closes first, and then for the grace
+/// period.
+async fn end_of_grace(cx: &Ctx, closed: &CancellationToken) {
+    tokio::select! {
+        () = sleep_until(cx.deadline()) => {}
+        () = closed.cancelled() => cx.cut_short(),
+    }
+    sleep(GRACE_PERIOD).await;
 }
 
 pub enum Progress<T = Json> {
@@ -164,6 +191,8 @@ pub struct RunStream<T = Json> {
     /// Held back until the run's last events have been read.
     end: Option<Result<Envelope<T>, Failure>>,
     peeked: Option<Progress<T>>,
+    /// Keeps the run's replies in the count of buffered bytes while its events are unread.
+    _run: Ctx,
 }
 
 impl<T> RunStream<T> {

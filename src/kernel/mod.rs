@@ -15,7 +15,7 @@ mod walk;
 
 pub use admission::Admission;
 pub use arguments::Arguments;
-pub use execution::{AdmittedRun, Envelope, Failure, Progress, RunStream};
+pub use execution::{AdmittedRun, Envelope, Failure, GRACE_PERIOD, Progress, RunStream};
 pub use function::{Function, Info, Plugin, Schemas, StrategyInfo};
 pub use registry::{Entry, Handle, Registry};
 pub use schema::{input_schema, output_schema};

@@ -3,11 +3,13 @@
 use std::sync::Arc;
 
 use futures_util::future::BoxFuture;
+use tokio::time::Instant;
 
 use super::chat::Chat;
 use super::completion::{Completion, Delta};
 use super::fault::Fault;
 use super::message::Content;
+use super::scheduler::CacheGate;
 use crate::run::{Ctx, ErrorKind, Price, Result};
 
 pub trait Backend: Send + Sync + 'static {
@@ -59,11 +61,38 @@ pub struct Call {
     /// Our name for it, under which it is billed.
     pub model_name: Arc<str>,
     pub price: Option<Price>,
-    /// Set by the meter, which may tighten the chat's own limit.
+    /// Set with the reservation, which may tighten the chat's own limit.
     pub token_limit: Option<u64>,
+    /// Whether the request asks for the prompt's prefix to be cached.
+    pub(super) marks_prefix: bool,
+    /// Set by the scheduler on a call that goes ahead of others, which follow once its reply begins.
+    pub(super) warms: Option<CacheGate>,
+    /// When the first attempt was asked for.
+    pub(super) asked_at: Instant,
+    pub(super) needs_new_connection: bool,
 }
 
 impl Call {
+    pub(super) fn new(cx: &Ctx, chat: Chat, model: Arc<str>, model_name: Arc<str>) -> Self {
+        Self {
+            cx: cx.clone(),
+            chat,
+            model,
+            model_name,
+            price: None,
+            token_limit: None,
+            marks_prefix: false,
+            warms: None,
+            asked_at: Instant::now(),
+            needs_new_connection: false,
+        }
+    }
+
+    /// Whether other calls are waiting for this one's reply to begin.
+    pub(super) fn is_followed(&self) -> bool {
+        self.warms.is_some() && self.chat.peers > 1
+    }
+
     /// Whether anyone wants the reply's pieces as they are written.
     pub(super) fn is_watched(&self) -> bool {
         self.chat.relay.is_some() || (self.chat.candidate.is_some() && self.cx.wants_deltas())
@@ -71,6 +100,10 @@ impl Call {
 
     /// Hands a piece of the reply to whoever watches.
     pub(super) fn forward(&self, delta: Delta) {
+        // Even an empty piece shows that the prompt has been read.
+        if let Some(gate) = &self.warms {
+            gate.open();
+        }
         if delta.is_empty() {
             return;
         }
@@ -80,7 +113,7 @@ impl Call {
             self.cx.emit_delta(index, text);
         }
         if let Some(relay) = &self.chat.relay {
-            relay.send(delta);
+            relay.send(delta, self.cx.lease());
         }
     }
 }
@@ -92,6 +125,9 @@ pub struct EmbeddingCall {
     /// The provider's name for the model.
     pub model: Arc<str>,
     pub text: Arc<str>,
+    /// When the first attempt was asked for.
+    pub(super) asked_at: Instant,
+    pub(super) needs_new_connection: bool,
 }
 
 pub struct Embedding {

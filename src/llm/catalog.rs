@@ -3,18 +3,17 @@
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
-use std::time::Duration;
 
 use tokio::sync::OnceCell;
 
 use super::backend::{Backend, Readiness};
 use super::embedded::Embedded;
 use super::embedder::Embedder;
-use super::endpoint::{Endpoint, root_cause};
+use super::endpoint::{Endpoint, pooled_client};
 use super::model::Model;
 use super::provider::Provider;
-use super::settings::{DEFAULT_CONCURRENCY, DefaultProvider, ModelSettings, Settings};
-use crate::run::{Ctx, Error, ErrorKind, Price, Result, excerpt};
+use super::settings::{DefaultProvider, ModelSettings, Settings, Traffic};
+use crate::run::{Ctx, Error, Price, Result, excerpt};
 
 /// The name of the embedded model, and of its provider.
 pub const LOCAL: &str = "local";
@@ -52,8 +51,7 @@ impl Llm {
         default_model: &str,
         models: &BTreeMap<String, ModelSettings>,
     ) -> Result<Self> {
-        let retries = super::settings::DEFAULT_RETRIES;
-        Self::with_one_provider(backend, retries, default_model, models)
+        Self::with_one_provider(backend, Traffic::default(), default_model, models)
     }
 
     /// A catalog in which `backend` answers for `models`, at their prices and under our names for
@@ -63,12 +61,12 @@ impl Llm {
         default_model: &str,
         models: &BTreeMap<String, ModelSettings>,
     ) -> Result<Self> {
-        Self::with_one_provider(backend, 0, default_model, models)
+        Self::with_one_provider(backend, Traffic::in_process(), default_model, models)
     }
 
     fn with_one_provider(
         backend: Arc<dyn Backend>,
-        retries: u32,
+        traffic: Traffic,
         default_model: &str,
         models: &BTreeMap<String, ModelSettings>,
     ) -> Result<Self> {
@@ -77,7 +75,7 @@ impl Llm {
             LOCAL => "embedded".to_owned(),
             other => other.to_owned(),
         };
-        let provider = Provider::new(&name, backend, DEFAULT_CONCURRENCY, retries);
+        let provider = Provider::new(&name, backend, traffic);
         let mut models = models.clone();
         for model in models.values_mut() {
             model.provider = Some(name.clone());
@@ -215,13 +213,13 @@ impl Llm {
 
 impl Catalog {
     fn new(mut settings: Settings) -> Result<Self> {
-        let http = http_client()?;
+        let http = pooled_client()?;
         let instance = format!("{:016x}", fastrand::u64(..));
         let mut endpoints = BTreeMap::new();
         let mut providers = BTreeMap::new();
         for (name, own) in &settings.providers {
             let endpoint = Arc::new(Endpoint::new(name, own.clone(), http.clone(), &instance)?);
-            let provider = Provider::new(name, endpoint.clone(), own.concurrency, own.retries);
+            let provider = Provider::new(name, endpoint.clone(), own.traffic);
             providers.insert(name.clone(), provider);
             endpoints.insert(name.clone(), endpoint);
         }
@@ -230,7 +228,7 @@ impl Catalog {
         let embedded = Arc::new(Embedded::new(&settings.hub, &further_models, http.clone()));
         providers.insert(
             LOCAL.into(),
-            Provider::new(LOCAL, embedded, DEFAULT_CONCURRENCY, 0),
+            Provider::new(LOCAL, embedded, Traffic::in_process()),
         );
 
         let default_model = match &settings.default_model {
@@ -277,21 +275,4 @@ fn further_embedded_models(models: &BTreeMap<String, ModelSettings>) -> Vec<&str
 
 fn is_embedded(model: &ModelSettings) -> bool {
     model.provider.as_deref() == Some(LOCAL)
-}
-
-fn http_client() -> Result<reqwest::Client> {
-    let client = reqwest::Client::builder()
-        .user_agent(concat!("thinktwice/", env!("CARGO_PKG_VERSION")))
-        .connect_timeout(Duration::from_secs(10))
-        // A redirect would carry the prompt, and perhaps a key, to a host that nobody configured.
-        .redirect(reqwest::redirect::Policy::none())
-        // Retries belong to the retry layer, where they are counted.
-        .retry(reqwest::retry::never())
-        .build();
-    client.map_err(|error| {
-        let cause = root_cause(&error);
-        ErrorKind::Unavailable.because(format!(
-            "cannot set up TLS: {cause}. Install ca-certificates, or set SSL_CERT_FILE"
-        ))
-    })
 }

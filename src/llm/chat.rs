@@ -6,11 +6,15 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use tokio::sync::mpsc::{UnboundedReceiver, UnboundedSender, unbounded_channel};
 
 use super::completion::Delta;
+use super::cutoff::Cutoff;
 use super::extra::Extra;
 use super::prompt::Prompt;
+use crate::run::Lease;
 
 /// A verdict comes last in its reply, so a limit that suits a short answer would cut it off.
 const MIN_SIDE_CALL_TOKENS: u64 = 1024;
+/// About what a piece of a reply takes beside its text.
+const DELTA_BYTES: usize = 512;
 
 /// Only what is set is sent to the provider.
 #[derive(Clone, Copy, Debug, Default)]
@@ -80,6 +84,8 @@ pub struct Chat {
     /// How many calls start together and share the budget, this one included.
     pub peers: usize,
     pub wanted: Wanted,
+    /// Set on a call that may turn out not to be needed.
+    pub cutoff: Option<Cutoff>,
 }
 
 /// What a reply must hold. A reply without it is a fault, which the provider's stack retries.
@@ -109,7 +115,19 @@ impl Chat {
             relay: None,
             peers: 1,
             wanted: Wanted::TextOrToolCalls,
+            cutoff: None,
         }
+    }
+
+    /// Whether the prompt's prefix, with the tools that come before it, is worth caching.
+    pub(super) fn has_long_prefix(&self) -> bool {
+        let prefix = self.prompt.prefix();
+        Prompt::is_long(prefix.estimated_tokens() + self.extra.estimated_tokens())
+    }
+
+    /// Whether other calls will read that prefix too. To write a cache costs extra.
+    pub(super) fn shares_long_prefix(&self) -> bool {
+        (self.peers > 1 || self.prompt.is_continuation()) && self.has_long_prefix()
     }
 
     pub(super) fn estimated_prompt_tokens(&self) -> u64 {
@@ -120,21 +138,25 @@ impl Chat {
 /// Passes a reply's pieces to a client as they arrive.
 #[derive(Clone)]
 pub struct Relay {
-    sender: UnboundedSender<Delta>,
+    sender: UnboundedSender<(Delta, Lease)>,
     has_sent: Arc<AtomicBool>,
 }
 
+/// The pieces that a client has yet to read. Each counts against the server's buffers until then.
+pub type Relayed = UnboundedReceiver<(Delta, Lease)>;
+
 impl Relay {
-    pub fn channel() -> (Self, UnboundedReceiver<Delta>) {
+    pub fn channel() -> (Self, Relayed) {
         let (sender, receiver) = unbounded_channel();
         let has_sent = Arc::default();
         (Self { sender, has_sent }, receiver)
     }
 
-    pub(super) fn send(&self, delta: Delta) {
+    pub(super) fn send(&self, delta: Delta, mut lease: Lease) {
+        lease.add(DELTA_BYTES);
         self.has_sent.store(true, Relaxed);
         // Sending fails only when the client has left, and then the run is about to be dropped.
-        let _ = self.sender.send(delta);
+        let _ = self.sender.send((delta, lease));
     }
 
     pub(super) fn has_sent(&self) -> bool {

@@ -1,6 +1,7 @@
 //! A model's reply, whole or in pieces, whatever the wire format.
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use serde_json::{Map, Value};
 
@@ -49,6 +50,8 @@ pub struct Completion {
     pub model: Arc<str>,
     /// What its last attempt cost, where the price is known.
     pub cost_usd: Option<f64>,
+    /// How long that attempt was in flight.
+    pub took: Duration,
 }
 
 impl Completion {
@@ -79,10 +82,18 @@ impl Completion {
     }
 
     pub(super) fn estimated_tokens(&self) -> u64 {
+        self.texts().map(tokens::in_text).sum()
+    }
+
+    /// About how much memory it takes.
+    pub(super) fn bytes(&self) -> usize {
+        self.texts().map(str::len).sum()
+    }
+
+    fn texts(&self) -> impl Iterator<Item = &str> {
         let arguments = self.tool_calls.iter().map(|call| call.arguments.as_str());
         let reasoning = self.rest.values().filter_map(Value::as_str);
-        let texts = arguments.chain(reasoning).chain([self.text.as_str()]);
-        texts.map(tokens::in_text).sum()
+        arguments.chain(reasoning).chain([self.text.as_str()])
     }
 }
 

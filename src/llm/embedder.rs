@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use tokio::time::Instant;
 use tracing::{Instrument, debug_span};
 
 use super::backend::EmbeddingCall;
@@ -30,6 +31,8 @@ impl Embedder {
             cx: cx.clone(),
             model: self.model.clone(),
             text: text.into(),
+            asked_at: Instant::now(),
+            needs_new_connection: false,
         };
         Ok(self.provider.embed(call).instrument(span).await?.vector)
     }

@@ -99,6 +99,12 @@ impl Extra {
         names.filter(|name| shapes_the_answer(name)).chain(tools)
     }
 
+    /// Whether a provider puts some of it before the messages, so that a call without it does not
+    /// find them in the cache.
+    pub fn precedes_messages(&self) -> bool {
+        !self.tools.is_empty() || self.fields.contains_key("response_format")
+    }
+
     /// Removes the fields that another provider might refuse, and returns their names. A request
     /// not to store the prompt stays, since going without it is worse than being refused.
     pub fn keep_portable(&mut self) -> Vec<String> {

@@ -20,6 +20,12 @@ pub enum Remedy {
     Retry(Option<Duration>),
     /// The request has been adapted to a refusal and can go again at once.
     Resend,
+    /// The connection broke before any response, and the pool's others may be as dead.
+    Reconnect,
+    /// A rate limit. Holds the wait that the provider asked for.
+    SlowDown(Option<Duration>),
+    /// The calls in flight have filled a context that they share.
+    TakeTurns,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -58,6 +64,12 @@ impl Fault {
             remedy: Remedy::None,
             bill: Bill::Refused,
         }
+    }
+
+    /// Ends the attempts, and says why.
+    pub(super) fn give_up(&mut self, reason: impl std::fmt::Display) {
+        self.error.detail += &format!(" (not tried again: {reason})");
+        self.remedy = Remedy::None;
     }
 
     /// Charges the fault for what the provider reported or had already written of `partial`.

@@ -140,7 +140,7 @@ impl Message {
 }
 
 impl Part {
-    fn text(text: String) -> Self {
+    pub(super) fn text(text: String) -> Self {
         let rest = Map::new();
         Self::Text { text, rest }
     }

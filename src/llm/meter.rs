@@ -1,18 +1,62 @@
-//! Accounts for each attempt: reserve, wait for the provider's slot, send, settle.
+//! Accounts for each attempt, in two layers with the scheduler between them. The outer one reserves,
+//! so that a call which the budget refuses never queues. The inner one counts the call as it leaves,
+//! and settles.
 //!
-//! It sits below the retry layer, so that every attempt is counted and a backoff holds no slot.
+//! Both sit below the retry layer, so that every attempt is counted and a backoff holds no slot.
 
 use std::sync::Arc;
 use std::task::{Context, Poll};
 
 use futures_util::future::BoxFuture;
 use metrics::{Counter, counter};
+use tokio::time::Instant;
 use tower::{Layer, Service, ServiceExt};
 
 use super::backend::{Call, Embedding, EmbeddingCall};
 use super::completion::Completion;
+use super::cutoff::Cutoff;
 use super::fault::{Bill, Fault};
-use crate::run::{Claim, Spend};
+use crate::run::{Claim, Reservation, Spend};
+
+/// A call that the budget has room for.
+pub struct ReservedCall {
+    pub call: Call,
+    reservation: Reservation,
+}
+
+#[derive(Clone)]
+pub struct Reserve<S>(pub S);
+
+impl<S> Service<Call> for Reserve<S>
+where
+    S: Service<ReservedCall, Response = Completion, Error = Fault, Future: Send>,
+    S: Clone + Send + 'static,
+{
+    type Response = Completion;
+    type Error = Fault;
+    type Future = BoxFuture<'static, Result<Completion, Fault>>;
+
+    fn poll_ready(&mut self, _: &mut Context<'_>) -> Poll<Result<(), Fault>> {
+        Poll::Ready(Ok(()))
+    }
+
+    fn call(&mut self, mut call: Call) -> Self::Future {
+        let inner = self.0.clone();
+        Box::pin(async move {
+            let claim = Claim {
+                model: call.model_name.clone(),
+                prompt_tokens: call.chat.estimated_prompt_tokens(),
+                max_tokens: call.chat.sampling.max_tokens,
+                price: call.price,
+                peers: call.chat.peers.max(1) as u64,
+            };
+            let reservation = call.cx.reserve(claim).await?;
+            call.cx.announce_start();
+            call.token_limit = reservation.token_limit();
+            inner.oneshot(ReservedCall { call, reservation }).await
+        })
+    }
+}
 
 #[derive(Clone)]
 pub struct MeterLayer(Arc<Counters>);
@@ -47,65 +91,53 @@ pub struct Meter<S> {
     counters: Arc<Counters>,
 }
 
-impl<S> Service<Call> for Meter<S>
+impl<S> Service<ReservedCall> for Meter<S>
 where
-    S: Service<Call, Response = Completion, Error = Fault, Future: Send> + Clone + Send + 'static,
+    S: Service<Call, Response = Completion, Error = Fault, Future: Send + 'static>,
 {
     type Response = Completion;
     type Error = Fault;
     type Future = BoxFuture<'static, Result<Completion, Fault>>;
 
-    // The slot is awaited after the reservation: a call that the budget refuses should not queue.
-    fn poll_ready(&mut self, _: &mut Context<'_>) -> Poll<Result<(), Fault>> {
-        Poll::Ready(Ok(()))
+    fn poll_ready(&mut self, cx: &mut Context<'_>) -> Poll<Result<(), Fault>> {
+        self.inner.poll_ready(cx)
     }
 
-    fn call(&mut self, mut call: Call) -> Self::Future {
-        let Self {
-            mut inner,
-            counters,
-        } = self.clone();
+    fn call(&mut self, reserved: ReservedCall) -> Self::Future {
+        let ReservedCall {
+            call,
+            mut reservation,
+        } = reserved;
+        // The deadline itself frees slots, by cancelling the calls that held them.
+        if let Err(error) = call.cx.check_deadline() {
+            return Box::pin(async { Err(error.into()) });
+        }
+        let (counters, price, cutoff) =
+            (self.counters.clone(), call.price, call.chat.cutoff.clone());
+        reservation.mark_sent();
+        counters.calls.increment(1);
+        let sent_at = Instant::now();
+        let reply = self.inner.call(call);
         Box::pin(async move {
-            let cx = call.cx.clone();
-            let claim = Claim {
-                model: call.model_name.clone(),
-                prompt_tokens: call.chat.estimated_prompt_tokens(),
-                max_tokens: call.chat.sampling.max_tokens,
-                price: call.price,
-                peers: call.chat.peers.max(1) as u64,
+            let result = tokio::select! {
+                biased;
+                result = reply => result,
+                fault = abandonment(cutoff, sent_at) => Err(fault),
             };
-            let mut reservation = cx.reserve(claim.clone()).await?;
-            cx.announce_start();
-            let token_limit = reservation.token_limit();
-            call.token_limit = token_limit;
-
-            inner.ready().await?;
-            // The deadline itself frees slots, by cancelling the calls that held them.
-            cx.check_deadline()?;
-            reservation.mark_sent();
-            counters.calls.increment(1);
-            match inner.call(call).await {
+            match result {
                 Ok(mut completion) => {
-                    let spend = completion.spend.unwrap_or_else(|| {
-                        estimate(&claim, token_limit, completion.estimated_tokens())
-                    });
-                    completion.cost_usd = spend.cost(claim.price);
+                    let spend = completion
+                        .spend
+                        .unwrap_or_else(|| reservation.estimate(completion.estimated_tokens()));
+                    completion.cost_usd = spend.cost(price);
+                    completion.took = sent_at.elapsed();
                     reservation.settle(spend);
                     tracing::debug!(spend.prompt_tokens, spend.completion_tokens, "call ended");
                     Ok(completion)
                 }
                 Err(fault) => {
                     counters.faults.increment(1);
-                    match fault.bill {
-                        Bill::Unsent => reservation.refund(),
-                        Bill::Refused => reservation.settle(Spend::default()),
-                        Bill::Spent(spend) => reservation.settle(spend),
-                        // With nothing to go by, the ledger makes its own estimate.
-                        Bill::Unknown { written: 0 } => drop(reservation),
-                        Bill::Unknown { written } => {
-                            reservation.settle(estimate(&claim, token_limit, written));
-                        }
-                    }
+                    settle_fault(reservation, fault.bill);
                     Err(fault)
                 }
             }
@@ -113,35 +145,45 @@ where
     }
 }
 
-/// The spend of a call that wrote about `written` tokens, and that the provider did not count.
-fn estimate(claim: &Claim, token_limit: Option<u64>, written: u64) -> Spend {
-    Spend {
-        prompt_tokens: claim.prompt_tokens,
-        completion_tokens: written.min(token_limit.unwrap_or(u64::MAX)),
-        estimated: true,
-        ..Spend::default()
+async fn abandonment(cutoff: Option<Cutoff>, sent_at: Instant) -> Fault {
+    match cutoff {
+        Some(cutoff) => cutoff.passed(sent_at).await,
+        None => std::future::pending().await,
+    }
+}
+
+fn settle_fault(reservation: Reservation, bill: Bill) {
+    match bill {
+        Bill::Unsent => reservation.refund(),
+        Bill::Refused => reservation.settle(Spend::default()),
+        Bill::Spent(spend) => reservation.settle(spend),
+        // With nothing to go by, the ledger makes its own estimate.
+        Bill::Unknown { written: 0 } => drop(reservation),
+        Bill::Unknown { written } => {
+            let spend = reservation.estimate(written);
+            reservation.settle(spend);
+        }
     }
 }
 
 /// An embedding is outside the budget and the count of calls, so only its tokens are recorded.
 impl<S> Service<EmbeddingCall> for Meter<S>
 where
-    S: Service<EmbeddingCall, Response = Embedding, Error = Fault, Future: Send>,
-    S: Clone + Send + 'static,
+    S: Service<EmbeddingCall, Response = Embedding, Error = Fault, Future: Send + 'static>,
 {
     type Response = Embedding;
     type Error = Fault;
     type Future = BoxFuture<'static, Result<Embedding, Fault>>;
 
-    fn poll_ready(&mut self, _: &mut Context<'_>) -> Poll<Result<(), Fault>> {
-        Poll::Ready(Ok(()))
+    fn poll_ready(&mut self, cx: &mut Context<'_>) -> Poll<Result<(), Fault>> {
+        self.inner.poll_ready(cx)
     }
 
     fn call(&mut self, call: EmbeddingCall) -> Self::Future {
-        let inner = self.inner.clone();
+        let cx = call.cx.clone();
+        let embedding = self.inner.call(call);
         Box::pin(async move {
-            let cx = call.cx.clone();
-            let embedding = inner.oneshot(call).await?;
+            let embedding = embedding.await?;
             if let Some(tokens) = embedding.tokens {
                 cx.add_embedding_tokens(tokens);
             }

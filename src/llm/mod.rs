@@ -1,14 +1,15 @@
 //! The chat and embedding clients that every plugin shares.
 //!
 //! Messages, tools and completions are our own types, and only [`codec`] knows a wire format. Every
-//! call passes through one tower stack per provider, outermost first: retry, meter, limit, backend.
-//! Usage is recorded by the meter and nowhere else.
+//! call passes through one tower stack per provider, outermost first: retry, reserve, scheduler,
+//! meter, backend. Usage is recorded by the meter and nowhere else.
 
 mod backend;
 mod catalog;
 mod chat;
 pub mod codec;
 mod completion;
+mod cutoff;
 #[cfg(feature = "local")]
 mod embedded;
 mod embedder;
@@ -24,6 +25,7 @@ mod model;
 mod prompt;
 mod provider;
 mod retry;
+mod scheduler;
 #[cfg(test)]
 pub mod scripted;
 mod settings;
@@ -39,9 +41,10 @@ mod embedded;
 
 pub use backend::{Backend, Call, Readiness};
 pub use catalog::{LOCAL, Llm};
-pub use chat::{Chat, Params, Relay, Sampling, Wanted};
+pub use chat::{Chat, Params, Relay, Relayed, Sampling, Wanted};
 pub use completion::{Completion, Delta, FinishReason, whole_sentences};
-pub use endpoint::{VIA_HEADER, read_capped, root_cause};
+pub use cutoff::Cutoff;
+pub use endpoint::{VIA_HEADER, body_from_pieces, read_capped, root_cause};
 pub use extra::Extra;
 pub use fault::Fault;
 pub use logprobs::Logprobs;

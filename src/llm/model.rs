@@ -21,14 +21,20 @@ pub struct Model {
     price: Option<Price>,
     max_tokens: Option<u64>,
     calls_tools: bool,
+    /// Whether it caches only a prefix that the request marks.
+    caches_on_request: bool,
 }
 
 impl Model {
     pub(super) fn new(provider: Arc<Provider>, name: &str, settings: &ModelSettings) -> Self {
+        let upstream_name = settings.name.as_deref().unwrap_or(name);
+        // Without a warm-up, every sample would pay for a write and none would read it.
+        let by_default = provider.warms_cache && upstream_name.to_lowercase().contains("claude");
         Self {
             provider,
             name: name.into(),
-            upstream_name: settings.name.as_deref().unwrap_or(name).into(),
+            upstream_name: upstream_name.into(),
+            caches_on_request: settings.cache_control.unwrap_or(by_default),
             price: settings.price,
             max_tokens: settings.max_tokens,
             calls_tools: settings.tools.unwrap_or(true),
@@ -79,12 +85,9 @@ impl Model {
         self.prepare(cx).await?;
         chat.sampling.max_tokens = chat.sampling.max_tokens.or(self.max_tokens);
         let call = Call {
-            cx: cx.clone(),
-            chat,
-            model: self.upstream_name.clone(),
-            model_name: self.name.clone(),
             price: self.price,
-            token_limit: None,
+            marks_prefix: self.caches_on_request && chat.shares_long_prefix(),
+            ..Call::new(cx, chat, self.upstream_name.clone(), self.name.clone())
         };
         // Once a stream has opened, a refusal can no longer be a plain error.
         if cx.is_start_awaited()

@@ -2,7 +2,6 @@
 
 use std::sync::Arc;
 
-use tower::limit::GlobalConcurrencyLimitLayer;
 use tower::util::BoxCloneSyncService;
 use tower::{ServiceBuilder, ServiceExt};
 
@@ -10,41 +9,48 @@ use super::backend::{Backend, Call, Embedding, EmbeddingCall};
 use super::chat::Wanted;
 use super::completion::Completion;
 use super::fault::{Bill, Fault, Remedy};
-use super::meter::MeterLayer;
+use super::meter::{MeterLayer, Reserve};
 use super::retry::RetryPolicy;
-use crate::run::Result;
+use super::scheduler::SchedulerLayer;
+use super::settings::Traffic;
+use crate::run::{Result, Spend};
 
 pub struct Provider {
     pub name: Arc<str>,
     pub backend: Arc<dyn Backend>,
+    pub warms_cache: bool,
     chats: BoxCloneSyncService<Call, Completion, Fault>,
     embeddings: BoxCloneSyncService<EmbeddingCall, Embedding, Fault>,
 }
 
 impl Provider {
-    pub fn new(
-        name: &str,
-        backend: Arc<dyn Backend>,
-        concurrency: usize,
-        retries: u32,
-    ) -> Arc<Self> {
+    pub fn new(name: &str, backend: Arc<dyn Backend>, traffic: Traffic) -> Arc<Self> {
         let name: Arc<str> = name.into();
-        // Chats and embeddings pass through the same layers, and share the provider's slots.
-        let layers = ServiceBuilder::new()
-            .retry(RetryPolicy::new(retries, &name))
-            .layer(MeterLayer::new(&name))
-            .layer(GlobalConcurrencyLimitLayer::new(concurrency));
-        let chats = layers.clone().service_fn({
-            let (backend, name) = (backend.clone(), name.clone());
-            move |call| send_chat(backend.clone(), name.clone(), call)
-        });
-        let embeddings = layers.service_fn({
-            let backend = backend.clone();
-            move |call| send_embedding(backend.clone(), call)
-        });
+        // Chats and embeddings share the provider's slots. Only a chat comes out of a budget.
+        let retry = RetryPolicy::new(traffic.retries, &name);
+        let scheduler = SchedulerLayer::new(name.clone(), traffic);
+        let meter = MeterLayer::new(&name);
+        let chats = ServiceBuilder::new()
+            .retry(retry.clone())
+            .layer_fn(Reserve)
+            .layer(scheduler.clone())
+            .layer(meter.clone())
+            .service_fn({
+                let (backend, name) = (backend.clone(), name.clone());
+                move |call| send_chat(backend.clone(), name.clone(), call)
+            });
+        let embeddings = ServiceBuilder::new()
+            .retry(retry)
+            .layer(scheduler)
+            .layer(meter)
+            .service_fn({
+                let backend = backend.clone();
+                move |call| send_embedding(backend.clone(), call)
+            });
         Arc::new(Self {
             name,
             backend,
+            warms_cache: traffic.warms_cache,
             chats: BoxCloneSyncService::new(chats),
             embeddings: BoxCloneSyncService::new(embeddings),
         })
@@ -79,6 +85,9 @@ async fn send_chat(
     call: Call,
 ) -> Result<Completion, Fault> {
     let completion = backend.send(&call).await?;
+    if let Some(spend) = &completion.spend {
+        warn_of_cut_prompt(&provider, &call, spend);
+    }
     let has_calls = !completion.tool_calls.is_empty();
     let is_enough = match call.chat.wanted {
         Wanted::Text | Wanted::TextOrToolCalls if completion.is_refusal() => false,
@@ -92,6 +101,23 @@ async fn send_chat(
         return Err(empty_reply(&provider, &call, &completion).billed_for(&completion));
     }
     Ok(completion)
+}
+
+/// Ollama drops the start of a prompt that is too long for its context, and only its count tells.
+fn warn_of_cut_prompt(provider: &str, call: &Call, spend: &Spend) {
+    if !spend.estimated
+        && call
+            .chat
+            .prompt
+            .seems_cut_to(spend.prompt_tokens, spend.cached_tokens)
+    {
+        call.cx.warn(format!(
+            "The provider `{provider}` counted only {} tokens of a longer prompt, so it seems to \
+             have cut the prompt to fit its context. Give the model a larger one (in Ollama, with \
+             OLLAMA_CONTEXT_LENGTH), or send less.",
+            spend.prompt_tokens
+        ));
+    }
 }
 
 fn empty_reply(provider: &str, call: &Call, completion: &Completion) -> Fault {

@@ -1,5 +1,6 @@
 //! When to try a call again: after transient faults only, with jitter, never sooner than the
-//! provider asked and never past the deadline.
+//! provider asked and never past the deadline. When the provider pushes back, the scheduler decides
+//! how soon the call leaves and when to give up, so those attempts are not counted here.
 
 use std::time::Duration;
 
@@ -9,13 +10,13 @@ use tower::retry::Policy;
 
 use super::backend::{Call, EmbeddingCall};
 use super::chat::Relay;
-use super::fault::{Fault, Remedy};
-use crate::run::{Ctx, ErrorKind, Event};
+use super::fault::{Bill, Fault, Remedy};
+use crate::run::{Ctx, Event};
 
 const FIRST_BACKOFF: Duration = Duration::from_millis(250);
 const LONGEST_BACKOFF: Duration = Duration::from_secs(8);
 /// A caller is better served by an error than by a longer wait.
-const LONGEST_WAIT: Duration = Duration::from_secs(120);
+pub const LONGEST_WAIT: Duration = Duration::from_secs(120);
 const MAX_RESENDS: u32 = 8;
 
 /// A request that the policy can repeat.
@@ -27,6 +28,8 @@ pub trait Retryable: Clone {
     }
 
     fn announce_retry(&self, _cause: &Fault) {}
+
+    fn avoid_pooled_connections(&mut self);
 }
 
 impl Retryable for Call {
@@ -45,11 +48,19 @@ impl Retryable for Call {
             self.cx.emit(|| Event::Retry { index, cause });
         }
     }
+
+    fn avoid_pooled_connections(&mut self) {
+        self.needs_new_connection = true;
+    }
 }
 
 impl Retryable for EmbeddingCall {
     fn cx(&self) -> &Ctx {
         &self.cx
+    }
+
+    fn avoid_pooled_connections(&mut self) {
+        self.needs_new_connection = true;
     }
 }
 
@@ -77,28 +88,33 @@ impl RetryPolicy {
 
     /// The wait before another attempt. When there will be none, the fault's message may say why.
     fn next_wait(&mut self, cx: &Ctx, fault: &mut Fault) -> Option<Duration> {
-        match fault.remedy {
+        let wait = match fault.remedy {
             Remedy::Resend if self.resends < MAX_RESENDS => {
                 self.resends += 1;
-                Some(Duration::ZERO)
+                return Some(Duration::ZERO);
             }
-            Remedy::Retry(asked) if self.retries < self.max_retries => {
-                let wait = backoff(self.retries, asked);
-                if wait > LONGEST_WAIT || Instant::now() + wait >= cx.deadline() {
-                    let seconds = wait.as_secs_f64();
-                    fault.error.detail +=
-                        &format!(" (not tried again: no time for a wait of {seconds:.1} s)");
-                    return None;
-                }
-                self.retries += 1;
-                Some(wait)
-            }
-            Remedy::Retry(_) if self.retries > 0 => {
+            Remedy::None | Remedy::Resend => return None,
+            _ if self.max_retries == 0 => return None,
+            Remedy::SlowDown(asked) => backoff(0, asked),
+            Remedy::TakeTurns => backoff(0, None),
+            _ if self.retries == self.max_retries => {
                 fault.error.detail += &format!(" (tried {} times)", self.retries + 1);
-                None
+                return None;
             }
-            _ => None,
+            Remedy::Retry(asked) => self.count_retry(asked),
+            Remedy::Reconnect => self.count_retry(None),
+        };
+        if wait > LONGEST_WAIT || Instant::now() + wait >= cx.deadline() {
+            let seconds = wait.as_secs_f64();
+            fault.give_up(format_args!("no time for a wait of {seconds:.1} s"));
+            return None;
         }
+        Some(wait)
+    }
+
+    fn count_retry(&mut self, asked: Option<Duration>) -> Duration {
+        self.retries += 1;
+        backoff(self.retries - 1, asked)
     }
 }
 
@@ -116,10 +132,10 @@ impl<Request: Retryable, Response> Policy<Request, Response, Fault> for RetryPol
 
     fn retry(&mut self, call: &mut Request, result: &mut Result<Response, Fault>) -> Option<Sleep> {
         let fault = result.as_mut().err()?;
-        if fault.error.kind == ErrorKind::BudgetExhausted
+        if matches!((fault.bill, fault.remedy), (Bill::Unsent, Remedy::None))
             && let Some(cause) = self.last_fault.take()
         {
-            // The provider's fault is the cause. The budget only ended the attempts.
+            // The provider's fault is the cause. The budget or the scheduler only ended the attempts.
             let detail = format!("{cause} (not tried again: {fault})");
             fault.error = cause.error.kind.because(detail);
             return None;
@@ -128,6 +144,9 @@ impl<Request: Retryable, Response> Policy<Request, Response, Fault> for RetryPol
             return None;
         }
         let wait = self.next_wait(call.cx(), fault)?;
+        if fault.remedy == Remedy::Reconnect {
+            call.avoid_pooled_connections();
+        }
         self.counter.increment(1);
         let wait_ms = wait.as_millis() as u64;
         tracing::debug!(cause = fault.error.detail, wait_ms, "trying a call again");

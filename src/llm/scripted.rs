@@ -4,6 +4,7 @@ use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use futures_util::future::BoxFuture;
+use tokio::time::Instant;
 
 use super::fault::{Bill, Remedy};
 use super::{Backend, Call, Completion, Fault, FinishReason, Logprobs, ToolCall};
@@ -19,6 +20,7 @@ pub struct Asked {
     /// In order of arrival.
     pub index: usize,
     pub call: Call,
+    pub at: Instant,
 }
 
 /// What the model does when asked. Each reply is billed 10 prompt and 5 completion tokens.
@@ -53,6 +55,7 @@ impl Backend for Scripted {
         let asked = Asked {
             index: all.len(),
             call: call.clone(),
+            at: Instant::now(),
         };
         let line = (self.script)(&asked);
         all.push(asked);
@@ -74,7 +77,7 @@ impl Asked {
 
     /// All its messages, one to a line, each after its role.
     pub fn text(&self) -> String {
-        let messages = self.call.chat.prompt.messages().iter();
+        let messages = self.call.chat.prompt.messages();
         messages
             .map(|message| format!("{}: {}\n", message.role, message.text()))
             .collect()
@@ -85,7 +88,6 @@ impl Asked {
             .chat
             .prompt
             .messages()
-            .iter()
             .map(|message| message.role.into())
             .collect()
     }
@@ -148,6 +150,19 @@ impl Line {
     /// A fault that is worth another attempt, after the wait if one is given.
     pub fn hiccup(wait: Option<Duration>) -> Self {
         Self::fault("overloaded", Remedy::Retry(wait))
+    }
+
+    /// A 429, which may ask for a wait.
+    pub fn rate_limit(wait: Option<Duration>) -> Self {
+        Self::fault("slow down", Remedy::SlowDown(wait))
+    }
+
+    pub fn full_context() -> Self {
+        Self::fault("the context is full", Remedy::TakeTurns)
+    }
+
+    pub fn counting_prompt_tokens(self, prompt_tokens: u64) -> Self {
+        self.edited(|completion| completion.spend.as_mut().unwrap().prompt_tokens = prompt_tokens)
     }
 
     fn fault(message: &str, remedy: Remedy) -> Self {

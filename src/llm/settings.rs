@@ -11,9 +11,9 @@ use serde::Deserialize;
 
 use crate::run::Price;
 
-/// Calls in flight at once, for each provider.
-pub const DEFAULT_CONCURRENCY: usize = 256;
-pub const DEFAULT_RETRIES: u32 = 3;
+const DEFAULT_CONCURRENCY: usize = 256;
+const DEFAULT_RETRIES: u32 = 3;
+const DEFAULT_SILENCE: Duration = Duration::from_secs(60);
 
 #[derive(Clone, Default)]
 pub struct Settings {
@@ -47,8 +47,9 @@ pub struct ProviderSettings {
     pub limit_field: LimitField,
     /// Stream even when nobody watches: some providers stop billing a cancelled call only then.
     pub always_streams: bool,
-    pub concurrency: usize,
-    pub retries: u32,
+    pub traffic: Traffic,
+    /// How long a stream may send nothing once its text has begun.
+    pub silence: Duration,
     /// For one attempt. The run's deadline applies in any case.
     pub timeout: Option<Duration>,
 }
@@ -68,8 +69,8 @@ impl ProviderSettings {
                 _ => LimitField::MaxTokens,
             },
             always_streams: host == Some("openrouter.ai"),
-            concurrency: DEFAULT_CONCURRENCY,
-            retries: DEFAULT_RETRIES,
+            traffic: Traffic::default(),
+            silence: DEFAULT_SILENCE,
             timeout: None,
             base_url,
         }
@@ -82,6 +83,37 @@ impl ProviderSettings {
             self.base_url.origin().ascii_serialization(),
             self.base_url.path().trim_end_matches('/')
         )
+    }
+}
+
+/// How a provider's calls are let out.
+#[derive(Clone, Copy)]
+pub struct Traffic {
+    /// Calls in flight at once.
+    pub concurrency: usize,
+    pub retries: u32,
+    /// Whether one of the calls that share a long prompt goes ahead of the others.
+    pub warms_cache: bool,
+}
+
+impl Default for Traffic {
+    fn default() -> Self {
+        Self {
+            concurrency: DEFAULT_CONCURRENCY,
+            retries: DEFAULT_RETRIES,
+            warms_cache: true,
+        }
+    }
+}
+
+impl Traffic {
+    /// For a backend in this process, which does its own caching and retrying.
+    pub(super) fn in_process() -> Self {
+        Self {
+            retries: 0,
+            warms_cache: false,
+            ..Self::default()
+        }
     }
 }
 
@@ -110,6 +142,8 @@ pub struct ModelSettings {
     pub max_tokens: Option<u64>,
     /// False for a model without native tool calling.
     pub tools: Option<bool>,
+    /// Whether it caches only a prefix that is marked with `cache_control`. By default, Claude does.
+    pub cache_control: Option<bool>,
 }
 
 /// Where the embedded models come from.

@@ -9,12 +9,20 @@ use super::embedder::Embedder;
 use super::fault::{Bill, Remedy};
 use super::provider::Provider;
 use super::scripted::{Line, Scripted};
+use super::settings::Traffic;
 use super::*;
 use crate::run::{Budget, Caller, Ctx, ErrorKind, Result};
 
+fn slots(concurrency: usize) -> Traffic {
+    Traffic {
+        concurrency,
+        ..Traffic::default()
+    }
+}
+
 fn model(script: std::sync::Arc<Scripted>, concurrency: usize) -> Model {
     Model::new(
-        Provider::new("scripted", script, concurrency, 3),
+        Provider::new("scripted", script, slots(concurrency)),
         "scripted",
         &ModelSettings::default(),
     )
@@ -204,7 +212,7 @@ impl Backend for Slow {
 
 #[tokio::test(start_paused = true)]
 async fn an_embedding_shares_the_provider_s_slots_and_retries_and_is_no_call() {
-    let provider = Provider::new("slow", std::sync::Arc::new(Slow::default()), 1, 3);
+    let provider = Provider::new("slow", std::sync::Arc::new(Slow::default()), slots(1));
     let model = Model::new(provider.clone(), "chat", &ModelSettings::default());
     let embedder = Embedder {
         provider,
@@ -245,4 +253,46 @@ async fn a_reply_that_says_nothing_is_a_billed_fault_and_is_retried_unless_it_wa
             (calls, 10 * calls)
         );
     }
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_count_that_is_too_low_for_the_prompt_is_a_warning() {
+    let prose = "The contract ends on the first of March. ".repeat(600);
+    for (text, counted, is_cut) in [
+        (prose.clone(), 5400, false),
+        (prose.clone(), 3000, true),
+        (prose.clone(), 4096, true),
+        // A server that counts only what it had not cached.
+        (prose, 12, false),
+        ("合同于三月一日终止。".repeat(1000), 6000, false),
+        ("合同于三月一日终止。".repeat(1000), 1500, true),
+        (format!("{}x\n", " ".repeat(40)).repeat(500), 1500, false),
+    ] {
+        let line = Line::from("50").counting_prompt_tokens(counted);
+        let cx = run(Budget::default());
+        let chat = Chat::new(Prompt::new(vec![Message::user(text)]), Sampling::default());
+        model(Scripted::saying([line]), 1)
+            .chat(&cx, chat)
+            .await
+            .unwrap();
+        let warnings = cx.warnings().concat();
+        assert_eq!(
+            warnings.contains("OLLAMA_CONTEXT_LENGTH"),
+            is_cut,
+            "{counted}"
+        );
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_cancelled_call_is_charged_for_as_long_as_it_ran() {
+    // Each reply is billed five tokens.
+    let lines = [Line::from("50").after(500), Line::from("50").after(60_000)];
+    let model = model(Scripted::saying(lines), 2);
+    let cx = run(Budget {
+        timeout_ms: Some(30_000),
+        ..Budget::default()
+    });
+    join_all([(); 2].map(|()| ask(&model, &cx))).await;
+    assert_eq!(cx.usage().completion_tokens, 5 + 300);
 }

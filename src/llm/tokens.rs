@@ -8,7 +8,7 @@ use super::message::Message;
 use super::tool::{Tool, ToolCall};
 
 /// What a chat template adds to a prompt, to each message, and around each tool or call to one.
-const PROMPT_OVERHEAD: u64 = 24;
+pub const PROMPT_OVERHEAD: u64 = 24;
 const MESSAGE_OVERHEAD: u64 = 8;
 const TOOL_OVERHEAD: u64 = 48;
 /// For an image or another attachment.
@@ -31,11 +31,15 @@ fn sixths_of_a_token((byte, next): (u8, u8)) -> u64 {
     }
 }
 
-pub fn in_messages(messages: &[Message]) -> u64 {
-    PROMPT_OVERHEAD + messages.iter().map(in_message).sum::<u64>()
+/// A count that errs low: nearly a token for each word, and one for each three characters of the
+/// scripts that are written without spaces.
+pub fn at_least(text: &str) -> u64 {
+    let words = text.split_whitespace().count();
+    let is_unspaced = |sign: &char| matches!(sign, '\u{3040}'..='\u{9fff}');
+    (words * 9 / 10 + text.chars().filter(is_unspaced).count() / 3) as u64
 }
 
-fn in_message(message: &Message) -> u64 {
+pub fn in_message(message: &Message) -> u64 {
     MESSAGE_OVERHEAD
         + in_text(&message.text())
         + message.attachments() as u64 * ATTACHMENT_TOKENS

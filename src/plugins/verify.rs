@@ -6,7 +6,7 @@ use utoipa::ToSchema;
 
 use crate::judge::TaskText;
 use crate::kernel::{Function, Info, Plugin};
-use crate::llm::Completion;
+use crate::llm::{Completion, Message, Prompt};
 use crate::run::{Ctx, Result};
 use crate::services::Services;
 use crate::strategy::{Reading, SampleRequest, read};
@@ -86,10 +86,8 @@ impl Function for Check {
             text: input.text,
             ..Completion::default()
         };
-        let task = TaskText {
-            conversation: input.prompt.unwrap_or_default(),
-            ..TaskText::default()
-        };
+        let question = Message::user(input.prompt.unwrap_or_default());
+        let task = TaskText::new(Prompt::new(vec![question]));
         let mut subject = Subject {
             task: &task,
             text: &reply.text,

@@ -7,6 +7,8 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
+use super::account::Spend;
+
 /// Limits on the whole run, with all that it invokes. Each is clamped to the server's own.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
@@ -112,15 +114,27 @@ impl Usage {
 pub struct Price {
     pub input: f64,
     pub output: f64,
+    /// For prompt tokens that are read from a cache.
     pub cached_input: Option<f64>,
+    /// For prompt tokens that are written to one.
+    pub cache_write: Option<f64>,
 }
 
 impl Price {
-    /// `cached` counts the prompt tokens that the provider read from its cache.
-    pub fn of(&self, prompt: u64, cached: u64, completion: u64) -> f64 {
-        let cached = cached.min(prompt);
-        let fresh_input = (prompt - cached) as f64 * self.input;
-        let cached_input = cached as f64 * self.cached_input.unwrap_or(self.input);
-        (fresh_input + cached_input + completion as f64 * self.output) / 1e6
+    pub fn of(&self, spend: &Spend) -> f64 {
+        let read = spend.cached_tokens.min(spend.prompt_tokens);
+        let written = spend.cache_write_tokens.min(spend.prompt_tokens - read);
+        let uncached = spend.prompt_tokens - read - written;
+        let millionths = uncached as f64 * self.input
+            + read as f64 * self.cached_input.unwrap_or(self.input)
+            + written as f64 * self.cache_write.unwrap_or(self.input)
+            + spend.completion_tokens as f64 * self.output;
+        millionths / 1e6
+    }
+
+    /// The most that so many tokens can cost, which is when the whole prompt is written to a cache.
+    pub fn at_most(&self, prompt_tokens: u64, completion_tokens: u64) -> f64 {
+        let input = self.input.max(self.cache_write.unwrap_or(0.0));
+        (prompt_tokens as f64 * input + completion_tokens as f64 * self.output) / 1e6
     }
 }

@@ -3,13 +3,15 @@
 //! All invocations of a run share its ledger, deadline and listener. Each has a scope of its own.
 
 use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
-use std::sync::{Arc, OnceLock};
+use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
 use std::time::Duration;
 
-use tokio::time::{Instant, timeout_at};
+use tokio::sync::SetOnce;
+use tokio::time::{Instant, sleep_until};
 use tracing::{Span, info_span};
 
 use super::budget::{Budget, Usage};
+use super::buffers::{Buffers, Lease};
 use super::caller::Caller;
 use super::error::{Error, ErrorKind, Result};
 use super::event::Event;
@@ -31,9 +33,13 @@ struct Run {
     /// The function that the caller asked for.
     function: Arc<str>,
     caller: Caller,
-    ledger: Ledger,
+    ledger: Arc<Ledger>,
     started: Instant,
     deadline: Instant,
+    /// Set when the server shuts down, which counts as the deadline.
+    cut_short: SetOnce<()>,
+    /// Covers the replies that the run has received.
+    replies: Mutex<Lease>,
     /// How many invocations have been nested in the first, which is number 0.
     nested_invocations: AtomicU32,
     listener: OnceLock<Listener>,
@@ -42,15 +48,22 @@ struct Run {
 impl Ctx {
     /// Starts a run, and gives the context of its first invocation.
     pub fn new(function: Arc<str>, caller: Caller, budget: Budget) -> Self {
+        Self::within(&Buffers::new(usize::MAX), function, caller, budget)
+    }
+
+    /// The same, for a run whose replies must fit in `buffers`.
+    pub fn within(buffers: &Buffers, function: Arc<str>, caller: Caller, budget: Budget) -> Self {
         let started = Instant::now();
         let time_allowed = budget.timeout_ms.map_or(LONGEST_RUN, Duration::from_millis);
         let run = Run {
             id: format!("{:032x}", fastrand::u128(..)),
             function: function.clone(),
             caller,
-            ledger: Ledger::new(budget),
+            ledger: Arc::new(Ledger::new(budget)),
             started,
             deadline: started + time_allowed.min(LONGEST_RUN),
+            cut_short: SetOnce::new(),
+            replies: Mutex::new(buffers.lease()),
             nested_invocations: AtomicU32::new(0),
             listener: OnceLock::new(),
         };
@@ -121,9 +134,24 @@ impl Ctx {
         self.run.ledger.add_embedding_tokens(tokens);
     }
 
-    pub async fn reserve(&self, claim: Claim) -> Result<Reservation<'_>> {
+    pub async fn reserve(&self, claim: Claim) -> Result<Reservation> {
         let reservation = self.run.ledger.reserve(claim).await;
         reservation.inspect_err(|_| self.ran_out_of(Shortage::Budget))
+    }
+
+    /// An empty lease on the server's buffers.
+    pub fn lease(&self) -> Lease {
+        self.replies().sibling()
+    }
+
+    /// Holds the lease on a reply for as long as the run lives.
+    pub fn keep(&self, lease: Lease) {
+        self.replies().absorb(lease);
+    }
+
+    fn replies(&self) -> MutexGuard<'_, Lease> {
+        let replies = self.run.replies.lock();
+        replies.unwrap_or_else(PoisonError::into_inner)
     }
 
     pub fn elapsed(&self) -> Duration {
@@ -137,12 +165,23 @@ impl Ctx {
     /// Runs `work` unless the deadline comes first. Work is never begun after it.
     pub async fn within_deadline<T>(&self, work: impl Future<Output = T>) -> Result<T> {
         self.check_deadline()?;
-        let result = timeout_at(self.run.deadline, work).await;
-        result.map_err(|_| self.deadline_exceeded())
+        tokio::select! {
+            biased;
+            output = work => return Ok(output),
+            () = sleep_until(self.run.deadline) => {}
+            _ = self.run.cut_short.wait() => {}
+        }
+        Err(self.deadline_exceeded())
+    }
+
+    /// Makes the deadline pass now, because the server is shutting down.
+    pub fn cut_short(&self) {
+        // It fails only when the run has been cut short already.
+        let _ = self.run.cut_short.set(());
     }
 
     pub fn check_deadline(&self) -> Result<()> {
-        if Instant::now() >= self.run.deadline {
+        if Instant::now() >= self.run.deadline || self.run.cut_short.initialized() {
             return Err(self.deadline_exceeded());
         }
         Ok(())
@@ -150,6 +189,9 @@ impl Ctx {
 
     pub fn deadline_exceeded(&self) -> Error {
         self.ran_out_of(Shortage::Deadline);
+        if self.run.cut_short.initialized() {
+            return ErrorKind::DeadlineExceeded.because("the server is shutting down");
+        }
         let allowed = (self.run.deadline - self.run.started).as_millis();
         let detail = format!("the budget's timeout_ms of {allowed} has passed");
         ErrorKind::DeadlineExceeded.because(detail)

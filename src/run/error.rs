@@ -93,7 +93,9 @@ impl ErrorKind {
             Self::UpstreamFailed => {
                 "Try again later, or check its key and address with `thinktwice doctor`."
             }
-            Self::Overloaded => "Try again after `Retry-After`, or raise THINKTWICE_MAX_RUNS.",
+            Self::Overloaded => {
+                "Try again after `Retry-After`, or raise the limit that the message names."
+            }
             Self::Unavailable => "Wait if it is loading, and otherwise run `thinktwice doctor`.",
             Self::DeadlineExceeded => {
                 "Raise `budget.timeout_ms`, or the server's own if that is lower."

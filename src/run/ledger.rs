@@ -4,8 +4,10 @@
 
 use std::collections::BTreeMap;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::time::Duration;
 
 use tokio::sync::Notify;
+use tokio::time::Instant;
 
 use super::account::{Account, Spend};
 use super::budget::{Budget, Price, Usage};
@@ -20,6 +22,9 @@ const MAX_DEFAULT_LIMIT: u64 = 4096;
 const FIRST_DEFAULT_LIMIT: u64 = 1024;
 /// The lowest such limit once replies have proved to be short.
 const MIN_DEFAULT_LIMIT: u64 = 256;
+/// The most tokens that a cancelled call with no limit is taken to have written. One that ran for
+/// longer has more likely stalled.
+const LONGEST_UNSEEN_REPLY: u64 = 16_384;
 
 /// One call that is about to be made.
 #[derive(Clone, Debug)]
@@ -117,7 +122,7 @@ impl Ledger {
     }
 
     /// Waits while only open reservations are in the way. Fails when the call could never fit.
-    pub async fn reserve(&self, claim: Claim) -> Result<Reservation<'_>> {
+    pub async fn reserve(self: &Arc<Self>, claim: Claim) -> Result<Reservation> {
         loop {
             let released = self.released.notified();
             if let Some(reservation) = self.try_reserve(&claim)? {
@@ -128,7 +133,7 @@ impl Ledger {
     }
 
     /// None when the call has to wait.
-    fn try_reserve(&self, claim: &Claim) -> Result<Option<Reservation<'_>>> {
+    fn try_reserve(self: &Arc<Self>, claim: &Claim) -> Result<Option<Reservation>> {
         let mut totals = self.totals();
         let max_calls = self.budget.max_calls.unwrap_or(u64::MAX);
         if totals.spent.calls >= max_calls {
@@ -146,7 +151,7 @@ impl Ledger {
             let price = claim.price.unwrap_or_default();
             amount = Amount {
                 tokens: claim.prompt_tokens.saturating_add(limit),
-                usd: price.of(claim.prompt_tokens, 0, limit),
+                usd: price.at_most(claim.prompt_tokens, limit),
             };
         }
         if totals.spent.calls + totals.unsent_reservations >= max_calls {
@@ -154,11 +159,11 @@ impl Ledger {
         }
         totals.hold(amount);
         Ok(Some(Reservation {
-            ledger: self,
+            ledger: self.clone(),
             claim: claim.clone(),
             token_limit,
             amount,
-            is_sent: false,
+            sent_at: None,
             spend: None,
         }))
     }
@@ -220,7 +225,7 @@ impl Claim {
     /// How many tokens of reply `usd` buys, once the prompt is paid for.
     fn longest_reply_for(&self, usd: f64) -> u64 {
         let price = self.price.unwrap_or_default();
-        let left = usd - price.of(self.prompt_tokens, 0, 0);
+        let left = usd - price.at_most(self.prompt_tokens, 0);
         if left < 0.0 {
             0
         } else if price.output == 0.0 {
@@ -232,17 +237,17 @@ impl Claim {
 }
 
 /// Room for one call. Dropped before [`Self::mark_sent`] it costs nothing. Dropped after, without
-/// being settled, it costs an estimate.
-pub struct Reservation<'a> {
-    ledger: &'a Ledger,
+/// being settled, it costs an estimate from how long it ran.
+pub struct Reservation {
+    ledger: Arc<Ledger>,
     claim: Claim,
     token_limit: Option<u64>,
     amount: Amount,
-    is_sent: bool,
+    sent_at: Option<Instant>,
     spend: Option<Spend>,
 }
 
-impl Reservation<'_> {
+impl Reservation {
     /// The limit that the call must carry for the reservation to hold.
     pub fn token_limit(&self) -> Option<u64> {
         self.token_limit
@@ -254,7 +259,7 @@ impl Reservation<'_> {
         for account in totals.accounts(&self.claim) {
             account.calls += 1;
         }
-        self.is_sent = true;
+        self.sent_at = Some(Instant::now());
     }
 
     pub fn settle(mut self, spend: Spend) {
@@ -268,26 +273,36 @@ impl Reservation<'_> {
         for account in totals.accounts(&self.claim) {
             account.calls -= 1;
         }
-        self.is_sent = false;
+        self.sent_at = None;
+    }
+
+    /// The spend of a call that wrote about `written` tokens, and that the provider did not count.
+    pub fn estimate(&self, written: u64) -> Spend {
+        Spend {
+            prompt_tokens: self.claim.prompt_tokens,
+            completion_tokens: written.min(self.token_limit.unwrap_or(u64::MAX)),
+            estimated: true,
+            ..Spend::default()
+        }
     }
 }
 
-impl Drop for Reservation<'_> {
+impl Drop for Reservation {
     fn drop(&mut self) {
         let mut totals = self.ledger.totals();
         totals.release(self.amount);
-        if self.is_sent {
-            let estimate = Spend {
-                prompt_tokens: self.claim.prompt_tokens,
-                completion_tokens: totals
-                    .longest_reply
-                    .min(self.token_limit.unwrap_or(u64::MAX)),
-                estimated: true,
-                ..Spend::default()
-            };
-            totals.record(self.spend.unwrap_or(estimate), &self.claim);
-        } else {
-            totals.unsent_reservations -= 1;
+        match (self.sent_at, self.spend) {
+            (None, _) => totals.unsent_reservations -= 1,
+            (Some(sent_at), Some(spend)) => {
+                totals.learn_from(spend, sent_at.elapsed(), &self.claim);
+                totals.record(spend, &self.claim);
+            }
+            (Some(sent_at), None) => {
+                let [_, of_model] = totals.accounts(&self.claim);
+                let written = of_model.tokens_written_in(sent_at.elapsed());
+                let most = self.token_limit.unwrap_or(LONGEST_UNSEEN_REPLY);
+                totals.record(self.estimate(written.min(most)), &self.claim);
+            }
         }
         drop(totals);
         self.ledger.released.notify_waiters();
@@ -312,8 +327,16 @@ impl Totals {
         }
     }
 
+    /// Notes how long and how fast replies are. A refusal says nothing of either.
+    fn learn_from(&mut self, spend: Spend, took: Duration, claim: &Claim) {
+        if spend.completion_tokens > 0 {
+            self.longest_reply = self.longest_reply.max(spend.completion_tokens);
+            let [_, of_model] = self.accounts(claim);
+            of_model.time_reply(spend.completion_tokens, took);
+        }
+    }
+
     fn record(&mut self, spend: Spend, claim: &Claim) {
-        self.longest_reply = self.longest_reply.max(spend.completion_tokens);
         for account in self.accounts(claim) {
             account.add(spend, claim.price);
         }

@@ -4,6 +4,7 @@
 
 mod account;
 mod budget;
+mod buffers;
 mod caller;
 mod context;
 mod error;
@@ -16,10 +17,11 @@ mod tests;
 
 pub use account::Spend;
 pub use budget::{Budget, Price, Usage};
+pub use buffers::{Buffers, Lease};
 pub use caller::Caller;
 pub use context::Ctx;
 pub use error::{Error, ErrorKind, Result, excerpt};
 pub use event::Event;
-pub use ledger::Claim;
+pub use ledger::{Claim, Reservation};
 pub use listener::{Events, Interest, StampedEvent};
 pub use scope::Shortage;

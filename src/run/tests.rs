@@ -12,6 +12,7 @@ const PRICE: Price = Price {
     input: 2.0,
     output: 8.0,
     cached_input: Some(0.5),
+    cache_write: None,
 };
 
 fn run(budget: Budget) -> Ctx {
@@ -79,7 +80,7 @@ proptest! {
             let expose = |sign: i64, prompt: u64, limit: u64| {
                 let (tokens, usd) = &mut *exposed.lock().unwrap();
                 *tokens = tokens.checked_add_signed(sign * (prompt + limit) as i64).unwrap();
-                *usd += sign as f64 * PRICE.of(prompt, 0, limit);
+                *usd += sign as f64 * PRICE.at_most(prompt, limit);
             };
             let peers = calls.len() as u64;
             let all = join_all(calls.into_iter().map(async |(prompt_tokens, own_limit, millis, fate)| {
@@ -261,4 +262,53 @@ fn started_names_the_function_that_the_caller_asked_for() {
         serde_json::json!({"run_id": root.run_id(), "function": "test"})
     );
     assert!(escalation["function"] == "inner" && escalation["usage"]["calls"] == 0);
+}
+
+#[tokio::test]
+async fn a_cache_write_is_reserved_for_and_charged() {
+    let price = Some(Price {
+        cache_write: Some(2.5),
+        ..PRICE
+    });
+    let claim = Claim {
+        price,
+        ..claim(1_000_000, None)
+    };
+    let capped = |usd| {
+        run(Budget {
+            max_cost_usd: Some(usd),
+            ..Budget::default()
+        })
+    };
+    assert!(capped(2.4).reserve(claim.clone()).await.is_err());
+
+    let used = Spend {
+        prompt_tokens: 1_000_000,
+        cached_tokens: 200_000,
+        cache_write_tokens: 600_000,
+        ..Spend::default()
+    };
+    let cx = capped(2.6);
+    spend(&cx, claim, used).await;
+    assert_eq!(cx.usage().cost_usd, Some(2.0));
+}
+
+#[test]
+fn large_requests_leave_room_for_small_ones_and_for_replies() {
+    const MIB: usize = 1 << 20;
+    let buffers = Buffers::new(8 * MIB);
+    let mut leases = [(); 4].map(|()| buffers.lease());
+    let [large, small, reply, last] = &mut leases;
+    large.cover_request(4 * MIB).unwrap();
+    assert!(small.cover_request(MIB).is_err());
+    small.cover_request(1000).unwrap();
+    assert!(reply.cover_reply(4 * MIB).is_err());
+    reply.cover_reply(4 * MIB - 1000).unwrap();
+    assert_eq!(
+        last.cover_request(1).unwrap_err().kind,
+        ErrorKind::Overloaded
+    );
+    last.cover_reply(1000).unwrap();
+    drop(leases);
+    assert_eq!(buffers.held(), 0);
 }

@@ -19,9 +19,10 @@ mod unsupported;
 use std::sync::Arc;
 use std::time::Duration;
 
-use tokio::sync::{OnceCell, Semaphore};
+use tokio::sync::OnceCell;
 use tokio_util::sync::CancellationToken;
 
+use crate::turns::Turns;
 pub use error::{CheckTestsError, SandboxError, SandboxOff};
 use extract::Code;
 #[cfg(target_os = "linux")]
@@ -41,8 +42,8 @@ pub struct Sandbox {
     settings: Settings,
     /// Set up on first use. A failure is kept too.
     jail: OnceCell<Result<Arc<Jail>, SandboxError>>,
-    /// One permit for each child that may run at once.
-    slots: Arc<Semaphore>,
+    /// One for each child that may run at once.
+    slots: Turns,
 }
 
 /// What a child is asked to do with the tests.
@@ -54,11 +55,10 @@ enum Action<'a> {
 impl Sandbox {
     /// Does no I/O.
     pub fn new(settings: Settings) -> Self {
-        let slots = settings.concurrency.clamp(1, Semaphore::MAX_PERMITS);
         Self {
+            slots: Turns::new(settings.concurrency.max(1)),
             settings,
             jail: OnceCell::new(),
-            slots: Arc::new(Semaphore::new(slots)),
         }
     }
 
@@ -131,8 +131,7 @@ impl Sandbox {
         tests: &str,
         timeout: Duration,
     ) -> Result<TestReport, SandboxError> {
-        let slot = self.slots.clone().acquire_owned().await;
-        let slot = slot.expect("the semaphore is never closed");
+        let slot = self.slots.take().await;
         // The texts are copied only now, so that a waiting caller costs no memory.
         let reply = match action {
             Action::ParseTests => None,

@@ -3,13 +3,16 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use futures_util::StreamExt;
-use futures_util::stream::FuturesOrdered;
+use futures_util::stream::FuturesUnordered;
+use futures_util::{FutureExt, StreamExt};
+use tokio::time::timeout_at;
 
 use super::job::Job;
 use super::read::{read, read_option};
 use super::sample::Sample;
-use crate::llm::{Chat, Completion, Model, Prompt, Wanted};
+use super::stragglers::Stragglers;
+use super::tally::Select;
+use crate::llm::{Chat, Completion, Cutoff, Model, Prompt, Wanted};
 use crate::run::event::NumberedCandidate;
 use crate::run::{Ctx, Error, ErrorKind, Event, Result};
 use crate::verify::{Subject, Verdict};
@@ -46,6 +49,9 @@ pub struct Sampler<'a> {
     samples: Vec<Sample>,
     launched: usize,
     launched_by_model: BTreeMap<Arc<str>, usize>,
+    /// How the samples will be voted on, if all that matters of them is the winner.
+    vote: Option<Select>,
+    abandoned: usize,
 }
 
 /// Where a sample stands in the run.
@@ -64,7 +70,22 @@ impl<'a> Sampler<'a> {
             samples: Vec::new(),
             launched: 0,
             launched_by_model: BTreeMap::new(),
+            vote: None,
+            abandoned: 0,
         }
+    }
+
+    /// A sampler that does not wait long for a call that cannot change the winner of this vote.
+    pub fn for_vote(cx: &'a Ctx, job: &'a Job, select: Select) -> Self {
+        Self {
+            vote: Some(select),
+            ..Self::new(cx, job)
+        }
+    }
+
+    /// How many calls it has not waited for.
+    pub fn abandoned(&self) -> usize {
+        self.abandoned
     }
 
     /// Draws a wave that `job` verifies, and hands it over. It fails if none of its samples came.
@@ -102,20 +123,27 @@ impl<'a> Sampler<'a> {
     /// warning, unless the sampler is left with no sample at all.
     pub async fn draw_wave(&mut self, draws: Vec<Draw<'_>>) -> Result<&mut [Sample]> {
         let (kept_before, peers) = (self.samples.len(), draws.len());
-        let mut wave = FuturesOrdered::new();
-        for draw in draws {
+        let vote = self.vote.filter(|_| kept_before + peers > 2);
+        let mut stragglers =
+            vote.and_then(|select| Stragglers::watch(self.job, select, &self.samples));
+        let cutoff = stragglers.as_ref().map(|watch| watch.cutoff.clone());
+        let wave = FuturesUnordered::new();
+        for (place, draw) in draws.into_iter().enumerate() {
             let position = Position {
                 index: self.launched,
                 peers,
             };
             let model = draw.model.name().clone();
             let repeat = self.launched_by_model.entry(model).or_default();
-            wave.push_back(draw_sample(self.cx, self.job, draw, position, *repeat));
+            let sample = draw_sample(self.cx, self.job, draw, position, *repeat, cutoff.clone());
+            wave.push(sample.map(move |result| (place, result)));
             *repeat += 1;
             self.launched += 1;
         }
+        let results = self.gather(wave, stragglers.as_mut()).await?;
+        self.abandoned += cutoff.map_or(0, |cutoff| cutoff.abandoned());
         let mut errors = Vec::new();
-        while let Some(result) = wave.next().await {
+        for result in results {
             match result {
                 Ok(sample) => self.samples.push(sample),
                 Err(error) => errors.push(error),
@@ -131,6 +159,35 @@ impl<'a> Sampler<'a> {
             });
         }
         Ok(&mut self.samples[kept_before..])
+    }
+
+    /// The results of a wave's calls, in launch order. Each call gives its place with its result.
+    async fn gather(
+        &self,
+        mut wave: FuturesUnordered<impl Future<Output = (usize, Result<Sample>)>>,
+        mut stragglers: Option<&mut Stragglers>,
+    ) -> Result<Vec<Result<Sample>>> {
+        let mut results: Vec<Option<Result<Sample>>> = vec![None; wave.len()];
+        loop {
+            let next = match stragglers.as_ref().and_then(|watch| watch.next_review()) {
+                Some(time) => timeout_at(time, wave.next()).await,
+                None => Ok(wave.next().await),
+            };
+            match (next, &mut stragglers) {
+                (Ok(Some((place, result))), stragglers) => {
+                    if let Some(watch) = stragglers {
+                        watch.call_ended(result.as_ref().ok());
+                    }
+                    results[place] = Some(result);
+                }
+                (Err(_), Some(watch)) => {
+                    let of_wave = results.iter().map(|result| result.as_ref()?.as_ref().ok());
+                    let places = self.samples.iter().map(Some).chain(of_wave).collect();
+                    Box::pin(watch.review(self.cx, places, wave.len())).await?;
+                }
+                _ => return Ok(results.into_iter().flatten().collect()),
+            }
+        }
     }
 
     /// Reads, verifies and keeps a reply that was come by in another way.
@@ -160,6 +217,7 @@ async fn draw_sample(
     draw: Draw<'_>,
     position: Position,
     repeat: usize,
+    cutoff: Option<Cutoff>,
 ) -> Result<Sample> {
     let Position { index, peers } = position;
     let mut chat = Chat {
@@ -167,6 +225,7 @@ async fn draw_sample(
         repeat,
         peers,
         wanted: Wanted::Sample,
+        cutoff,
         ..job.params.chat(draw.prompt, index)
     };
     if draw.wants_logprobs {
@@ -242,7 +301,7 @@ async fn verify(cx: &Ctx, job: &Job, sample: &mut Sample, position: Position) ->
     }
     let tool_calls = sample.tool_calls_as_json();
     let mut subject = Subject {
-        task: job.task_text(),
+        task: &job.task_text,
         text: tool_calls.as_deref().unwrap_or(&sample.completion.text),
         ballot: std::mem::take(&mut sample.ballot),
         index: position.index,

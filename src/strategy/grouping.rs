@@ -32,7 +32,7 @@ pub async fn alike_in_meaning(
         .map(|&index| excerpt(&samples[index].as_text(), MAX_REPLY_CHARS).into())
         .collect();
 
-    let task = job.task_text().whole();
+    let task = job.task_text.whole();
     let question = last_chars(&task, MAX_QUESTION_CHARS);
     let request = render(include_str!("grouping.txt"), context! { question, replies })?;
     let opinion = job.judge().ask(cx, request, conclusion::groups).await?;

@@ -1,7 +1,7 @@
 //! A task made ready to run: checked, with its model found and its verifiers compiled, before
 //! anything is spent.
 
-use std::sync::{Arc, OnceLock};
+use std::sync::Arc;
 
 use minijinja::context;
 
@@ -21,6 +21,7 @@ pub struct Job {
     pub model: Model,
     /// The prompt of a first attempt.
     pub prompt: Arc<Prompt>,
+    pub task_text: Arc<TaskText>,
     pub params: Params,
     pub reader: BallotReader,
     pub verifiers: Verifiers,
@@ -28,11 +29,6 @@ pub struct Job {
     verifier_specs: Option<Arc<[VerifierSpec]>>,
     /// The judge that `judge_model` names.
     named_judge: Option<Judge>,
-    /// The task's own system messages. Those in `prompt` also hold lessons, which are advice to the
-    /// writer and no part of the task.
-    instructions: String,
-    /// Written on first use, since most runs have no judge or verifier to read it.
-    task_text: OnceLock<Arc<TaskText>>,
 }
 
 impl Job {
@@ -43,25 +39,33 @@ impl Job {
         let lessons = task.request.lessons.take().unwrap_or_default();
         let mut messages = task.request.into_messages()?;
         name_labels(&reader, &mut messages).await?;
-        let instructions = TaskText::instructions_in(&messages);
+        let mut own_instructions = None;
         if !lessons.is_empty() {
+            // Lessons are advice to the writer, and no part of the task.
+            own_instructions = Some(TaskText::instructions_in(messages.iter()));
             let advice = render(include_str!("lessons.txt"), context! { lessons })?;
             Message::append_instruction(&mut messages, advice);
         }
 
         let model = services.llm.model(cx, model_name.as_deref()).await?;
+        let prompt = Prompt::new(messages);
+        let task_text = TaskText::new(prompt.clone());
+        let task_text = match own_instructions {
+            Some(instructions) => task_text.with_instructions(instructions),
+            None if params.extra.precedes_messages() => task_text,
+            None => task_text.cached_by(model.name().clone()),
+        };
         let mut job = Self {
             services: services.clone(),
             model,
-            prompt: Prompt::new(messages),
+            prompt,
+            task_text: Arc::new(task_text),
             params,
             reader,
             verifiers: Verifiers::default(),
             review_below: task.review_below,
             verifier_specs: task.verifiers.map(Arc::from),
             named_judge: None,
-            instructions,
-            task_text: OnceLock::new(),
         };
         if let Some(name) = &task.judge_model {
             let judge = job.judge_named(cx, Some(name)).await;
@@ -111,15 +115,6 @@ impl Job {
 
     pub fn has_verifiers(&self) -> bool {
         !self.verifiers.is_empty()
-    }
-
-    pub fn task_text(&self) -> &TaskText {
-        self.task_text.get_or_init(|| {
-            Arc::new(TaskText {
-                instructions: self.instructions.clone(),
-                conversation: TaskText::conversation_in(self.prompt.messages()),
-            })
-        })
     }
 
     /// `judge_model` as a judge, or else the task's own model.

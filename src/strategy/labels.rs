@@ -4,8 +4,8 @@ use minijinja::context;
 
 use crate::ballot::BallotReader;
 use crate::llm::{Message, render};
+use crate::offload::examine;
 use crate::run::Result;
-use crate::verify::examine;
 
 pub async fn name_labels(reader: &BallotReader, messages: &mut Vec<Message>) -> Result<()> {
     let Some(labels) = reader.labels() else {

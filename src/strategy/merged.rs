@@ -8,8 +8,8 @@ use super::sample::Sample;
 use crate::answer::json_in;
 use crate::ballot::{Content, merge};
 use crate::llm::Completion;
+use crate::offload::off_thread;
 use crate::run::{Ctx, Result};
-use crate::verify::off_thread;
 
 /// The merge of the objects among `samples`, whose ties go to `closest`. None when `closest` is to
 /// stand: it is no object, it is the merge already, or the merge does not pass the verifiers.

@@ -21,6 +21,7 @@ mod panel;
 mod read;
 mod sample;
 mod stopping;
+mod stragglers;
 mod tally;
 mod task;
 #[cfg(test)]

@@ -102,12 +102,17 @@ impl Round<'_> {
     /// The index of the entrant that the judge picks when it sees them in this order.
     async fn ask(&self, order: &[&Entrant]) -> Result<usize> {
         let replies: Vec<String> = order.iter().map(|entrant| entrant.text.clone()).collect();
-        let task = self.job.task_text().whole();
-        let request = render(
-            include_str!("panel.txt"),
-            context! { task => &*task, replies },
-        )?;
-        let opinion = self.judge.ask(self.cx, request, conclusion::best).await?;
+        let request = |task: &str| {
+            render(
+                include_str!("panel.txt"),
+                context! { task, replies => replies.clone() },
+            )
+        };
+        let task = &self.job.task_text;
+        let opinion = self
+            .judge
+            .ask_about(self.cx, task, request, conclusion::best)
+            .await?;
         // The replies are numbered from 1.
         match opinion
             .conclusion

@@ -3,8 +3,8 @@
 use super::job::Job;
 use crate::ballot::{Ballot, BallotReader, Content};
 use crate::llm::Completion;
+use crate::offload::{examine, is_light, off_thread};
 use crate::run::Result;
-use crate::verify::{examine, is_light, off_thread};
 
 /// The tool calls that the reply makes, or else what its text says. A reply that was cut off says
 /// nothing.
@@ -30,19 +30,17 @@ pub async fn read(reader: &BallotReader, reply: &Completion) -> Result<Ballot> {
 /// The option that a seeming refusal picks, such as "unknown", if the messages or the schema of the
 /// response list it.
 pub(super) async fn read_option(job: &Job, reply: &Completion) -> Result<Option<Content>> {
-    let mut question = job.task_text().whole().into_owned();
-    for field in job
-        .params
-        .extra
-        .fields
-        .values()
-        .filter(|field| field.is_object())
-    {
-        question += &format!("\n{field}");
-    }
+    let (task, extra) = (job.task_text.clone(), job.params.extra.clone());
     let (reader, reply) = (job.reader.clone(), reply.text.clone());
-    examine(&question, move |question| {
-        reader.read_option(question, &reply)
-    })
-    .await
+    let read = move || {
+        let mut question = task.whole().into_owned();
+        for field in extra.fields.values().filter(|field| field.is_object()) {
+            question += &format!("\n{field}");
+        }
+        reader.read_option(&question, &reply)
+    };
+    if job.task_text.is_long() {
+        return off_thread(read).await;
+    }
+    Ok(read())
 }

@@ -42,6 +42,12 @@ impl Sample {
         self.verdict.as_ref().is_some_and(|verdict| verdict.passed)
     }
 
+    /// Whether its verifiers could rank no sample higher.
+    pub(super) fn has_top_marks(&self) -> bool {
+        let verdict = self.verdict.as_ref();
+        verdict.is_some_and(|verdict| verdict.passed && verdict.score >= 1.0)
+    }
+
     /// Why it failed its verifiers, if it did.
     pub fn failure(&self) -> Option<&str> {
         let verdict = self.verdict.as_ref().filter(|verdict| !verdict.passed)?;

@@ -49,6 +49,11 @@ impl Leads {
         })
     }
 
+    /// Whether no runner-up could draw level, even with all the samples that are `outstanding`.
+    pub(super) fn are_out_of_reach(&self, outstanding: usize) -> bool {
+        self.iter().all(|lead| lead.is_out_of_reach(outstanding))
+    }
+
     /// The fewest further samples that could settle them all.
     pub fn next_wave(&self, rule: StoppingRule, remaining: usize) -> usize {
         let waves = self.iter().map(|lead| {
@@ -79,7 +84,7 @@ impl StoppingRule {
     /// Whether the leader is likely enough to be the most frequent answer, or cannot be caught by
     /// the samples that are `remaining`.
     pub fn is_settled(self, lead: Lead, remaining: usize) -> bool {
-        lead.leader > lead.runner_up + remaining || self.is_confident(lead)
+        lead.is_out_of_reach(remaining) || self.is_confident(lead)
     }
 
     /// The fewest further samples that would settle the vote if they all went to the leader.
@@ -106,6 +111,10 @@ impl Lead {
             leader = leader.max(count);
         }
         Self { leader, runner_up }
+    }
+
+    fn is_out_of_reach(self, further_votes: usize) -> bool {
+        self.leader > self.runner_up + further_votes
     }
 
     /// The probability, from a uniform prior, that the leader is truly more frequent than the

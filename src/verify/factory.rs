@@ -5,7 +5,6 @@ use std::fmt::Display;
 use std::sync::Arc;
 
 use super::json_schema::JsonSchema;
-use super::offload::{examine, off_thread};
 use super::pattern::Pattern;
 use super::rubric::Rubric;
 use super::spec::{Literal, VerifierSpec};
@@ -15,6 +14,7 @@ use crate::answer::Arithmetic;
 use crate::ballot::{BallotReader, Gold};
 use crate::judge::Judge;
 use crate::llm::{Llm, Model, Params};
+use crate::offload::{examine, off_thread};
 use crate::run::{Ctx, Error, ErrorKind, Result, excerpt};
 use crate::sandbox::{CheckTestsError, Sandbox, SandboxOff};
 

@@ -3,7 +3,6 @@
 
 mod factory;
 mod json_schema;
-mod offload;
 mod outline;
 mod pattern;
 mod rubric;
@@ -16,7 +15,6 @@ mod violation;
 mod webhook;
 
 pub use factory::{Author, VerifierFactory};
-pub use offload::{examine, is_light, off_thread};
 pub use spec::VerifierSpec;
 pub use verdict::{Subject, Verdict};
 pub use verifiers::Verifiers;

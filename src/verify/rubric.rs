@@ -26,14 +26,15 @@ impl Rubric {
     }
 
     pub async fn verify(&self, cx: &Ctx, subject: &Subject<'_>) -> Result<Verdict> {
-        let values = context! {
-            rubric => &*self.text,
-            prompt => &*subject.task.whole(),
-            reply => visible(subject.text),
+        let reply = visible(subject.text);
+        let request = |task: &str| {
+            let values = context! { rubric => &*self.text, task, reply };
+            render(include_str!("rubric.txt"), values)
         };
-        let request = render(include_str!("rubric.txt"), values)?;
         let judge = self.judge.for_candidate(subject.index).among(subject.peers);
-        let opinion = judge.ask(cx, request, conclusion::verdict).await?;
+        let opinion = judge
+            .ask_about(cx, subject.task, request, conclusion::verdict)
+            .await?;
         Ok(match opinion.conclusion {
             Some(true) => Verdict::PASS,
             Some(false) => {

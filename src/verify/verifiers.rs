@@ -5,7 +5,6 @@ use std::sync::Arc;
 use tracing::{Instrument, debug_span};
 
 use super::json_schema::JsonSchema;
-use super::offload::{examine, off_thread};
 use super::pattern::Pattern;
 use super::rubric::Rubric;
 use super::verdict::{Subject, Verdict};
@@ -13,6 +12,7 @@ use super::webhook::WebhookClient;
 use crate::answer::{Arithmetic, visible};
 use crate::ballot::{Content, Gold, Grade};
 use crate::judge::Judge;
+use crate::offload::{examine, off_thread};
 use crate::run::{Ctx, Error, ErrorKind, Result, excerpt};
 use crate::sandbox::Sandbox;
 

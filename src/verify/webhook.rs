@@ -2,15 +2,17 @@
 
 use std::time::Duration;
 
-use reqwest::{StatusCode, Url};
+use reqwest::header::CONTENT_TYPE;
+use reqwest::{Body, StatusCode, Url};
 use secrecy::{ExposeSecret, SecretString};
-use serde::{Deserialize, Serialize};
-use serde_json::Value;
+use serde::Deserialize;
+use serde_json::{Value, json};
 
 use super::verdict::{Subject, Verdict};
 use crate::ballot::Ballot;
-use crate::llm::{Fault, read_capped, root_cause};
+use crate::llm::{Fault, body_from_pieces, read_capped, root_cause};
 use crate::run::{Error, Result, excerpt};
+use crate::turns::Turns;
 
 const MAX_RESPONSE_BYTES: usize = 1 << 20;
 
@@ -20,7 +22,10 @@ pub struct Webhook {
     pub url: Url,
     /// Sent as a bearer token.
     pub key: Option<SecretString>,
+    /// For one request, not counting its wait for a slot.
     pub timeout: Duration,
+    /// One for each request that may be in flight.
+    pub slots: Turns,
 }
 
 #[derive(Clone)]
@@ -28,13 +33,6 @@ pub struct WebhookClient {
     pub name: String,
     pub webhook: Webhook,
     pub http: reqwest::Client,
-}
-
-#[derive(Serialize)]
-struct WebhookRequest<'a> {
-    prompt: &'a str,
-    text: &'a str,
-    answer: Option<&'a str>,
 }
 
 #[derive(Deserialize)]
@@ -57,6 +55,10 @@ enum WebhookError {
     Body(#[from] Fault),
     #[error(r#"did not answer with JSON such as {{"passed": true}}"#)]
     NotAVerdict,
+}
+
+impl Webhook {
+    pub const CONCURRENCY: usize = 256;
 }
 
 impl WebhookClient {
@@ -83,13 +85,19 @@ impl WebhookClient {
     }
 
     async fn post(&self, subject: &Subject<'_>) -> Result<WebhookResponse, WebhookError> {
-        let Webhook { url, key, timeout } = &self.webhook;
-        let body = WebhookRequest {
-            prompt: &subject.task.conversation,
-            text: subject.text,
-            answer: subject.ballot.answer(),
-        };
-        let mut request = self.http.post(url.clone()).timeout(*timeout).json(&body);
+        let Webhook {
+            url,
+            key,
+            timeout,
+            slots,
+        } = &self.webhook;
+        let _slot = slots.take().await;
+        let mut request = self
+            .http
+            .post(url.clone())
+            .timeout(*timeout)
+            .header(CONTENT_TYPE, "application/json")
+            .body(request_body(subject));
         if let Some(key) = key {
             request = request.bearer_auth(key.expose_secret());
         }
@@ -101,4 +109,14 @@ impl WebhookClient {
         let body = read_capped(response, MAX_RESPONSE_BYTES).await?;
         serde_json::from_slice(&body).map_err(|_| WebhookError::NotAVerdict)
     }
+}
+
+/// In pieces, so that the requests about all the samples share one copy of the prompt.
+fn request_body(subject: &Subject) -> Body {
+    let (text, answer) = (json!(subject.text), json!(subject.ballot.answer()));
+    body_from_pieces(vec![
+        r#"{"prompt":"#.into(),
+        subject.task.conversation_json(),
+        format!(r#","text":{text},"answer":{answer}}}"#).into(),
+    ])
 }

@@ -141,11 +141,7 @@ async fn sigterm_lets_running_work_finish() {
             .send(),
     );
     until(|| provider.received().len() == 3).await;
-    let kill = format!("kill -TERM {}", server.process.id().unwrap());
-    let killed = std::process::Command::new("sh")
-        .args(["-c", &kill])
-        .status();
-    assert!(killed.unwrap().success());
+    server.terminate();
     assert_eq!(running.await.unwrap().unwrap().status(), 200);
     assert!(server.process.wait().await.unwrap().success());
 }

@@ -103,6 +103,15 @@ impl Server {
         std::fs::read_to_string(self.setup.home.path().join("log")).unwrap()
     }
 
+    #[cfg(unix)]
+    pub fn terminate(&self) {
+        let kill = format!("kill -TERM {}", self.process.id().unwrap());
+        let killed = std::process::Command::new("sh")
+            .args(["-c", &kill])
+            .status();
+        assert!(killed.unwrap().success());
+    }
+
     pub fn get(&self, path: &str) -> RequestBuilder {
         self.client.get(format!("http://{}{path}", self.address))
     }

@@ -5,12 +5,14 @@
     reason = "a test's helpers should fail loudly too"
 )]
 
+mod caching;
 mod commands;
 mod document;
 mod embedded;
 mod faults;
 mod guards;
 mod harness;
+mod load;
 mod logs;
 mod provider;
 mod routes;

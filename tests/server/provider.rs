@@ -90,10 +90,21 @@ struct Stall(Stalls);
 impl Stalls {
     /// A reply that starts and never ends.
     pub fn stall(&self) -> Response {
+        self.stall_after("\n")
+    }
+
+    /// A stream that goes silent once its text has begun.
+    pub fn stall_stream(&self) -> Response {
+        let stream =
+            self.stall_after("data: {\"choices\":[{\"delta\":{\"content\":\"It is\"}}]}\n\n");
+        ([("content-type", "text/event-stream")], stream).into_response()
+    }
+
+    fn stall_after(&self, start: &'static str) -> Response {
         self.0.fetch_add(1, SeqCst);
         let stall = Stall(self.clone());
         let silence = stream::pending().inspect(move |_| _ = &stall);
-        Body::from_stream(stream::iter([Ok::<_, Infallible>("\n")]).chain(silence)).into_response()
+        Body::from_stream(stream::iter([Ok::<_, Infallible>(start)]).chain(silence)).into_response()
     }
 
     pub fn open(&self) -> usize {

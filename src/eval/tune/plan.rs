@@ -66,7 +66,7 @@ pub fn check_prices(llm: &Llm, models: &[String], tuning: &TuneOptions) -> Resul
     }
     if could_be_reference
         .iter()
-        .all(|price| price.of(1, 0, 1) == 0.0)
+        .all(|price| price.at_most(1, 1) == 0.0)
     {
         return Err(free_reference());
     }
@@ -112,7 +112,7 @@ pub fn estimate(
             let recorded = runner.default_model.samples_of(model, question);
             let missing = collector.samples - recorded.take(collector.samples).flatten().count();
             calls += missing;
-            own_usd += missing as f64 * price.of(*tokens, 0, reply_tokens);
+            own_usd += missing as f64 * price.at_most(*tokens, reply_tokens);
         }
         usd += own_usd;
         shares.push(format!("{model} {}", dollars(own_usd)));

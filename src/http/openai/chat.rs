@@ -1,6 +1,6 @@
 //! `POST /v1/chat/completions`.
 
-use axum::body::Body;
+use axum::extract::Request;
 use axum::response::{IntoResponse, Response};
 use axum::{Extension, Json};
 use serde_json::Value;
@@ -72,9 +72,9 @@ pub fn routes() -> Routes {
 async fn chat_completions(
     server: State,
     Extension(caller): Extension<Caller>,
-    body: Body,
+    mut request: Request,
 ) -> Result<Response, OpenAiProblem> {
-    let request = ClientRequest::decode(body::read_object(body, &server.settings).await?)?;
+    let request = ClientRequest::decode(body::read_object(&mut request, &server.settings).await?)?;
     let model = request.model.clone();
     let (streams, wants_usage) = (request.streams, request.wants_usage);
     let Target {

@@ -9,13 +9,12 @@ use futures_util::{StreamExt, stream};
 use serde::Deserialize;
 use serde_json::value::RawValue;
 use serde_json::{Map, Value, json};
-use tokio::sync::mpsc::UnboundedReceiver;
 
 use super::error::OpenAiProblem;
 use crate::http::sse;
 use crate::kernel::{Envelope, Failure, RunStream};
 use crate::llm::codec::chat::ResponseEncoder;
-use crate::llm::{Completion, Delta};
+use crate::llm::{Completion, Delta, Relayed};
 use crate::run::{Error, Result};
 use crate::strategy::WinningReply;
 
@@ -63,7 +62,7 @@ pub struct ChunkStream {
     encoder: ResponseEncoder,
     /// None once the run has ended.
     end: Option<BoxFuture<'static, Result<Envelope<ChatOutput>, Failure>>>,
-    deltas: UnboundedReceiver<Delta>,
+    deltas: Relayed,
     has_sent_deltas: bool,
     wants_usage: bool,
 }
@@ -72,7 +71,7 @@ impl ChunkStream {
     pub fn new(
         encoder: ResponseEncoder,
         run: RunStream<ChatOutput>,
-        deltas: UnboundedReceiver<Delta>,
+        deltas: Relayed,
         wants_usage: bool,
     ) -> Self {
         Self {
@@ -89,12 +88,12 @@ impl ChunkStream {
         let end = self.end.as_mut()?;
         let end = tokio::select! {
             biased;
-            Some(delta) = self.deltas.recv() => return Some(vec![self.delta_chunk(&delta)]),
+            Some((delta, _)) = self.deltas.recv() => return Some(vec![self.delta_chunk(&delta)]),
             end = end => end,
         };
         self.end = None;
         let mut chunks = Vec::new();
-        while let Ok(delta) = self.deltas.try_recv() {
+        while let Ok((delta, _)) = self.deltas.try_recv() {
             chunks.push(self.delta_chunk(&delta));
         }
         match end {

@@ -23,6 +23,10 @@ const PERMANENT: [&str; 12] = [
     "exceeds the maximum number of tokens",
 ];
 
+/// What llama.cpp and LM Studio tell every running call when together they fill the context. A
+/// prompt that is too long by itself gets another message.
+const SHARED_CONTEXT_IS_FULL: &str = "context size has been exceeded";
+
 #[derive(Debug)]
 pub struct ProviderError {
     pub status: u16,
@@ -88,13 +92,26 @@ impl ProviderError {
             }
             _ => "",
         };
-        let remedy = if self.is_transient() {
-            Remedy::Retry(self.retry_after)
-        } else {
-            Remedy::None
-        };
         let cause = format!("answered {}{cure}: {}", self.status, self.message);
-        Fault::upstream(cause, remedy, Bill::Refused)
+        Fault::upstream(cause, self.remedy(), Bill::Refused)
+    }
+
+    /// Some models stream only for a verified account, or only without tools.
+    pub fn blames_streaming(&self) -> bool {
+        let mut words = self.raw.split(|sign: char| !sign.is_alphabetic());
+        matches!(self.status, 400 | 403 | 422 | 501) && words.any(|word| word.starts_with("stream"))
+    }
+
+    fn remedy(&self) -> Remedy {
+        if self.raw.contains(SHARED_CONTEXT_IS_FULL) {
+            Remedy::TakeTurns
+        } else if !self.is_transient() {
+            Remedy::None
+        } else if self.status == 429 {
+            Remedy::SlowDown(self.retry_after)
+        } else {
+            Remedy::Retry(self.retry_after)
+        }
     }
 
     fn is_transient(&self) -> bool {

@@ -26,7 +26,7 @@ pub fn generation(call: &Call) -> Result<Generation> {
     read_fields(extra, &mut generation)?;
     generation.format_instruction = generation.schema.as_ref().map(format_instruction);
     let messages = call.chat.prompt.messages();
-    generation.messages = messages.iter().map(text_message).collect::<Result<_>>()?;
+    generation.messages = messages.map(text_message).collect::<Result<_>>()?;
     Ok(generation)
 }
 

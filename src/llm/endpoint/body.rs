@@ -7,11 +7,11 @@ use std::task::{Context, Poll};
 use bytes::Bytes;
 use hyper::body::{Body, Frame, SizeHint};
 
-pub fn from_pieces(pieces: [Bytes; 3]) -> reqwest::Body {
+pub fn body_from_pieces(pieces: Vec<Bytes>) -> reqwest::Body {
     reqwest::Body::wrap(Pieces(pieces.into_iter()))
 }
 
-struct Pieces(std::array::IntoIter<Bytes, 3>);
+struct Pieces(std::vec::IntoIter<Bytes>);
 
 impl Body for Pieces {
     type Data = Bytes;

@@ -1,5 +1,6 @@
 //! Sends calls to one provider's URLs, with its key and headers.
 
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::time::Duration;
 
 use futures_util::future::BoxFuture;
@@ -8,22 +9,25 @@ use reqwest::{Body, Method, Response, Url};
 use secrecy::ExposeSecret;
 use serde_json::Value;
 
+use super::body::body_from_pieces;
+use super::connections::Connections;
 use super::quirks::Quirks;
-use super::transport::{self, read_capped};
+use super::stream::read_stream;
+use super::transport::{self, MAX_REPLY_BYTES, read_capped};
 use crate::llm::backend::{Backend, Call, Embedding, EmbeddingCall};
 use crate::llm::codec::chat::request::Request;
-use crate::llm::codec::chat::response::ResponseDecoder;
 use crate::llm::codec::embeddings;
 use crate::llm::codec::provider_error::{ProviderError, unreadable};
 use crate::llm::completion::Completion;
 use crate::llm::fault::{Bill, Fault, Remedy};
 use crate::llm::settings::{Auth, ProviderSettings};
-use crate::run::{Error, Result, excerpt};
+use crate::run::{Error, ErrorKind, Result, excerpt};
 
 /// Names the sending server, so that it can tell when a base URL leads back to itself.
 pub const VIA_HEADER: HeaderName = HeaderName::from_static("x-thinktwice-via");
+/// xAI sends calls with the same value to the same server, and only that one has their cache.
+const GROK_CONVERSATION: HeaderName = HeaderName::from_static("x-grok-conv-id");
 const CHAT_PATH: &[&str] = &["chat", "completions"];
-const MAX_REPLY_BYTES: usize = 16 << 20;
 const MAX_ERROR_BYTES: usize = 1 << 20;
 const LISTING_TIMEOUT: Duration = Duration::from_secs(10);
 /// Redacting a shorter secret, such as the placeholder key "x", would only garble a message.
@@ -32,11 +36,13 @@ const SHORTEST_SECRET: usize = 4;
 pub struct Endpoint {
     name: String,
     settings: ProviderSettings,
-    http: reqwest::Client,
+    connections: Connections,
     headers: HeaderMap,
     /// Built once, since most calls go there.
     chat_url: Url,
     quirks: Quirks,
+    /// Set once it has refused a stream that nobody needed.
+    refuses_streams: AtomicBool,
 }
 
 impl Endpoint {
@@ -51,8 +57,9 @@ impl Endpoint {
             headers: request_headers(&settings, instance)?,
             chat_url: with_path(&settings.base_url, CHAT_PATH),
             settings,
-            http,
+            connections: Connections::new(http),
             quirks: Quirks::default(),
+            refuses_streams: AtomicBool::new(false),
         })
     }
 
@@ -71,7 +78,9 @@ impl Endpoint {
 
     async fn fetch_listing(&self) -> Result<Value, Fault> {
         let url = with_path(&self.settings.base_url, &["models"]);
-        let response = self.execute(Method::GET, url, None).await?;
+        let response = self
+            .execute(self.request(Method::GET, url, None), false)
+            .await?;
         match response.status().as_u16() {
             404 | 405 | 501 => Ok(Value::Null),
             _ => self.read_json(response).await,
@@ -81,7 +90,8 @@ impl Endpoint {
     async fn fetch_embedding(&self, call: &EmbeddingCall) -> Result<Embedding, Fault> {
         let url = self.model_url(&call.model, &["embeddings"]);
         let body = embeddings::encode_request(call);
-        let response = self.execute(Method::POST, url, Some(body.into())).await?;
+        let request = self.request(Method::POST, url, Some(body.into()));
+        let response = self.execute(request, call.needs_new_connection).await?;
         embeddings::decode_response(&self.read_json(response).await?).ok_or_else(|| {
             let cause = format!("gave no vector: is `{}` an embedding model?", call.model);
             Fault::refused(Error::upstream(cause))
@@ -89,18 +99,20 @@ impl Endpoint {
     }
 
     async fn fetch_completion(&self, call: &Call) -> Result<Completion, Fault> {
-        let mut request = Request::new(call, &self.settings);
+        let must_stream = self.settings.always_streams || call.is_watched();
+        // Only a stream shows when a reply begins.
+        let streams = must_stream || (call.is_followed() && !self.refuses_streams.load(Relaxed));
+        let mut request = Request::new(call, &self.settings, streams);
         self.quirks.adapt(call, &mut request);
-        let url = if self.settings.has_deployments {
-            self.model_url(&call.model, CHAT_PATH)
-        } else {
-            self.chat_url.clone()
-        };
-        let body = super::body::from_pieces(request.encode());
-        let response = self.execute(Method::POST, url, Some(body)).await?;
+        let sending = self.execute(self.chat_request(call, &request), call.needs_new_connection);
+        let response = sending.await?;
         if !response.status().is_success() {
-            let error = self.read_error(response).await;
-            let can_adapt = self.quirks.learn(call, &request, &error);
+            let error = Box::pin(self.read_error(response)).await;
+            let mut can_adapt = self.quirks.learn(call, &request, &error);
+            if !can_adapt && streams && !must_stream && error.blames_streaming() {
+                self.refuses_streams.store(true, Relaxed);
+                can_adapt = true;
+            }
             let mut fault = error.into_fault();
             if can_adapt {
                 fault.remedy = Remedy::Resend;
@@ -116,11 +128,27 @@ impl Endpoint {
             .unwrap_or_default()
             .starts_with(b"text/event-stream")
         {
-            return transport::read_stream(response, call).await;
+            return Box::pin(read_stream(response, call, self.settings.silence)).await;
         }
-        let mut decoder = ResponseDecoder::default();
-        decoder.push(&read_capped(response, MAX_REPLY_BYTES).await?)?;
-        decoder.finish()
+        Box::pin(transport::read_whole(response, call)).await
+    }
+
+    fn chat_request(&self, call: &Call, body: &Request) -> reqwest::Request {
+        let url = if self.settings.has_deployments {
+            self.model_url(&call.model, CHAT_PATH)
+        } else {
+            self.chat_url.clone()
+        };
+        let mut request = self.request(Method::POST, url, Some(body_from_pieces(body.encode())));
+        if call.model.starts_with("grok")
+            && let Ok(run_id) = HeaderValue::from_str(call.cx.run_id())
+        {
+            request
+                .headers_mut()
+                .entry(GROK_CONVERSATION)
+                .or_insert(run_id);
+        }
+        request
     }
 
     fn model_url(&self, model: &str, path: &[&str]) -> Url {
@@ -132,17 +160,30 @@ impl Endpoint {
         }
     }
 
-    async fn execute(
-        &self,
-        method: Method,
-        url: Url,
-        body: Option<Body>,
-    ) -> Result<Response, Fault> {
+    fn request(&self, method: Method, url: Url, body: Option<Body>) -> reqwest::Request {
         let mut request = reqwest::Request::new(method, url);
         *request.headers_mut() = self.headers.clone();
         *request.body_mut() = body;
-        let response = self.http.execute(request).await;
-        response.map_err(|error| transport::no_response(error, &self.settings.address()))
+        request
+    }
+
+    // Not an async function, which would keep room for the request until the response came.
+    fn execute(
+        &self,
+        request: reqwest::Request,
+        needs_new_connection: bool,
+    ) -> impl Future<Output = Result<Response, Fault>> {
+        let client = self.connections.client(needs_new_connection);
+        let sending = client.map(|client| client.execute(request));
+        async move {
+            sending?.await.map_err(|error| {
+                let fault = transport::no_response(error, &self.settings.address());
+                if fault.remedy == Remedy::Reconnect {
+                    self.connections.renew();
+                }
+                fault
+            })
+        }
     }
 
     async fn read_json(&self, response: Response) -> Result<Value, Fault> {
@@ -159,7 +200,10 @@ impl Endpoint {
 
     async fn read_error(&self, response: Response) -> ProviderError {
         let (status, headers) = (response.status().as_u16(), response.headers().clone());
-        tracing::warn!(provider = self.name, status, "the provider refused a call");
+        // The scheduler meets a rate limit all the time, and logs it once.
+        if status != 429 {
+            tracing::warn!(provider = self.name, status, "the provider refused a call");
+        }
         let body = read_capped(response, MAX_ERROR_BYTES).await;
         ProviderError::new(status, &headers, &body.unwrap_or_default())
     }
@@ -176,8 +220,11 @@ impl Endpoint {
             fault = timed_out(timeout) => Err(fault),
         };
         result.map_err(|mut fault| {
-            let detail = self.redact(fault.error.detail);
-            fault.error.detail = format!("provider `{}` {}", self.name, excerpt(&detail, 800));
+            // Any other fault is this server's own.
+            if fault.error.kind == ErrorKind::UpstreamFailed {
+                let detail = self.redact(fault.error.detail);
+                fault.error.detail = format!("provider `{}` {}", self.name, excerpt(&detail, 800));
+            }
             fault
         })
     }

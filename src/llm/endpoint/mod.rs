@@ -4,11 +4,15 @@ mod body;
 mod circumstances;
 mod client;
 mod complaint;
+mod connections;
 mod diagnosis;
 mod quirks;
+mod stream;
 #[cfg(test)]
 mod tests;
 mod transport;
 
+pub use body::body_from_pieces;
 pub use client::{Endpoint, VIA_HEADER};
+pub use connections::pooled_client;
 pub use transport::{read_capped, root_cause};

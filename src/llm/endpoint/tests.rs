@@ -17,23 +17,18 @@ fn call(extra_body: Value) -> Call {
         seed: Some(1),
     };
     let extra = decode_extra(serde_json::from_value(extra_body).unwrap()).unwrap();
+    let cx = Ctx::new("test".into(), Caller::Operator, Budget::default());
+    let prompt = Prompt::new(vec![Message::user("?")]);
+    let chat = Chat::with_extra(prompt, sampling, Arc::new(extra));
     Call {
-        model_name: "model".into(),
-        cx: Ctx::new("test".into(), Caller::Operator, Budget::default()),
-        chat: Chat::with_extra(
-            Prompt::new(vec![Message::user("?")]),
-            sampling,
-            Arc::new(extra),
-        ),
-        model: "model".into(),
-        price: None,
         token_limit: Some(80),
+        ..Call::new(&cx, chat, "model".into(), "model".into())
     }
 }
 
 fn adapted<'a>(quirks: &Quirks, call: &'a Call) -> Request<'a> {
     let settings = ProviderSettings::new("http://127.0.0.1/v1".parse().unwrap());
-    let mut request = Request::new(call, &settings);
+    let mut request = Request::new(call, &settings, false);
     quirks.adapt(call, &mut request);
     request
 }

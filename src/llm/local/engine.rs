@@ -22,6 +22,7 @@ use super::transformer::Transformer;
 use super::vocabulary::Vocabulary;
 use super::weights::{Gguf, Weights};
 use super::{batch, grammar, model_config, quantised_cache};
+use crate::offload::off_thread;
 
 /// Under its template's own system message, Granite often answers a French question in English.
 /// Asking in English alone changes little. It also tends to open with a guess and then defend it.
@@ -112,7 +113,7 @@ impl Engine {
         self: Arc<Self>,
         request: Generation,
     ) -> Result<PreparedRequest, LocalError> {
-        tokio::task::spawn_blocking(move || self.prepare_here(request))
+        off_thread(move || self.prepare_here(request))
             .await
             .map_err(|_| thread_failed())?
     }

@@ -73,7 +73,7 @@ impl Strategy for BestOfN {
         let models = job.models_named(cx, self.models()).await;
         let models = models.map_err(|error| error.at("models"))?;
         let mut turns = models.iter().cycle();
-        let mut sampler = Sampler::new(cx, job);
+        let mut sampler = Sampler::for_vote(cx, job, self.select);
         let mut tally = Tally::new(job, self.select);
         let mut leads = Leads::default();
         let stop = loop {
@@ -98,6 +98,7 @@ impl Strategy for BestOfN {
             }
             leads = standing.leads;
         };
+        tally.count_abandoned(sampler.abandoned());
         decide(cx, job, sampler.into_samples(), tally, stop).await
     }
 

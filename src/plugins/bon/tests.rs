@@ -296,3 +296,64 @@ async fn a_request_s_model_and_an_escalation_replace_several_models() {
         ["a", "b", "big", "big", "a", "b", "big", "big", "c"]
     );
 }
+
+#[tokio::test(start_paused = true)]
+async fn a_stalled_call_is_abandoned_only_when_it_cannot_change_the_winner() {
+    let passes = json!([{"type": "regex", "pattern": "0"}]);
+    let fails = json!([{"type": "regex", "pattern": "9"}]);
+    for (replies, reply_ms, more, seconds) in [
+        (["50", "50", "50", "50"], 100, json!({}), 10),
+        (["50", "50", "50", "50"], 20_000, json!({}), 40),
+        (["50", "50", "50", "40"], 100, json!({}), 10),
+        (["50", "50", "40", "30"], 100, json!({}), 200),
+        (
+            ["50", "50", "50", "50"],
+            100,
+            json!({"select": "judge"}),
+            200,
+        ),
+        (
+            ["50", "50", "50", "50"],
+            100,
+            json!({"verifiers": passes}),
+            10,
+        ),
+        (
+            ["50", "50", "50", "50"],
+            100,
+            json!({"verifiers": fails}),
+            200,
+        ),
+    ] {
+        let rig = Rig::new(Scripted::new(move |asked| match replies.get(asked.index) {
+            Some(reply) => Line::from(reply).after(reply_ms),
+            None => Line::from("50").after(200_000),
+        }));
+        let mut input = more.clone();
+        (input["prompt"], input["n"]) = (json!("?"), json!(5));
+        let run = rig.invoke(BON, input).await.unwrap();
+        let (output, case) = (&run["output"], format!("{replies:?} {more}"));
+        assert_eq!(
+            run["elapsed_ms"].as_u64().unwrap() / 1000,
+            seconds,
+            "{case}"
+        );
+        assert_eq!(has_warning(output, "abandoned"), seconds < 200, "{case}");
+        let backers =
+            replies.iter().filter(|reply| **reply == "50").count() + usize::from(seconds == 200);
+        assert_eq!(output["support"], backers as f64 / 5.0, "{case}");
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_call_that_waits_out_a_rate_limit_is_no_straggler() {
+    let rig = Rig::new(Scripted::new(|asked| match asked.index {
+        7 => Line::rate_limit(Some(std::time::Duration::from_secs(40))),
+        _ => Line::from("50").after(100),
+    }));
+    let output = rig.output(BON, json!({"prompt": "?", "n": 8})).await;
+    assert_eq!(
+        (&output["support"], &output["warnings"]),
+        (&json!(1.0), &json!([]))
+    );
+}

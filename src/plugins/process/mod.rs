@@ -14,7 +14,6 @@ mod run_process;
 mod template;
 #[cfg(test)]
 mod tests;
-mod workers;
 
 pub use self::definition::Definition;
 pub use self::run_process::RunProcess;

@@ -13,8 +13,8 @@ use super::dry_run::{DryRun, dry_runs};
 use super::execution::{Execution, Output};
 use super::graph::Graph;
 use super::template::Renderer;
-use super::workers::Workers;
 use crate::kernel::{Function, Info, Plugin, Registry};
+use crate::offload::off_thread;
 use crate::run::{Ctx, Error, Result};
 
 const PLUGIN: Plugin = Plugin {
@@ -36,7 +36,6 @@ const EXAMPLE: &str = r#"{
 pub struct RunProcess {
     registry: Arc<Registry>,
     named: BTreeMap<String, Definition>,
-    workers: Workers,
 }
 
 #[derive(Deserialize, ToSchema)]
@@ -79,16 +78,14 @@ impl Function for RunProcess {
         definition.max_steps = request.max_steps.or(definition.max_steps);
 
         let registry = self.registry.clone();
-        let preparing = self
-            .workers
-            .run(move || prepare(&definition, request.input, &registry));
+        let preparing = off_thread(move || prepare(&definition, request.input, &registry));
         let on_time = cx.within_deadline(preparing).await?;
         let prepared = on_time??;
         for dry_run in prepared.dry_runs {
             dry_run.check(cx, &self.registry).await?;
         }
 
-        let renderer = Renderer::new(cx, &self.workers, prepared.input);
+        let renderer = Renderer::new(cx, prepared.input);
         let execution = Execution::new(cx, &self.registry, renderer);
         execution.run(&prepared.graph).await
     }
@@ -112,7 +109,6 @@ impl RunProcess {
         Ok(Self {
             registry: Arc::new(registry),
             named,
-            workers: Workers::new(),
         })
     }
 

@@ -7,7 +7,7 @@ use utoipa::ToSchema;
 use super::plugin::{PLUGIN, default_k};
 use crate::judge::Judge;
 use crate::kernel::Info;
-use crate::llm::{Message, Prompt, quoted, render};
+use crate::llm::{Message, Prompt, render};
 use crate::run::{Ctx, Error, Event, Result};
 use crate::strategy::{
     Decision, Dialogue, Job, Outcome, Sample, Sampler, Stop, Strategy, latest_best,
@@ -127,7 +127,7 @@ impl Refine {
         }
         let mut messages = dialogue.view();
         // The task leads whichever round is now the oldest.
-        let task = quoted("task", &job.task_text().whole());
+        let task = job.task_text.quoted();
         messages[0] = Message::user(format!("{task}\n\n{}", messages[0].text()));
         let persona = self
             .critic_system

@@ -91,7 +91,7 @@ async fn refine_stops_on_the_stop_word_alone_and_keeps_every_critique() {
     assert_eq!(output["candidates"][0]["feedback"], "Not OK: too short.");
     for asked in rig.model.asked() {
         let is_critic = asked.index % 2 == 1;
-        let persona = asked.call.chat.prompt.messages()[0].text();
+        let persona = asked.call.chat.prompt.messages().next().unwrap().text();
         assert_eq!(persona, if is_critic { "CRITIC" } else { "WRITER" });
         assert_eq!(asked.text().contains("CRITIC"), is_critic);
         assert_eq!(&*asked.call.model == "stern", is_critic);

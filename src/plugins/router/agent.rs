@@ -221,7 +221,7 @@ impl Conversation<'_> {
                 result => return result,
             }
         }
-        let mut messages = prompted::with_tools(self.job.prompt.messages(), &self.toolbox)?;
+        let mut messages = prompted::with_tools(&self.job.prompt, &self.toolbox)?;
         messages.extend_from_slice(&self.history);
         let chat = self.job.params.chat(Prompt::new(messages), step);
         self.job.model.chat(self.cx, chat).await

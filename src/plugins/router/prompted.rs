@@ -8,7 +8,7 @@ use serde_json::{Map, Value, json};
 
 use super::toolbox::Toolbox;
 use crate::kernel::Entry;
-use crate::llm::{Message, ToolCall, render};
+use crate::llm::{Message, Prompt, ToolCall, render};
 use crate::run::{Result, excerpt};
 
 /// The keys under which models write a tool's name, and its arguments.
@@ -27,7 +27,8 @@ struct ToolSummary<'a> {
 }
 
 /// `messages` with the tools described after their own instructions.
-pub fn with_tools(messages: &[Message], toolbox: &Toolbox) -> Result<Vec<Message>> {
+pub fn with_tools(prompt: &Prompt, toolbox: &Toolbox) -> Result<Vec<Message>> {
+    let mut messages: Vec<Message> = prompt.messages().cloned().collect();
     let summaries = toolbox.entries().iter().map(|tool| ToolSummary {
         name: &tool.tool_name,
         description: tool.info.description,
@@ -42,9 +43,8 @@ pub fn with_tools(messages: &[Message], toolbox: &Toolbox) -> Result<Vec<Message
     let example = toolbox
         .entries()
         .first()
-        .map(|tool| example_call(tool, messages));
+        .map(|tool| example_call(tool, &messages));
     let values = context! { tools => Serde(&tools), example };
-    let mut messages = messages.to_vec();
     Message::append_instruction(&mut messages, render(include_str!("tools.txt"), values)?);
     Ok(messages)
 }

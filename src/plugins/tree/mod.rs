@@ -216,9 +216,15 @@ async fn score(cx: &Ctx, job: &Job, judge: &Judge, line: &Line) -> Option<f64> {
 }
 
 async fn ask_for_score(cx: &Ctx, job: &Job, judge: &Judge, line: &Line) -> Result<f64> {
-    let values = context! { task => &*job.task_text().whole(), steps => line.clone() };
-    let request = render(include_str!("score.txt"), values)?;
-    let opinion = judge.ask(cx, request, conclusion::score).await?;
+    let request = |task: &str| {
+        render(
+            include_str!("score.txt"),
+            context! { task, steps => line.clone() },
+        )
+    };
+    let opinion = judge
+        .ask_about(cx, &job.task_text, request, conclusion::score)
+        .await?;
     opinion
         .conclusion
         .ok_or_else(|| Error::upstream("its score could not be read"))

@@ -15,6 +15,8 @@ pub struct Count {
     pub entries: Vec<Entry>,
     /// In the order of their first samples.
     pub actions: Vec<Action>,
+    /// Samples that were not waited for, and have no entry.
+    pub abandoned: usize,
 }
 
 /// The samples that do the same thing: reply in text, or call the same tools.
@@ -130,7 +132,7 @@ impl Count {
             .map(|action| &self.actions[action].fields);
         table
             .unwrap_or(&FieldTable::default())
-            .report(object, self.entries.len())
+            .report(object, self.entries.len() + self.abandoned)
     }
 
     /// The sort that an entry is weighed as. Objects in which no field counts are text.

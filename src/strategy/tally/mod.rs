@@ -21,8 +21,8 @@ use super::job::Job;
 use super::sample::Sample;
 use crate::answer::Kind;
 use crate::ballot::{Content, Object};
+use crate::offload::off_thread;
 use crate::run::{Ctx, Result};
-use crate::verify::off_thread;
 
 /// Comparing answers of this many bytes in all takes less time than a change of thread.
 const LIGHT_BYTES: usize = 2048;
@@ -81,6 +81,11 @@ impl Tally {
         }
         self.count.add(ballot, rank);
         Ok(())
+    }
+
+    /// Counts samples that were not waited for. They back nothing, and so lower the support.
+    pub fn count_abandoned(&mut self, samples: usize) {
+        self.count.abandoned += samples;
     }
 
     /// How the vote stands after the samples so far.

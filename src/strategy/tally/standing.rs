@@ -20,6 +20,7 @@ pub struct Standing {
     sorts: Vec<Sort>,
     /// The share of samples that do as the contenders do, when some do otherwise.
     action_share: Option<f64>,
+    abandoned: usize,
 }
 
 impl Standing {
@@ -41,6 +42,7 @@ impl Standing {
             contenders,
             sorts,
             action_share: None,
+            abandoned: count.abandoned,
         };
         standing.drop_programs_that_all_differ();
         standing.put_largest_group_first();
@@ -60,6 +62,29 @@ impl Standing {
 
     pub fn abstains(&self, sample: usize) -> bool {
         self.group_of[sample].is_none()
+    }
+
+    /// Whether the favourite wins whatever `outstanding` further samples say.
+    pub fn is_decided(&self, outstanding: usize) -> bool {
+        let Some(&favourite) = self.contenders.first() else {
+            return false;
+        };
+        let is_majority = |count: usize| 2 * count > self.sorts.len() + outstanding;
+        let backers = self.group_of[favourite].map_or(0, |group| self.group_sizes()[group]);
+        let refusals = self
+            .sorts
+            .iter()
+            .filter(|sort| **sort == Sort::Refusal)
+            .count();
+        match (self.method, self.sorts[favourite]) {
+            (Method::Group | Method::Judge, _) => false,
+            (Method::Decline, _) => is_majority(refusals),
+            (Method::Vote, Sort::Value) => {
+                self.leads.are_out_of_reach(outstanding) && !is_majority(refusals + outstanding)
+            }
+            // Texts may yet be grouped by meaning, and objects weighed field by field.
+            (Method::Vote, _) => is_majority(backers),
+        }
     }
 
     /// How many samples have voted.
@@ -84,7 +109,7 @@ impl Standing {
         };
         match is_uncompared {
             true => self.action_share,
-            false => Some(backers as f64 / self.sorts.len() as f64),
+            false => Some(backers as f64 / (self.sorts.len() + self.abandoned) as f64),
         }
     }
 
@@ -234,7 +259,8 @@ impl Standing {
 
         let action_sizes = count.action_sizes(0..samples);
         if action_sizes.iter().filter(|size| **size > 0).count() > 1 {
-            self.action_share = Some(action_sizes[action] as f64 / samples as f64);
+            self.action_share =
+                Some(action_sizes[action] as f64 / (samples + self.abandoned) as f64);
             leads.add(Lead::among(action_sizes));
         }
         let (objects, others): (Vec<usize>, Vec<usize>) = (0..samples)

@@ -6,12 +6,14 @@
 mod client_request;
 mod client_response;
 mod delta;
+mod ending;
 mod message;
 pub(in crate::llm) mod request;
 pub(in crate::llm) mod response;
 #[cfg(test)]
 mod tests;
 mod tool;
+mod usage;
 
 pub use client_request::ClientRequest;
 pub use client_response::ResponseEncoder;

@@ -9,9 +9,12 @@ use serde_json::{Map, Value, json};
 use super::tool::take_list;
 use crate::llm::backend::Call;
 use crate::llm::extra::Extra;
+use crate::llm::message::{Content, Message, Part};
 use crate::llm::prompt::Prompt;
 use crate::llm::settings::{LimitField, ProviderSettings};
 use crate::run::{Error, Result};
+
+const CACHE_MARK: &str = "cache_control";
 
 /// Fields that we write ourselves, or that would spend more than was reserved.
 const RESERVED: [&str; 17] = [
@@ -59,13 +62,15 @@ pub struct Request<'a> {
     /// All but `messages`.
     fields: Vec<(&'a str, Cow<'a, Value>)>,
     prompt: &'a Prompt,
+    marks_prefix: bool,
 }
 
 impl<'a> Request<'a> {
-    pub fn new(call: &'a Call, settings: &ProviderSettings) -> Self {
+    pub fn new(call: &'a Call, settings: &ProviderSettings, streams: bool) -> Self {
         let mut request = Self {
             fields: Vec::new(),
             prompt: &call.chat.prompt,
+            marks_prefix: call.marks_prefix,
         };
         request.add("model", &*call.model);
         if let Some(temperature) = call.chat.sampling.temperature {
@@ -81,7 +86,7 @@ impl<'a> Request<'a> {
             };
             request.add(name, limit);
         }
-        if settings.always_streams || call.is_watched() {
+        if streams {
             request.add("stream", true);
             request.add("stream_options", json!({"include_usage": true}));
         }
@@ -119,17 +124,76 @@ impl<'a> Request<'a> {
     }
 
     /// The JSON in pieces, so that all the samples of a large prompt share one copy of it.
-    pub fn encode(&self) -> [Bytes; 3] {
+    pub fn encode(&self) -> Vec<Bytes> {
         let mut head = Vec::with_capacity(128);
         let written = serde_json::Serializer::new(&mut head).collect_map(self.fields());
         written.expect("fields hold only JSON values");
         // This reopens the object, which always holds `model`, to add the messages.
         head.pop();
-        head.extend_from_slice(br#","messages":"#);
-        let messages = self.prompt.chat_encoding.get_or_init(|| {
-            let messages = serde_json::to_vec(self.prompt.messages());
-            messages.expect("messages hold only JSON values").into()
-        });
-        [head.into(), messages.clone(), Bytes::from_static(b"}")]
+        head.extend_from_slice(br#","messages":["#);
+        let mut pieces = Vec::with_capacity(3);
+        pieces.push(head.into());
+        for part in self.prompt.parts() {
+            let is_marked = self.marks_prefix && !part.is_continuation();
+            let messages = if is_marked {
+                part.marked_chat_encoding
+                    .get_or_init(|| encode_marked(&part.own_messages))
+            } else {
+                part.chat_encoding
+                    .get_or_init(|| encode_messages(&part.own_messages))
+            };
+            if pieces.len() > 1 {
+                pieces.push(Bytes::from_static(b","));
+            }
+            pieces.push(messages.clone());
+        }
+        pieces.push(Bytes::from_static(b"]}"));
+        pieces
     }
+}
+
+/// The items of a JSON list, without its brackets.
+fn encode_messages(messages: &[Message]) -> Bytes {
+    let mut list = serde_json::to_vec(messages).expect("messages hold only JSON values");
+    list.shrink_to_fit();
+    let end = list.len() - 1;
+    Bytes::from(list).slice(1..end)
+}
+
+/// With a mark on the last text, which asks for everything up to there to be cached. A caller's own
+/// marks are left as the only ones, since a request may hold only four.
+fn encode_marked(messages: &[Message]) -> Bytes {
+    if messages.iter().any(has_cache_mark) {
+        return encode_messages(messages);
+    }
+    let mut messages = messages.to_vec();
+    if let Some(fields) = messages.iter_mut().rev().find_map(fields_of_last_text) {
+        fields.insert(CACHE_MARK.into(), json!({"type": "ephemeral"}));
+    }
+    encode_messages(&messages)
+}
+
+fn has_cache_mark(message: &Message) -> bool {
+    let is_marked = |part: &Part| match part {
+        Part::Text { rest, .. } | Part::Image { rest, .. } => rest.contains_key(CACHE_MARK),
+        Part::Other(part) => part.get(CACHE_MARK).is_some(),
+    };
+    message.rest.contains_key(CACHE_MARK)
+        || matches!(&message.content, Content::Parts(parts) if parts.iter().any(is_marked))
+}
+
+/// Only a part can carry a mark, so plain text is turned into one. An empty text must have none.
+fn fields_of_last_text(message: &mut Message) -> Option<&mut Map<String, Value>> {
+    if let Content::Text(text) = &mut message.content
+        && !text.is_empty()
+    {
+        message.content = Content::Parts(vec![Part::text(std::mem::take(text))]);
+    }
+    let Content::Parts(parts) = &mut message.content else {
+        return None;
+    };
+    parts.iter_mut().rev().find_map(|part| match part {
+        Part::Text { text, rest } if !text.is_empty() => Some(rest),
+        _ => None,
+    })
 }

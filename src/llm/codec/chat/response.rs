@@ -3,13 +3,13 @@
 use serde::Deserialize;
 use serde_json::{Map, Value};
 
-use super::delta;
+use super::usage::Usage;
+use super::{delta, ending};
 use crate::llm::codec::provider_error::{ProviderError, unreadable};
 use crate::llm::completion::{Completion, Delta, FinishReason};
-use crate::llm::fault::{Bill, Fault, Remedy};
+use crate::llm::fault::Fault;
 use crate::llm::logprobs::Logprobs;
 use crate::llm::tool::{ArgumentsDelta, ToolCall, ToolCallDelta};
-use crate::run::Spend;
 
 const MAX_TOOL_CALLS: usize = 128;
 /// The fields of a message that are kept beside its text and its tool calls.
@@ -42,24 +42,6 @@ struct Choice {
     finish_reason: Option<String>,
     logprobs: Option<Logprobs>,
     error: Option<Value>,
-}
-
-/// Read loosely, since an odd count must not cost a good reply.
-#[derive(Default, Deserialize)]
-#[serde(default)]
-struct Usage {
-    prompt_tokens: Value,
-    completion_tokens: Value,
-    total_tokens: Value,
-    prompt_tokens_details: Option<PromptDetails>,
-    prompt_cache_hit_tokens: Value,
-    cost: Value,
-}
-
-#[derive(Default, Deserialize)]
-#[serde(default)]
-struct PromptDetails {
-    cached_tokens: Value,
 }
 
 #[derive(Default)]
@@ -98,6 +80,11 @@ impl ResponseDecoder {
         self.finish_reason.is_some()
     }
 
+    /// About how much memory the reply takes so far.
+    pub fn bytes(&self) -> usize {
+        self.completion.bytes()
+    }
+
     /// Charges `fault` for what has arrived so far.
     pub fn bill(&self, fault: Fault) -> Fault {
         fault.billed_for(&self.completion)
@@ -106,26 +93,13 @@ impl ResponseDecoder {
     pub fn finish(mut self) -> Result<Completion, Fault> {
         let is_empty =
             self.completion.text.trim().is_empty() && self.completion.tool_calls.is_empty();
-        let (cause, remedy) = match self.finish_reason.as_deref().unwrap_or_default() {
-            "content_filter" => (
-                "withheld the reply with its content filter".into(),
-                Remedy::None,
-            ),
-            reason @ ("error" | "insufficient_system_resource" | "aborted") => (
-                format!("broke off the reply (finish_reason {reason})"),
-                Remedy::Retry(None),
-            ),
-            _ if is_empty && !self.refusal.trim().is_empty() => {
-                self.completion.text = self.refusal;
-                self.completion.finish_reason = FinishReason::Refusal;
-                return Ok(self.completion);
-            }
-            reason => {
-                self.completion.finish_reason = FinishReason::from_cut_off(reason == "length");
-                return Ok(self.completion);
-            }
-        };
-        Err(self.bill(Fault::upstream(cause, remedy, Bill::UNKNOWN)))
+        let ending = ending::read(self.finish_reason.as_deref().unwrap_or_default());
+        self.completion.finish_reason = ending.map_err(|fault| self.bill(fault))?;
+        if is_empty && !self.refusal.trim().is_empty() {
+            self.completion.text = self.refusal;
+            self.completion.finish_reason = FinishReason::Refusal;
+        }
+        Ok(self.completion)
     }
 
     fn add_choice(&mut self, choice: Choice) -> Option<Delta> {
@@ -245,34 +219,4 @@ fn non_empty(text: &Option<String>) -> Option<&str> {
 /// Some servers send `""`, `false` or `{}` for "no error".
 fn is_real_error(error: &Value) -> bool {
     error != "" && error != false && !error.as_object().is_some_and(Map::is_empty)
-}
-
-impl Usage {
-    /// None for the zeros that some servers send in place of a count.
-    fn into_spend(self) -> Option<Spend> {
-        let prompt_tokens = count(&self.prompt_tokens)?;
-        // Some providers count reasoning in the total alone.
-        let by_total = count(&self.total_tokens).map(|total| total.saturating_sub(prompt_tokens));
-        let completion_tokens = count(&self.completion_tokens).max(by_total)?;
-        if prompt_tokens == 0 && completion_tokens == 0 {
-            return None;
-        }
-        let details = self.prompt_tokens_details.unwrap_or_default();
-        let cached_tokens = count(&details.cached_tokens).or(count(&self.prompt_cache_hit_tokens));
-        Some(Spend {
-            prompt_tokens,
-            completion_tokens,
-            cached_tokens: cached_tokens.unwrap_or(0),
-            cost_usd: amount(&self.cost),
-            estimated: false,
-        })
-    }
-}
-
-fn amount(value: &Value) -> Option<f64> {
-    value.as_f64().filter(|amount| *amount >= 0.0)
-}
-
-fn count(value: &Value) -> Option<u64> {
-    amount(value).map(|count| count as u64)
 }

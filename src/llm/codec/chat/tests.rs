@@ -110,6 +110,48 @@ fn a_failure_inside_a_200_is_a_fault_and_what_it_used_is_billed() {
 }
 
 #[test]
+fn only_a_reply_that_is_known_to_have_ended_is_whole() {
+    let is_whole = |reason: &str| {
+        let choice = json!({"message": {"content": "It is 4"}, "finish_reason": reason});
+        read(&[json!({"choices": [choice]})])
+            .is_ok_and(|reply| !reply.is_cut_off() && !reply.is_refusal())
+    };
+    for reason in ["stop", "STOP", "eos", "end_turn", "tool_calls", ""] {
+        assert!(is_whole(reason), "{reason}");
+    }
+    for reason in [
+        "content_filter: RECITATION",
+        "model_length",
+        "MAX_TOKENS",
+        "abort",
+        "refusal",
+        "a_new_word",
+    ] {
+        assert!(!is_whole(reason), "{reason}");
+    }
+}
+
+#[test]
+fn a_provider_s_own_cost_is_taken_only_when_it_is_whole() {
+    for (mut usage, cost) in [
+        (
+            json!({"cost": 0.5, "cost_details": {"upstream_inference_cost": 0.5}}),
+            Some(0.5),
+        ),
+        (
+            json!({"cost": 0.25, "is_byok": true, "cost_details": {"upstream_inference_cost": 1}}),
+            Some(1.25),
+        ),
+        (json!({"cost": 0, "is_byok": true}), None),
+        (json!({"cost_in_usd_ticks": 5_000_000_000_u64}), Some(0.5)),
+    ] {
+        (usage["prompt_tokens"], usage["completion_tokens"]) = (json!(9), json!(4));
+        let reply = read(&[json!({"usage": usage})]).unwrap();
+        assert_eq!(reply.spend.unwrap().cost_usd, cost, "{usage}");
+    }
+}
+
+#[test]
 fn only_passing_refusals_are_retried() {
     let quota = "You exceeded your current quota";
     let gemini = |id: &str| json!([{"error": {"message": quota, "details": [{"quotaId": id}, {"retryDelay": "1.5s"}]}}]);
@@ -117,7 +159,7 @@ fn only_passing_refusals_are_retried() {
         (
             429,
             json!({"error": {"message": "slow", "code": "rate_limit_exceeded"}}),
-            Remedy::Retry(None),
+            Remedy::SlowDown(None),
         ),
         (
             429,
@@ -132,7 +174,7 @@ fn only_passing_refusals_are_retried() {
         (
             429,
             gemini("RequestsPerMinute"),
-            Remedy::Retry(Some(Duration::from_millis(1500))),
+            Remedy::SlowDown(Some(Duration::from_millis(1500))),
         ),
         (429, gemini("RequestsPerDay"), Remedy::None),
         (
@@ -150,6 +192,11 @@ fn only_passing_refusals_are_retried() {
             400,
             json!({"object": "error", "message": "bad"}),
             Remedy::None,
+        ),
+        (
+            500,
+            json!({"error": {"message": "Context size has been exceeded."}}),
+            Remedy::TakeTurns,
         ),
         (529, json!("overloaded"), Remedy::Retry(None)),
     ] {
@@ -169,17 +216,17 @@ fn a_wait_is_read_in_each_of_its_forms() {
     };
     assert_eq!(
         wait("retry-after", "2"),
-        Remedy::Retry(Some(Duration::from_secs(2)))
+        Remedy::SlowDown(Some(Duration::from_secs(2)))
     );
     assert_eq!(
         wait("retry-after-ms", "250"),
-        Remedy::Retry(Some(Duration::from_millis(250)))
+        Remedy::SlowDown(Some(Duration::from_millis(250)))
     );
     assert_eq!(
         wait("retry-after", "Wed, 21 Oct 2015 07:28:00 GMT"),
-        Remedy::Retry(Some(Duration::ZERO))
+        Remedy::SlowDown(Some(Duration::ZERO))
     );
-    assert_eq!(wait("retry-after", "-1"), Remedy::Retry(None));
+    assert_eq!(wait("retry-after", "-1"), Remedy::SlowDown(None));
 }
 
 #[test]

@@ -1,4 +1,4 @@
-//! Renders the templates of one run on the workers, and holds the variables that they read.
+//! Renders the templates of one run off the async threads, and holds the variables that they read.
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -10,7 +10,7 @@ use serde_json::{Map, Value};
 
 use super::json::Template;
 use super::limits::{RUN_STATE, RunState};
-use crate::plugins::process::workers::Workers;
+use crate::offload::off_thread;
 use crate::run::{Ctx, Result};
 
 /// The time for all of a run's templates together. Fuel is not enough, because it misses some slow
@@ -19,17 +19,15 @@ const TEMPLATE_TIME: Duration = Duration::from_secs(5);
 
 pub struct Renderer<'a> {
     cx: &'a Ctx,
-    workers: &'a Workers,
     input: JinjaValue,
     steps: BTreeMap<String, JinjaValue>,
     time_left: Duration,
 }
 
 impl<'a> Renderer<'a> {
-    pub fn new(cx: &'a Ctx, workers: &'a Workers, input: Map<String, Value>) -> Self {
+    pub fn new(cx: &'a Ctx, input: Map<String, Value>) -> Self {
         Self {
             cx,
-            workers,
             input: Serde(input).into(),
             steps: BTreeMap::new(),
             time_left: TEMPLATE_TIME,
@@ -51,8 +49,8 @@ impl<'a> Renderer<'a> {
             ("input", self.input.clone()),
             ("steps", JinjaValue::from(self.steps.clone())),
         ]);
-        let rendering = self.workers.run(move || {
-            // The clock starts here, so that the wait for a worker does not count.
+        let rendering = off_thread(move || {
+            // The clock starts here, so that the wait for a core does not count.
             let deadline = Instant::now() + time_left;
             let run = RunState { cx, deadline };
             variables.insert(RUN_STATE, JinjaValue::from_object(run));

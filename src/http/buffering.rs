@@ -1,0 +1,99 @@
+//! Counts each request and its response against the server's budget of buffered bytes.
+
+use std::pin::Pin;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::task::{Context, Poll, ready};
+
+use axum::body::{Body, Bytes, HttpBody};
+use axum::extract::Request;
+use axum::middleware::Next;
+use axum::response::Response;
+use hyper::body::{Frame, SizeHint};
+
+use super::server::State;
+use crate::run::{Buffers, Lease, Result};
+
+/// A connection's own buffer holds this much anyway.
+const UNCOUNTED_BYTES: usize = 16 << 10;
+
+/// Covers a request's body, and so the prompt that it becomes, until the response has been sent.
+#[derive(Clone)]
+pub struct BodyLease(Arc<Mutex<Lease>>);
+
+impl BodyLease {
+    /// Makes room for a body of `bytes` in all.
+    pub fn cover(&self, bytes: usize) -> Result<()> {
+        self.lock().cover_request(bytes)
+    }
+
+    fn lock(&self) -> MutexGuard<'_, Lease> {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+/// Whoever reads the body finds a [`BodyLease`] in the request's extensions.
+pub async fn count(server: State, mut request: Request, next: Next) -> Response {
+    let buffers = server.admission.buffers.clone();
+    let lease = BodyLease(Arc::new(Mutex::new(buffers.lease())));
+    request.extensions_mut().insert(lease.clone());
+    next.run(request).await.map(|body| {
+        Body::new(CountedBody {
+            body,
+            buffers,
+            _request: lease,
+        })
+    })
+}
+
+struct CountedBody {
+    body: Body,
+    buffers: Buffers,
+    _request: BodyLease,
+}
+
+/// The connection keeps these until the client has read them.
+struct CountedBytes {
+    bytes: Bytes,
+    _lease: Lease,
+}
+
+impl AsRef<[u8]> for CountedBytes {
+    fn as_ref(&self) -> &[u8] {
+        &self.bytes
+    }
+}
+
+impl CountedBody {
+    fn counted(&self, bytes: Bytes) -> Bytes {
+        if bytes.len() <= UNCOUNTED_BYTES {
+            return bytes;
+        }
+        let mut lease = self.buffers.lease();
+        lease.add(bytes.len());
+        Bytes::from_owner(CountedBytes {
+            bytes,
+            _lease: lease,
+        })
+    }
+}
+
+impl HttpBody for CountedBody {
+    type Data = Bytes;
+    type Error = axum::Error;
+
+    fn poll_frame(
+        mut self: Pin<&mut Self>,
+        cx: &mut Context<'_>,
+    ) -> Poll<Option<Result<Frame<Bytes>, axum::Error>>> {
+        let frame = ready!(Pin::new(&mut self.body).poll_frame(cx)?);
+        Poll::Ready(frame.map(|frame| Ok(frame.map_data(|bytes| self.counted(bytes)))))
+    }
+
+    fn is_end_stream(&self) -> bool {
+        self.body.is_end_stream()
+    }
+
+    fn size_hint(&self) -> SizeHint {
+        self.body.size_hint()
+    }
+}
