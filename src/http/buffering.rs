@@ -6,11 +6,12 @@ use std::task::{Context, Poll, ready};
 
 use axum::body::{Body, Bytes, HttpBody};
 use axum::extract::Request;
-use axum::middleware::Next;
 use axum::response::Response;
+use futures_util::TryFutureExt;
+use futures_util::future::BoxFuture;
 use hyper::body::{Frame, SizeHint};
+use tower::Service;
 
-use super::server::State;
 use crate::run::{Buffers, Lease, Result};
 
 /// A connection's own buffer holds this much anyway.
@@ -32,17 +33,41 @@ impl BodyLease {
 }
 
 /// Whoever reads the body finds a [`BodyLease`] in the request's extensions.
-pub async fn count(server: State, mut request: Request, next: Next) -> Response {
-    let buffers = server.admission.buffers.clone();
-    let lease = BodyLease(Arc::new(Mutex::new(buffers.lease())));
-    request.extensions_mut().insert(lease.clone());
-    next.run(request).await.map(|body| {
-        Body::new(CountedBody {
-            body,
-            buffers,
-            _request: lease,
-        })
-    })
+#[derive(Clone)]
+pub struct CountBytes<S> {
+    pub inner: S,
+    pub buffers: Buffers,
+}
+
+impl<S> Service<Request> for CountBytes<S>
+where
+    S: Service<Request, Response = Response, Future: Send + 'static>,
+{
+    type Response = Response;
+    type Error = S::Error;
+    type Future = BoxFuture<'static, Result<Response, S::Error>>;
+
+    fn poll_ready(&mut self, cx: &mut Context<'_>) -> Poll<Result<(), S::Error>> {
+        self.inner.poll_ready(cx)
+    }
+
+    fn call(&mut self, mut request: Request) -> Self::Future {
+        let buffers = self.buffers.clone();
+        let lease = BodyLease(Arc::new(Mutex::new(buffers.lease())));
+        request.extensions_mut().insert(lease.clone());
+        let count = move |body| {
+            Body::new(CountedBody {
+                body,
+                buffers,
+                _request: lease,
+            })
+        };
+        Box::pin(
+            self.inner
+                .call(request)
+                .map_ok(|response| response.map(count)),
+        )
+    }
 }
 
 struct CountedBody {

@@ -12,7 +12,7 @@ use serde_json::Value;
 use super::openapi::{self, Declarations};
 use super::server::{Routes, Server};
 use super::settings::Settings;
-use super::{buffering, games, guards, health, invoke, mcp, openai, playground, plugins, refusal};
+use super::{games, guards, health, invoke, mcp, openai, playground, plugins, refusal};
 use crate::kernel::Registry;
 
 /// What callers come for.
@@ -51,7 +51,6 @@ pub fn router(server: Arc<Server>) -> Router {
         .route(mcp::PATH, mcp::route(&server))
         .method_not_allowed_fallback(refusal::wrong_method)
         .fallback(not_found())
-        .layer(from_fn_with_state(server.clone(), buffering::count))
         .layer(from_fn_with_state(server.clone(), guards::authenticate));
     let public = Router::from(public_routes())
         .merge(openapi::pages(declarations()))

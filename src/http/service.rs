@@ -17,6 +17,7 @@ use tower_http::request_id::{
 };
 use tower_http::trace::TraceLayer;
 
+use super::buffering::CountBytes;
 use super::logging::{self, REQUEST_ID};
 use super::problem::Problem;
 use super::server::Server;
@@ -34,6 +35,7 @@ pub fn service(server: Arc<Server>) -> BoxCloneSyncService<Request, Response, In
         .on_body_chunk(())
         .on_eos(())
         .on_failure(());
+    let buffers = server.admission.buffers.clone();
     let service = ServiceBuilder::new()
         .map_response(IntoResponse::into_response)
         .layer(SetRequestIdLayer::new(REQUEST_ID, RandomId))
@@ -43,6 +45,10 @@ pub fn service(server: Arc<Server>) -> BoxCloneSyncService<Request, Response, In
         .option_layer(cors(&server.settings))
         .layer(CatchPanicLayer::custom(respond_to_panic))
         .layer(from_fn_with_state(server.clone(), guards::check_address))
+        .layer_fn(move |inner| CountBytes {
+            inner,
+            buffers: buffers.clone(),
+        })
         .service(routes::router(server));
     BoxCloneSyncService::new(service)
 }

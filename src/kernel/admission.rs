@@ -73,7 +73,12 @@ impl Admission {
             cx.warn(warning);
         }
         let invocation = bind(cx.clone())?;
-        Ok(AdmittedRun::new(cx, slot, self.closed.clone(), invocation))
+        Ok(AdmittedRun::new(
+            cx,
+            slot,
+            self.closed.child_token(),
+            invocation,
+        ))
     }
 
     fn take_slot(&self) -> Result<OwnedSemaphorePermit> {

@@ -84,6 +84,8 @@ pub struct Chat {
     /// How many calls start together and share the budget, this one included.
     pub peers: usize,
     pub wanted: Wanted,
+    /// Whether another model is asked if this call fails, for which time must be left.
+    pub has_fallback: bool,
     /// Set on a call that may turn out not to be needed.
     pub cutoff: Option<Cutoff>,
 }
@@ -115,6 +117,7 @@ impl Chat {
             relay: None,
             peers: 1,
             wanted: Wanted::TextOrToolCalls,
+            has_fallback: false,
             cutoff: None,
         }
     }

@@ -38,10 +38,14 @@ impl Cutoff {
         loop {
             let allowed = *changes.borrow_and_update();
             // `changed` cannot fail, since `self` holds the sender.
-            match allowed {
-                None => drop(changes.changed().await),
-                Some(time) if timeout_at(sent_at + time, changes.changed()).await.is_err() => break,
-                Some(_) => {}
+            let Some(allowed) = allowed else {
+                let _ = changes.changed().await;
+                continue;
+            };
+            // Boxed, so that the many calls that never get here carry no timer.
+            let change = Box::pin(timeout_at(sent_at + allowed, changes.changed()));
+            if change.await.is_err() {
+                break;
             }
         }
         self.0.abandoned.fetch_add(1, Relaxed);

@@ -20,14 +20,14 @@ use crate::run::{Claim, Reservation, Spend};
 
 /// A call that the budget has room for.
 pub struct ReservedCall {
-    pub call: Call,
-    reservation: Reservation,
+    pub call: Box<Call>,
+    reservation: Box<Reservation>,
 }
 
 #[derive(Clone)]
 pub struct Reserve<S>(pub S);
 
-impl<S> Service<Call> for Reserve<S>
+impl<S> Service<Box<Call>> for Reserve<S>
 where
     S: Service<ReservedCall, Response = Completion, Error = Fault, Future: Send>,
     S: Clone + Send + 'static,
@@ -40,7 +40,7 @@ where
         Poll::Ready(Ok(()))
     }
 
-    fn call(&mut self, mut call: Call) -> Self::Future {
+    fn call(&mut self, mut call: Box<Call>) -> Self::Future {
         let inner = self.0.clone();
         Box::pin(async move {
             let claim = Claim {
@@ -50,7 +50,7 @@ where
                 price: call.price,
                 peers: call.chat.peers.max(1) as u64,
             };
-            let reservation = call.cx.reserve(claim).await?;
+            let reservation = Box::new(call.cx.reserve(claim).await?);
             call.cx.announce_start();
             call.token_limit = reservation.token_limit();
             inner.oneshot(ReservedCall { call, reservation }).await
@@ -93,7 +93,7 @@ pub struct Meter<S> {
 
 impl<S> Service<ReservedCall> for Meter<S>
 where
-    S: Service<Call, Response = Completion, Error = Fault, Future: Send + 'static>,
+    S: Service<Box<Call>, Response = Completion, Error = Fault, Future: Send + 'static>,
 {
     type Response = Completion;
     type Error = Fault;
@@ -137,7 +137,7 @@ where
                 }
                 Err(fault) => {
                     counters.faults.increment(1);
-                    settle_fault(reservation, fault.bill);
+                    settle_fault(*reservation, fault.bill);
                     Err(fault)
                 }
             }

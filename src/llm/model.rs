@@ -76,21 +76,25 @@ impl Model {
     }
 
     /// One call with its retries, inside the run's budget and deadline.
-    pub fn chat(&self, cx: &Ctx, chat: Chat) -> impl Future<Output = Result<Completion>> + Send {
-        let span = debug_span!("chat", provider = self.provider_name(), model = &*self.name);
-        self.send(cx, chat).instrument(span)
-    }
-
-    async fn send(&self, cx: &Ctx, mut chat: Chat) -> Result<Completion> {
-        self.prepare(cx).await?;
+    pub fn chat(
+        &self,
+        cx: &Ctx,
+        mut chat: Chat,
+    ) -> impl Future<Output = Result<Completion>> + Send {
         chat.sampling.max_tokens = chat.sampling.max_tokens.or(self.max_tokens);
         let call = Call {
             price: self.price,
             marks_prefix: self.caches_on_request && chat.shares_long_prefix(),
             ..Call::new(cx, chat, self.upstream_name.clone(), self.name.clone())
         };
+        let span = debug_span!("chat", provider = self.provider_name(), model = &*self.name);
+        self.send(Box::new(call)).instrument(span)
+    }
+
+    async fn send(&self, call: Box<Call>) -> Result<Completion> {
+        self.prepare(&call.cx).await?;
         // Once a stream has opened, a refusal can no longer be a plain error.
-        if cx.is_start_awaited()
+        if call.cx.is_start_awaited()
             && let Some(check) = self.provider.backend.check(&call)
         {
             check.await?;

@@ -19,7 +19,7 @@ pub struct Provider {
     pub name: Arc<str>,
     pub backend: Arc<dyn Backend>,
     pub warms_cache: bool,
-    chats: BoxCloneSyncService<Call, Completion, Fault>,
+    chats: BoxCloneSyncService<Box<Call>, Completion, Fault>,
     embeddings: BoxCloneSyncService<EmbeddingCall, Embedding, Fault>,
 }
 
@@ -56,7 +56,8 @@ impl Provider {
         })
     }
 
-    pub async fn chat(&self, call: Call) -> Result<Completion> {
+    /// The call is boxed because each layer's future keeps room for it, and thousands may wait.
+    pub async fn chat(&self, call: Box<Call>) -> Result<Completion> {
         let cx = call.cx.clone();
         let result = cx.within_deadline(self.chats.clone().oneshot(call)).await?;
         result.map_err(|fault| fault.error)
@@ -82,7 +83,7 @@ async fn send_embedding(
 async fn send_chat(
     backend: Arc<dyn Backend>,
     provider: Arc<str>,
-    call: Call,
+    call: Box<Call>,
 ) -> Result<Completion, Fault> {
     let completion = backend.send(&call).await?;
     if let Some(spend) = &completion.spend {

@@ -32,7 +32,7 @@ pub trait Retryable: Clone {
     fn avoid_pooled_connections(&mut self);
 }
 
-impl Retryable for Call {
+impl Retryable for Box<Call> {
     fn cx(&self) -> &Ctx {
         &self.cx
     }

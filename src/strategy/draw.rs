@@ -12,7 +12,7 @@ use super::read::{read, read_option};
 use super::sample::Sample;
 use super::stragglers::Stragglers;
 use super::tally::Select;
-use crate::llm::{Chat, Completion, Cutoff, Model, Prompt, Wanted};
+use crate::llm::{Chat, Completion, Model, Prompt, Wanted};
 use crate::run::event::NumberedCandidate;
 use crate::run::{Ctx, Error, ErrorKind, Event, Result};
 use crate::verify::{Subject, Verdict};
@@ -23,6 +23,7 @@ pub struct Draw<'a> {
     model: &'a Model,
     prompt: Arc<Prompt>,
     wants_logprobs: bool,
+    has_fallback: bool,
 }
 
 impl<'a> Draw<'a> {
@@ -31,6 +32,7 @@ impl<'a> Draw<'a> {
             model,
             prompt,
             wants_logprobs: false,
+            has_fallback: false,
         }
     }
 
@@ -39,6 +41,28 @@ impl<'a> Draw<'a> {
             wants_logprobs,
             ..self
         }
+    }
+
+    /// `has_fallback` is whether another model is asked if this one fails.
+    pub fn with_fallback(self, has_fallback: bool) -> Self {
+        Self {
+            has_fallback,
+            ..self
+        }
+    }
+
+    fn chat(&self, job: &Job, position: Position) -> Chat {
+        let mut chat = Chat {
+            candidate: Some(position.index),
+            peers: position.peers,
+            wanted: Wanted::Sample,
+            has_fallback: self.has_fallback,
+            ..job.params.chat(self.prompt.clone(), position.index)
+        };
+        if self.wants_logprobs {
+            chat.extra = Arc::new(chat.extra.with_logprobs());
+        }
+        chat
     }
 }
 
@@ -135,7 +159,12 @@ impl<'a> Sampler<'a> {
             };
             let model = draw.model.name().clone();
             let repeat = self.launched_by_model.entry(model).or_default();
-            let sample = draw_sample(self.cx, self.job, draw, position, *repeat, cutoff.clone());
+            let chat = Chat {
+                repeat: *repeat,
+                cutoff: cutoff.clone(),
+                ..draw.chat(self.job, position)
+            };
+            let sample = draw_sample(self.cx, self.job, draw.model.chat(self.cx, chat), position);
             wave.push(sample.map(move |result| (place, result)));
             *repeat += 1;
             self.launched += 1;
@@ -143,7 +172,8 @@ impl<'a> Sampler<'a> {
         let results = self.gather(wave, stragglers.as_mut()).await?;
         self.abandoned += cutoff.map_or(0, |cutoff| cutoff.abandoned());
         let mut errors = Vec::new();
-        for result in results {
+        self.samples.reserve(peers);
+        for result in results.into_iter().flatten() {
             match result {
                 Ok(sample) => self.samples.push(sample),
                 Err(error) => errors.push(error),
@@ -166,8 +196,10 @@ impl<'a> Sampler<'a> {
         &self,
         mut wave: FuturesUnordered<impl Future<Output = (usize, Result<Sample>)>>,
         mut stragglers: Option<&mut Stragglers>,
-    ) -> Result<Vec<Result<Sample>>> {
-        let mut results: Vec<Option<Result<Sample>>> = vec![None; wave.len()];
+    ) -> Result<Vec<Option<Result<Sample>>>> {
+        let size = wave.len();
+        // It takes no room until a result has come.
+        let mut results: Vec<Option<Result<Sample>>> = Vec::new();
         loop {
             let next = match stragglers.as_ref().and_then(|watch| watch.next_review()) {
                 Some(time) => timeout_at(time, wave.next()).await,
@@ -178,6 +210,7 @@ impl<'a> Sampler<'a> {
                     if let Some(watch) = stragglers {
                         watch.call_ended(result.as_ref().ok());
                     }
+                    results.resize_with(size, || None);
                     results[place] = Some(result);
                 }
                 (Err(_), Some(watch)) => {
@@ -185,7 +218,7 @@ impl<'a> Sampler<'a> {
                     let places = self.samples.iter().map(Some).chain(of_wave).collect();
                     Box::pin(watch.review(self.cx, places, wave.len())).await?;
                 }
-                _ => return Ok(results.into_iter().flatten().collect()),
+                _ => return Ok(results),
             }
         }
     }
@@ -214,31 +247,18 @@ pub fn main_cause(errors: &[Error]) -> Option<&Error> {
 async fn draw_sample(
     cx: &Ctx,
     job: &Job,
-    draw: Draw<'_>,
+    reply: impl Future<Output = Result<Completion>>,
     position: Position,
-    repeat: usize,
-    cutoff: Option<Cutoff>,
 ) -> Result<Sample> {
-    let Position { index, peers } = position;
-    let mut chat = Chat {
-        candidate: Some(index),
-        repeat,
-        peers,
-        wanted: Wanted::Sample,
-        cutoff,
-        ..job.params.chat(draw.prompt, index)
-    };
-    if draw.wants_logprobs {
-        chat.extra = Arc::new(chat.extra.with_logprobs());
-    }
-    let completion = draw.model.chat(cx, chat).await?;
+    let completion = reply.await?;
     tracing::debug!(
-        index,
+        index = position.index,
         model = &*completion.model,
         cost_usd = completion.cost_usd,
         "sample drawn"
     );
-    assess(cx, job, completion, position).await
+    // Boxed, so that a sample carries this large future only once its reply has come.
+    Box::pin(assess(cx, job, completion, position)).await
 }
 
 /// Reads and verifies a reply, and announces it as a candidate.

@@ -7,7 +7,13 @@ use std::task::{Context, Poll};
 use bytes::Bytes;
 use hyper::body::{Body, Frame, SizeHint};
 
+/// To copy this much takes less than to send it in pieces.
+const COPIED_BYTES: usize = 1024;
+
 pub fn body_from_pieces(pieces: Vec<Bytes>) -> reqwest::Body {
+    if pieces.iter().map(Bytes::len).sum::<usize>() <= COPIED_BYTES {
+        return pieces.concat().into();
+    }
     reqwest::Body::wrap(Pieces(pieces.into_iter()))
 }
 

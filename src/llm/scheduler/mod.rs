@@ -53,6 +53,17 @@ pub struct Ticket {
     model: Arc<str>,
     /// When the first attempt was asked for.
     asked_at: Instant,
+    has_fallback: bool,
+}
+
+impl Ticket {
+    /// How long it waits for a provider that serves no one.
+    fn patience(&self) -> Duration {
+        if !self.has_fallback {
+            return PATIENCE;
+        }
+        PATIENCE.min((self.cx.deadline() - self.asked_at) / 3)
+    }
 }
 
 impl Scheduled for ReservedCall {
@@ -61,11 +72,12 @@ impl Scheduled for ReservedCall {
             cx: self.call.cx.clone(),
             model: self.call.model.clone(),
             asked_at: self.call.asked_at,
+            has_fallback: self.call.chat.has_fallback,
         }
     }
 
     fn chat(&mut self) -> Option<&mut Call> {
-        Some(&mut self.call)
+        Some(&mut *self.call)
     }
 }
 
@@ -75,6 +87,7 @@ impl Scheduled for EmbeddingCall {
             cx: self.cx.clone(),
             model: self.model.clone(),
             asked_at: self.asked_at,
+            has_fallback: false,
         }
     }
 
@@ -203,7 +216,7 @@ impl Schedule {
         while Instant::now() < last_moment {
             sleep_until(last_moment.min(Instant::now() + CHECK_INTERVAL)).await;
             if let Some(waited) = self.time_unserved(ticket, 0)
-                && (waited >= PATIENCE || Instant::now() >= last_moment)
+                && (waited >= ticket.patience() || Instant::now() >= last_moment)
             {
                 let cause = format!("provider `{}` {}", self.provider, served_no_one(waited));
                 return Error::upstream(cause).into();
@@ -236,7 +249,7 @@ impl Schedule {
                 self.slow_down(departure, asked);
                 // A first wait is honoured however long it is, but not one after another.
                 if let Some(waited) = self.time_unserved(ticket, 1)
-                    && waited + asked.min(waited) >= PATIENCE
+                    && waited + asked.min(waited) >= ticket.patience()
                 {
                     fault.give_up(format_args!("it {}", served_no_one(waited)));
                 }

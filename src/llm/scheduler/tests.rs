@@ -258,6 +258,22 @@ async fn a_small_run_does_not_wait_behind_large_ones() {
 }
 
 #[tokio::test(start_paused = true)]
+async fn a_burst_opens_its_connections_over_a_second_and_only_once() {
+    let script = Scripted::saying([Line::from("50").after(5000)]);
+    let [model] = models(
+        &script,
+        Traffic {
+            concurrency: 4096,
+            ..Traffic::default()
+        },
+        ["model"],
+    );
+    let first = short_run(&model, 4000).await.seconds;
+    assert!((5.5..6.1).contains(&first), "{first}");
+    assert_eq!(short_run(&model, 4000).await.seconds, 5.0);
+}
+
+#[tokio::test(start_paused = true)]
 async fn one_call_goes_ahead_of_those_that_share_its_long_prompt() {
     let long = "word ".repeat(2000);
     let reply = Line::from("50").after(1000);

@@ -26,7 +26,7 @@ struct Chunk {
     choices: Option<Vec<Choice>>,
     usage: Option<Usage>,
     error: Option<Value>,
-    x_groq: Option<GroqFields>,
+    x_groq: Option<Box<GroqFields>>,
 }
 
 #[derive(Default, Deserialize)]
@@ -59,7 +59,7 @@ impl ResponseDecoder {
     /// Takes a whole body or one chunk. Of a chunk, returns what it added to the reply.
     pub fn push(&mut self, json: &[u8]) -> Result<Option<Delta>, Fault> {
         let chunk: Chunk = serde_json::from_slice(json).map_err(|_| unreadable(json))?;
-        let groq = chunk.x_groq.unwrap_or_default();
+        let groq = chunk.x_groq.map(|fields| *fields).unwrap_or_default();
         // Usage is a running total, so the last one stands.
         if let Some(spend) = chunk.usage.or(groq.usage).and_then(Usage::into_spend) {
             self.completion.spend = Some(spend);

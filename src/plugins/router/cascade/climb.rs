@@ -85,7 +85,7 @@ impl<'a> Climb<'a> {
             self.next += 1;
             let turns = stage.models.iter().cycle().take(stage.n);
             let draws = turns.map(|model| {
-                let draw = Draw::new(model, stage.job.prompt.clone());
+                let draw = Draw::new(model, stage.job.prompt.clone()).with_fallback(!stage.is_last);
                 draw.with_logprobs(weights.is_some_and(|it| it.uses_logprobs_of(model.name())))
             });
             match self.sampler.draw_apart(&stage.job, draws.collect()).await {

@@ -301,3 +301,14 @@ async fn the_router_takes_a_cascade_when_it_is_given_stages() {
     let output = rig.output("router/solve", two_stages()).await;
     assert_eq!(pick(&output, ["strategy", "stage"]), json!(["cascade", 0]));
 }
+
+#[tokio::test(start_paused = true)]
+async fn a_stage_that_is_only_ever_rate_limited_leaves_time_for_the_next() {
+    let rig = Rig::new(Scripted::new(|asked| match asked.model_name() {
+        "main" => Line::rate_limit(None),
+        _ => Line::from("50").after(5000),
+    }));
+    let stages = json!([{"model": "main"}, {"model": "backup"}]);
+    let input = json!({"prompt": "?", "stages": stages, "budget": {"timeout_ms": 15_000}});
+    assert_eq!(rig.output("router/cascade", input).await["answer"], "50");
+}
