@@ -72,6 +72,12 @@ impl<L: Limit> Turns<L> {
         self.lock().in_progress
     }
 
+    /// Reads or tightens the limit. `work` is also given the number of turns in progress.
+    pub fn with_limit<T>(&self, work: impl FnOnce(&mut L, usize) -> T) -> T {
+        let state = &mut *self.lock();
+        work(&mut state.limit, state.in_progress)
+    }
+
     /// Whether nothing else holds these turns, or one of them.
     pub fn is_unused(&self) -> bool {
         Arc::strong_count(&self.0) == 1
@@ -143,15 +149,6 @@ impl<L> Clone for Turns<L> {
 impl<L: Limit> State<L> {
     fn try_begin(&mut self) -> Opening {
         self.limit.try_begin(self.in_progress)
-    }
-}
-
-impl<L: Limit> Turn<L> {
-    /// Lets the limit learn from how this turn went. `update` is also given the number of turns in
-    /// progress, this one included.
-    pub fn update_limit<T>(&self, update: impl FnOnce(&mut L, usize) -> T) -> T {
-        let state = &mut *self.0.lock();
-        update(&mut state.limit, state.in_progress)
     }
 }
 

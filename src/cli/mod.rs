@@ -22,11 +22,11 @@ use crate::app::App;
 use crate::config::{Flags, LogFormat, Logs, Settings};
 use crate::{http, mcp};
 
-/// Better answers from any LLM, by spending more calls inside a budget.
 /// On exit, the sandbox gets this long to kill its children and remove their folders. Other work,
 /// such as loading a model, holds up the exit for no longer.
 const TIME_TO_CLEAN_UP: Duration = Duration::from_millis(500);
 
+/// Better answers from any LLM, by spending more calls inside a budget.
 #[derive(Parser)]
 #[command(version)]
 struct Cli {

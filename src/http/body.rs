@@ -38,6 +38,7 @@ pub async fn read_text(request: &mut Request, settings: &Settings) -> Result<Str
         return Err(malformed(format!("did not arrive within {limit} ms")));
     };
     let bytes = bytes?;
+    lease.cover_parsed(&bytes)?;
     match crate::text::decode(&bytes).map_err(malformed)? {
         Cow::Owned(text) => Ok(text),
         Cow::Borrowed(_) => String::from_utf8(bytes).map_err(malformed),

@@ -16,6 +16,8 @@ use crate::run::{Buffers, Lease, Result};
 
 /// A connection's own buffer holds this much anyway.
 const UNCOUNTED_BYTES: usize = 16 << 10;
+/// About what a key or a value takes in memory, beside its text.
+const BYTES_PER_VALUE: usize = 80;
 
 /// Covers a request's body, and so the prompt that it becomes, until the response has been sent.
 #[derive(Clone)]
@@ -27,9 +29,37 @@ impl BodyLease {
         self.lock().cover_request(bytes)
     }
 
+    /// Makes room for what `json` takes once it is parsed.
+    pub fn cover_parsed(&self, json: &[u8]) -> Result<()> {
+        if json.len() <= UNCOUNTED_BYTES {
+            return Ok(());
+        }
+        let mut lease = self.lock();
+        let parsed = json.len() + BYTES_PER_VALUE * count_values(json);
+        // A body that is within the limit on size must be able to find room.
+        let most = lease.limit() / 4;
+        lease.cover_request(parsed.min(most))
+    }
+
     fn lock(&self) -> MutexGuard<'_, Lease> {
         self.0.lock().unwrap_or_else(PoisonError::into_inner)
     }
+}
+
+/// About how many keys and values `json` holds: one for each sign outside its strings that comes
+/// before one.
+fn count_values(json: &[u8]) -> usize {
+    let (mut values, mut is_in_string) = (0, false);
+    let mut bytes = json.iter();
+    while let Some(byte) = bytes.next() {
+        match byte {
+            b'"' => is_in_string = !is_in_string,
+            b'\\' => _ = bytes.next(),
+            b'{' | b'[' | b',' | b':' if !is_in_string => values += 1,
+            _ => {}
+        }
+    }
+    values
 }
 
 /// Whoever reads the body finds a [`BodyLease`] in the request's extensions.

@@ -41,6 +41,11 @@ impl Buffers {
 }
 
 impl Lease {
+    /// The whole budget.
+    pub fn limit(&self) -> usize {
+        self.buffers.limit
+    }
+
     /// Makes room for a request of `bytes` in all.
     pub fn cover_request(&mut self, bytes: usize) -> Result<()> {
         let limit = self.buffers.limit;

@@ -33,7 +33,7 @@ async fn the_other_samples_follow_once_the_first_reply_begins() {
 }
 
 #[tokio::test]
-async fn a_provider_that_refuses_to_stream_is_asked_only_once() {
+async fn a_provider_that_refuses_to_stream_is_asked_to_only_once() {
     let provider = Provider::start(|request| match request.body["stream"] == true {
         true => refusal(
             400,

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
 
+use axum::response::IntoResponse;
 use serde_json::{Value, json};
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::net::{TcpListener, TcpStream};
@@ -47,6 +48,16 @@ async fn a_request_with_no_room_is_refused_unread_and_served_once_there_is() {
 }
 
 #[tokio::test]
+async fn a_body_of_many_small_values_counts_for_the_memory_that_they_take() {
+    let provider = Provider::start(|_| Stalls::default().stall()).await;
+    let server = Setup::on(&provider).toml(SMALL_BUFFERS).serve().await;
+    let input = json!({"messages": vec![json!({"role": "user", "content": "?"}); 3000], "n": 1});
+    let _running = [(); 2].map(|()| tokio::spawn(server.request(BON, input.clone()).send()));
+    until(|| provider.received().len() == 2).await;
+    problem(server.request(BON, input), 503, "limits.buffer_bytes").await;
+}
+
+#[tokio::test]
 async fn replies_past_the_budget_of_bytes_are_lost_with_a_warning() {
     let provider = Provider::start(|_| completion(&format!("{}50", " ".repeat(700_000)))).await;
     let server = Setup::on(&provider).toml(SMALL_BUFFERS).serve().await;
@@ -62,10 +73,16 @@ async fn replies_past_the_budget_of_bytes_are_lost_with_a_warning() {
 #[tokio::test]
 async fn a_stream_that_goes_silent_is_tried_again() {
     let provider = Provider::start(|request| match request.index {
-        0 => Stalls::default().stall_stream(),
+        0 => (
+            [("content-type", "text/event-stream")],
+            Stalls::default().stall(),
+        )
+            .into_response(),
+        1 => Stalls::default().stall_stream(),
         _ => completion("50"),
     });
-    let setup = Setup::on(&provider.await).toml("[providers.openai]\nsilence_ms = 200");
+    let setup =
+        Setup::on(&provider.await).toml("[providers.openai]\nsilence_ms = 200\nstream = true");
     let run = setup
         .serve()
         .await
@@ -73,7 +90,7 @@ async fn a_stream_that_goes_silent_is_tried_again() {
         .await;
     assert_eq!(
         (&run["output"]["text"], &run["usage"]["calls"]),
-        (&json!("50"), &json!(2))
+        (&json!("50"), &json!(3))
     );
 }
 

@@ -16,7 +16,7 @@ enum Label {
 /// The reply without the checks and notes that trail it. One that corrects the answer, or leads to
 /// it, stays.
 pub fn trim(reply: &str) -> &str {
-    if reply.starts_with(['{', '[']) || reply.contains("```") {
+    if reply.starts_with(['{', '[']) || (reply.contains('`') && reply.contains("```")) {
         return reply;
     }
     let mut kept = reply;

@@ -13,6 +13,8 @@ pub struct Words {
     entries: Vec<Box<str>>,
     /// The initial of each entry, kept apart so that searching them is quick.
     initials: Vec<u8>,
+    /// In bytes. Most texts that are looked up are longer, and need no search.
+    longest: usize,
 }
 
 impl From<String> for Words {
@@ -21,7 +23,12 @@ impl From<String> for Words {
         entries.sort_by_key(|entry| (initial(entry), std::cmp::Reverse(entry.len())));
         entries.dedup();
         let initials = entries.iter().map(|entry| initial(entry)).collect();
-        Self { entries, initials }
+        let longest = entries.iter().map(|entry| entry.len()).max().unwrap_or(0);
+        Self {
+            entries,
+            initials,
+            longest,
+        }
     }
 }
 
@@ -54,8 +61,10 @@ fn initial(text: &str) -> u8 {
 impl Words {
     /// Whether the whole text is an entry.
     pub fn has(&self, text: &str) -> bool {
-        self.starting_like(text)
-            .any(|entry| entry.eq_ignore_ascii_case(text))
+        text.len() <= self.longest
+            && self
+                .starting_like(text)
+                .any(|entry| entry.eq_ignore_ascii_case(text))
     }
 
     /// What follows the longest entry that opens `text`.

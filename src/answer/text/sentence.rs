@@ -151,8 +151,15 @@ pub fn last(text: &str) -> Option<&str> {
 
 /// The sentences that have a letter or a digit, last first.
 pub fn backwards(text: &str) -> impl Iterator<Item = &str> {
-    let starts = (0..text.len())
-        .rev()
+    let mut unseen = text.as_bytes();
+    let punctuation = std::iter::from_fn(move || {
+        let at = unseen
+            .iter()
+            .rposition(|byte| matches!(byte, b'\n' | b'.' | b'!' | b'?'))?;
+        unseen = &unseen[..at];
+        Some(at)
+    });
+    let starts = punctuation
         .filter(|at| ends_sentence(text, *at))
         .map(|at| sentence_end(text, at))
         .chain([0]);

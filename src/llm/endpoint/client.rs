@@ -12,7 +12,7 @@ use serde_json::Value;
 use super::body::body_from_pieces;
 use super::connections::Connections;
 use super::quirks::Quirks;
-use super::stream::read_stream;
+use super::stream::{Silence, is_event_stream, read_stream};
 use super::transport::{self, MAX_REPLY_BYTES, read_capped};
 use crate::llm::backend::{Backend, Call, Embedding, EmbeddingCall};
 use crate::llm::codec::chat::request::Request;
@@ -41,8 +41,8 @@ pub struct Endpoint {
     /// Built once, since most calls go there.
     chat_url: Url,
     quirks: Quirks,
-    /// Set once it has refused a stream that nobody needed.
-    refuses_streams: AtomicBool,
+    /// Set once it has refused a stream that nobody needed, or left its usage out.
+    streams_badly: AtomicBool,
 }
 
 impl Endpoint {
@@ -59,7 +59,7 @@ impl Endpoint {
             settings,
             connections: Connections::new(http),
             quirks: Quirks::default(),
-            refuses_streams: AtomicBool::new(false),
+            streams_badly: AtomicBool::new(false),
         })
     }
 
@@ -101,18 +101,26 @@ impl Endpoint {
     async fn fetch_completion(&self, call: &Call) -> Result<Completion, Fault> {
         let must_stream = self.settings.always_streams || call.is_watched();
         // Only a stream shows when a reply begins.
-        let streams = must_stream || (call.is_followed() && !self.refuses_streams.load(Relaxed));
-        let mut request = Request::new(call, &self.settings, streams);
+        let would_stream = !must_stream && call.is_followed() && !self.streams_badly.load(Relaxed);
+        let mut request = Request::new(call, &self.settings, must_stream || would_stream);
         self.quirks.adapt(call, &mut request);
+        // A model may reason in silence, so a stream that nobody asked for is given all the time it
+        // needs to begin. So is one that has been given up on before.
+        let silence = Silence::new(
+            self.settings.silence,
+            must_stream && !call.needs_new_connection,
+        );
         let sending = self.execute(self.chat_request(call, &request), call.needs_new_connection);
-        let response = sending.await?;
+        let response = tokio::select! {
+            biased;
+            response = sending => response?,
+            fault = silence.before_response() => return Err(fault),
+        };
         if !response.status().is_success() {
             let error = Box::pin(self.read_error(response)).await;
-            let mut can_adapt = self.quirks.learn(call, &request, &error);
-            if !can_adapt && streams && !must_stream && error.blames_streaming() {
-                self.refuses_streams.store(true, Relaxed);
-                can_adapt = true;
-            }
+            let refuses_stream = would_stream && error.blames_streaming();
+            self.streams_badly.fetch_or(refuses_stream, Relaxed);
+            let can_adapt = refuses_stream || self.quirks.learn(call, &request, &error);
             let mut fault = error.into_fault();
             if can_adapt {
                 fault.remedy = Remedy::Resend;
@@ -120,17 +128,13 @@ impl Endpoint {
             return Err(fault);
         }
         // What came back decides how it is read, because some servers ignore `stream`.
-        let content_type = response
-            .headers()
-            .get(CONTENT_TYPE)
-            .map(HeaderValue::as_bytes);
-        if content_type
-            .unwrap_or_default()
-            .starts_with(b"text/event-stream")
-        {
-            return Box::pin(read_stream(response, call, self.settings.silence)).await;
+        if !is_event_stream(&response) {
+            return Box::pin(transport::read_whole(response, call)).await;
         }
-        Box::pin(transport::read_whole(response, call)).await
+        let completion = Box::pin(read_stream(response, call, silence)).await?;
+        self.streams_badly
+            .fetch_or(would_stream && completion.spend.is_none(), Relaxed);
+        Ok(completion)
     }
 
     fn chat_request(&self, call: &Call, body: &Request) -> reqwest::Request {

@@ -7,8 +7,9 @@ use std::time::Duration;
 use bytes::Bytes;
 use futures_util::{StreamExt, stream};
 use reqwest::Response;
+use reqwest::header::CONTENT_TYPE;
 use sse_stream::SseByteStream;
-use tokio::time::{Instant, timeout};
+use tokio::time::{Instant, sleep, timeout};
 
 use super::transport::{broken_body, cut_short, no_room, root_cause, too_long};
 use crate::llm::backend::Call;
@@ -27,12 +28,41 @@ const PATIENCE_BEFORE_TEXT: u32 = 3;
 /// A run that is short of time still allows a silence this long.
 const SHORTEST_SILENCE: Duration = Duration::from_secs(10);
 
-/// Gathers the reply, and forwards each piece to whoever watches `call`. `silence` is how long the
-/// stream may send nothing, not even a comment, once its text has begun.
+/// How long a stream may send nothing, not even a comment.
+#[derive(Clone, Copy)]
+pub struct Silence {
+    before_text: Option<Duration>,
+    after_text: Duration,
+}
+
+impl Silence {
+    pub fn new(after_text: Duration, is_limited_before_text: bool) -> Self {
+        Self {
+            before_text: is_limited_before_text.then_some(PATIENCE_BEFORE_TEXT * after_text),
+            after_text,
+        }
+    }
+
+    /// Ends with a fault once the response's head is overdue.
+    pub async fn before_response(self) -> Fault {
+        let Some(allowed) = self.before_text else {
+            return std::future::pending().await;
+        };
+        Box::pin(sleep(allowed)).await;
+        went_silent(allowed)
+    }
+}
+
+pub fn is_event_stream(response: &Response) -> bool {
+    let content_type = response.headers().get(CONTENT_TYPE);
+    content_type.is_some_and(|kind| kind.as_bytes().starts_with(b"text/event-stream"))
+}
+
+/// Gathers the reply, and forwards each piece to whoever watches `call`.
 pub async fn read_stream(
     response: Response,
     call: &Call,
-    silence: Duration,
+    silence: Silence,
 ) -> Result<Completion, Fault> {
     let has_text = Arc::<AtomicBool>::default();
     let chunks = Chunks {
@@ -79,7 +109,7 @@ pub async fn read_stream(
 struct Chunks {
     response: Response,
     received: usize,
-    silence: Duration,
+    silence: Silence,
     deadline: Instant,
     /// Set by whoever decodes the events.
     has_text: Arc<AtomicBool>,
@@ -104,11 +134,13 @@ impl Chunks {
 
     fn silence_allowed(&self) -> Duration {
         if !self.has_text.load(Relaxed) {
-            return PATIENCE_BEFORE_TEXT * self.silence;
+            return self.silence.before_text.unwrap_or(Duration::MAX);
         }
         // Another attempt needs time too.
         let half_of_rest = (self.deadline - Instant::now()) / 2;
-        self.silence.min(half_of_rest.max(SHORTEST_SILENCE))
+        self.silence
+            .after_text
+            .min(half_of_rest.max(SHORTEST_SILENCE))
     }
 }
 

@@ -30,7 +30,8 @@ pub struct Pace {
     sent_before: u32,
     last_sent: Instant,
     last_refusal: Option<Instant>,
-    paused_until: Instant,
+    /// Nothing is sent before this, because the provider asked for a wait.
+    pub paused_until: Instant,
 }
 
 enum Mode {

@@ -196,6 +196,20 @@ async fn a_limited_model_is_waited_for_while_another_is_served_and_does_not_slow
 }
 
 #[tokio::test(start_paused = true)]
+async fn long_prompts_that_meet_a_limit_on_tokens_do_not_slow_short_ones() {
+    let script = Scripted::new(|asked| match asked.text().len() {
+        ..1000 => Line::from("50"),
+        _ => Line::rate_limit(Some(20 * SECOND)).after(50),
+    });
+    let model = model(&script);
+    let _long = run(&model, 8, &"word ".repeat(20_000), 300_000);
+    for _ in 0..10 {
+        sleep(5 * SECOND).await;
+        assert_eq!(short_run(&model, 8).await.seconds, 0.0);
+    }
+}
+
+#[tokio::test(start_paused = true)]
 async fn a_wait_that_the_provider_asks_for_holds_for_every_run() {
     let script = Scripted::new(|asked| match asked.index {
         0..4 => Line::rate_limit(Some(20 * SECOND)).after(50),
@@ -204,6 +218,8 @@ async fn a_wait_that_the_provider_asks_for_holds_for_every_run() {
     let model = model(&script);
     let first = run(&model, 4, "?", 300_000);
     sleep(SECOND).await;
+    let hurried = run(&model, 1, "?", 10_000).await.unwrap();
+    assert!(!hurried.is_whole() && hurried.seconds == 0.0);
     assert!(short_run(&model, 1).await.seconds >= 19.0);
     assert!(first.await.unwrap().is_whole());
 }
@@ -280,7 +296,7 @@ async fn one_call_goes_ahead_of_those_that_share_its_long_prompt() {
     for (prompt, warms_cache, first, departures) in [
         (&*long, true, reply.clone(), [0, 1, 1]),
         (&*long, true, Line::refusal("no").after(1000), [0, 1, 2]),
-        (&*long, true, reply.clone().after(200_000), [0, 30, 30]),
+        (&*long, true, reply.clone().after(200_000), [0, 18, 18]),
         (&*long, false, reply.clone(), [0, 0, 0]),
         ("short", true, reply.clone(), [0, 0, 0]),
     ] {

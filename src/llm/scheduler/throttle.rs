@@ -1,4 +1,4 @@
-//! How fast and how many at once one model is called.
+//! How fast and how many at once the calls of one lane leave.
 
 use std::time::Duration;
 
@@ -20,7 +20,9 @@ const CONNECTIONS_IN_A_STEP: usize = 32;
 const TIME_BETWEEN_STEPS: Duration = Duration::from_millis(8);
 
 pub struct Throttle {
-    pub pace: Pace,
+    pace: Pace,
+    /// The first rate limit since a call was last served.
+    pub refusing_since: Option<Instant>,
     concurrency: usize,
     /// The calls that may run at once, which is `concurrency` until they overflow a context.
     width: usize,
@@ -36,6 +38,7 @@ impl Throttle {
         let now = Instant::now();
         Self {
             pace: Pace::new(now),
+            refusing_since: None,
             concurrency,
             width: concurrency,
             replies_at_width: 0,
@@ -43,6 +46,17 @@ impl Throttle {
             connections: CONNECTIONS_AT_ONCE,
             next_step: now,
         }
+    }
+
+    pub fn paused_until(&self) -> Instant {
+        self.pace.paused_until
+    }
+
+    /// `asked` is the wait that the provider asked for. True when this refusal begins the pacing.
+    pub fn refused(&mut self, asked: Duration) -> bool {
+        let now = Instant::now();
+        self.refusing_since.get_or_insert(now);
+        self.pace.refused(now, asked)
     }
 
     /// `in_flight` calls have filled the context that they share.
@@ -53,6 +67,7 @@ impl Throttle {
     }
 
     pub fn served(&mut self) {
+        self.refusing_since = None;
         self.last_active = Instant::now();
         if self.width == self.concurrency {
             return;

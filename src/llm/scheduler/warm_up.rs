@@ -7,9 +7,12 @@ use std::time::Duration;
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 use tokio::time::{Instant, timeout};
 
-/// The first call may have stalled, so the others wait no longer than this, nor than a third of the
-/// time that they have left.
-const LONGEST_WAIT: Duration = Duration::from_secs(30);
+use crate::llm::backend::Call;
+
+/// The first call may have stalled, so the others wait only this long, and as long again as a slow
+/// provider takes to read the prompt. Nor do they spend more than a third of the time they have left.
+const LEAST_WAIT: Duration = Duration::from_secs(15);
+const TOKENS_READ_IN_A_SECOND: u64 = 1000;
 
 /// For one prompt, the gate of each model that it has been sent to.
 #[derive(Debug, Default)]
@@ -20,7 +23,7 @@ pub struct CacheGates(Mutex<Vec<(Arc<str>, CacheGate)>>);
 pub struct CacheGate(Arc<Semaphore>);
 
 impl CacheGates {
-    pub fn of(&self, model: &Arc<str>) -> CacheGate {
+    fn of(&self, model: &Arc<str>) -> CacheGate {
         let mut gates = self.0.lock().unwrap_or_else(PoisonError::into_inner);
         if let Some((_, gate)) = gates.iter().find(|(known, _)| known == model) {
             return gate.clone();
@@ -31,15 +34,31 @@ impl CacheGates {
     }
 }
 
-impl CacheGate {
-    /// Gives a permit to the call that is to go first. If that is dropped before the gate is opened,
-    /// the next call goes in its place.
-    pub async fn pass(&self, deadline: Instant) -> Option<OwnedSemaphorePermit> {
-        let wait = LONGEST_WAIT.min((deadline - Instant::now()) / 3);
-        let permit = timeout(wait, self.0.clone().acquire_owned()).await;
-        permit.ok()?.ok()
-    }
+/// Held by the call that goes first. If it is dropped, the next call goes in that one's place.
+pub struct WarmUp {
+    gate: CacheGate,
+    _permit: OwnedSemaphorePermit,
+}
 
+impl WarmUp {
+    pub fn succeed(self) {
+        self.gate.open();
+    }
+}
+
+/// Waits until the cache has the prefix of `call`, or else makes it the call that goes first.
+pub async fn wait_for_cache(call: &mut Call) -> Option<WarmUp> {
+    let prefix = call.chat.prompt.prefix();
+    let gate = prefix.cache_gates.of(&call.model_name);
+    let reading = Duration::from_secs(prefix.estimated_tokens() / TOKENS_READ_IN_A_SECOND);
+    let wait = (LEAST_WAIT + reading).min((call.cx.deadline() - Instant::now()) / 3);
+    let permit = timeout(wait, gate.0.clone().acquire_owned()).await;
+    let _permit = permit.ok()?.ok()?;
+    call.warms = Some(gate.clone());
+    Some(WarmUp { gate, _permit })
+}
+
+impl CacheGate {
     pub fn open(&self) {
         // A closed semaphore turns every waiter away, which here means that none waits.
         self.0.close();

@@ -9,6 +9,7 @@ use crate::llm::codec::provider_error::{ProviderError, unreadable};
 use crate::llm::completion::{Completion, Delta, FinishReason};
 use crate::llm::fault::Fault;
 use crate::llm::logprobs::Logprobs;
+use crate::llm::message::Content;
 use crate::llm::tool::{ArgumentsDelta, ToolCall, ToolCallDelta};
 
 const MAX_TOOL_CALLS: usize = 128;
@@ -107,7 +108,14 @@ impl ResponseDecoder {
             self.finish_reason = Some(reason);
         }
         if let Some(message) = choice.message {
-            self.add(&delta::decode(message, None));
+            let mut whole = delta::decode(message, None);
+            // The text is moved where it can be, since it may be megabytes long.
+            if let (Content::Text(text), true) =
+                (&mut whole.content, self.completion.text.is_empty())
+            {
+                self.completion.text = std::mem::take(text);
+            }
+            self.add(&whole);
             self.completion.logprobs = choice.logprobs;
             return None;
         }

@@ -310,5 +310,12 @@ async fn a_stage_that_is_only_ever_rate_limited_leaves_time_for_the_next() {
     }));
     let stages = json!([{"model": "main"}, {"model": "backup"}]);
     let input = json!({"prompt": "?", "stages": stages, "budget": {"timeout_ms": 15_000}});
-    assert_eq!(rig.output("router/cascade", input).await["answer"], "50");
+    let runs = (0..10).map(async |turn| {
+        tokio::time::sleep(std::time::Duration::from_secs(2 * turn)).await;
+        assert_eq!(
+            rig.output("router/cascade", input.clone()).await["answer"],
+            "50"
+        );
+    });
+    futures_util::future::join_all(runs).await;
 }
