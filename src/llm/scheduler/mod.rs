@@ -1,8 +1,8 @@
 //! Decides when each of a provider's calls leaves.
 //!
 //! A call waits for three things in order: for the cache to be warm, if it shares a long prompt;
-//! for the throttle of its lane; and for one of the provider's slots.
-//! Runs take turns at the last two. The request's body is built only after that.
+//! for the throttle of its lane; and for one of the provider's slots. Runs take turns at the last
+//! two. The request's body is built only after that.
 
 mod pace;
 mod schedule;
