@@ -32,15 +32,13 @@ pub async fn read(reader: &BallotReader, reply: &Completion) -> Result<Ballot> {
 pub(super) async fn read_option(job: &Job, reply: &Completion) -> Result<Option<Content>> {
     let (task, extra) = (job.task_text.clone(), job.params.extra.clone());
     let (reader, reply) = (job.reader.clone(), reply.text.clone());
-    let read = move || {
+    // The question is put together there too, so that no waiting sample holds a copy of it.
+    off_thread(move || {
         let mut question = task.whole().into_owned();
         for field in extra.fields.values().filter(|field| field.is_object()) {
             question += &format!("\n{field}");
         }
         reader.read_option(&question, &reply)
-    };
-    if job.task_text.is_long() {
-        return off_thread(read).await;
-    }
-    Ok(read())
+    })
+    .await
 }

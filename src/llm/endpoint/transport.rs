@@ -21,15 +21,15 @@ async fn read_body(
     max_bytes: usize,
     mut make_room: impl FnMut(usize) -> Result<(), Fault>,
 ) -> Result<Bytes, Fault> {
-    let length = response.content_length().unwrap_or(0) as usize;
+    let length = response.content_length().map(|length| length as usize);
     let mut body = Vec::new();
     while let Some(chunk) = response.chunk().await.map_err(broken_body)? {
-        let size = length.max(body.len() + chunk.len());
+        let size = length.unwrap_or(0).max(body.len() + chunk.len());
         if size > max_bytes {
             return Err(too_long(max_bytes));
         }
         make_room(size)?;
-        if chunk.len() == length {
+        if Some(chunk.len()) == length {
             return Ok(chunk);
         }
         body.reserve(size - body.len());
