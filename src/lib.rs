@@ -24,6 +24,7 @@ mod run;
 mod sandbox;
 mod services;
 mod strategy;
+mod sync;
 #[cfg(test)]
 mod testing;
 mod text;

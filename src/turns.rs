@@ -3,12 +3,14 @@
 //! Runs are told apart by their task, since a run and all that it invokes are polled on one.
 
 use std::collections::{HashMap, VecDeque};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex};
 
 use tokio::runtime::Handle;
 use tokio::sync::oneshot;
 use tokio::task;
 use tokio::time::{Instant, sleep_until};
+
+use crate::sync::lock;
 
 /// Says when the next turn may begin.
 pub trait Limit: Send + 'static {
@@ -69,12 +71,12 @@ impl<L: Limit> Turns<L> {
     }
 
     pub fn in_progress(&self) -> usize {
-        self.lock().in_progress
+        lock(&self.0).in_progress
     }
 
     /// Reads or tightens the limit. `work` is also given the number of turns in progress.
     pub fn with_limit<T>(&self, work: impl FnOnce(&mut L, usize) -> T) -> T {
-        let state = &mut *self.lock();
+        let state = &mut *lock(&self.0);
         work(&mut state.limit, state.in_progress)
     }
 
@@ -85,7 +87,7 @@ impl<L: Limit> Turns<L> {
 
     /// None when the turn could begin at once.
     fn begin_or_queue(&self) -> Option<Waiter<'_, L>> {
-        let mut state = self.lock();
+        let mut state = lock(&self.0);
         if state.queue.is_empty()
             && let Opening::Now = state.try_begin()
         {
@@ -102,7 +104,7 @@ impl<L: Limit> Turns<L> {
     }
 
     fn end_turn(&self) {
-        let mut state = self.lock();
+        let mut state = lock(&self.0);
         state.in_progress -= 1;
         self.grant_turns(&mut state);
     }
@@ -129,14 +131,10 @@ impl<L: Limit> Turns<L> {
         let turns = self.clone();
         runtime.spawn(async move {
             sleep_until(time).await;
-            let mut state = turns.lock();
+            let mut state = lock(&turns.0);
             state.alarm.take_if(|alarm| *alarm == time);
             turns.grant_turns(&mut state);
         });
-    }
-
-    fn lock(&self) -> MutexGuard<'_, State<L>> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }
 

@@ -173,7 +173,7 @@ impl<'a> ProviderSources<'a> {
         settings.limit_field = table.token_limit_field.unwrap_or(settings.limit_field);
         settings.always_streams = table.stream.unwrap_or(settings.always_streams);
         settings.traffic.retries = table.retries.map_or(settings.traffic.retries, u32::from);
-        settings.traffic.warms_cache = table.warm_cache.unwrap_or(true);
+        settings.traffic.warms_cache = table.warm_cache.unwrap_or(settings.traffic.warms_cache);
         settings.silence = table
             .silence_ms
             .map_or(settings.silence, Count::as_milliseconds);

@@ -10,10 +10,11 @@ use std::sync::{Arc, Mutex, OnceLock};
 use futures_util::future::BoxFuture;
 use tokio::time::Instant;
 
-use super::cache::{SampleKey, lock};
+use super::cache::SampleKey;
 use super::view::{CacheView, Origin};
 use crate::llm::{Backend, Call, Completion, Fault, Llm, Wanted};
 use crate::run::{Ctx, Error, ErrorKind, Result};
+use crate::sync::lock;
 
 pub struct CachingBackend {
     /// None under replay.

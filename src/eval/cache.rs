@@ -2,7 +2,7 @@
 //! paid for once. The strategies of a question run one after another.
 
 use std::collections::HashMap;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex};
 
 use futures_util::future::BoxFuture;
 
@@ -12,6 +12,7 @@ use crate::ballot::BallotReader;
 use crate::llm::{Call, Completion, Message};
 use crate::run::{Error, Result};
 use crate::strategy::{answer_logprob, read};
+use crate::sync::lock;
 
 /// Says which sample a call asks for. Calls with the same key get the same reply.
 #[derive(Clone, PartialEq, Eq, Hash)]
@@ -164,9 +165,4 @@ impl SampleCache {
         indexes.sort_unstable();
         indexes
     }
-}
-
-/// Ignores poisoning, because a panic on one question is reported through that question's task.
-pub fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

@@ -12,7 +12,7 @@ use std::sync::{Arc, Mutex};
 use futures_util::future::BoxFuture;
 use serde_json::{Map, Value, json};
 
-use super::cache::{DefaultModel, SampleKey, SampleStore, lock};
+use super::cache::{DefaultModel, SampleKey, SampleStore};
 use super::file::{Layout, Row, invalid_line, non_null_fields};
 use super::journal;
 use super::options::{Options, SamplingOptions};
@@ -23,6 +23,7 @@ use super::sample::{
 };
 use crate::replacement::Replacement;
 use crate::run::{Error, Result};
+use crate::sync::lock;
 
 pub struct Record {
     path: PathBuf,

@@ -4,10 +4,11 @@ use std::collections::HashMap;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex, OnceLock};
 
-use super::cache::{SampleCache, SampleKey, lock};
+use super::cache::{SampleCache, SampleKey};
 use super::sample::Sample;
 use crate::llm::Call;
 use crate::run::Error;
+use crate::sync::lock;
 
 /// One run's view of a question's cache, with a log of what that run was served.
 pub struct CacheView {

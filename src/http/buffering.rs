@@ -1,7 +1,7 @@
 //! Counts each request and its response against the server's budget of buffered bytes.
 
 use std::pin::Pin;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex};
 use std::task::{Context, Poll, ready};
 
 use axum::body::{Body, Bytes, HttpBody};
@@ -13,6 +13,7 @@ use hyper::body::{Frame, SizeHint};
 use tower::Service;
 
 use crate::run::{Buffers, Lease, Result};
+use crate::sync::lock;
 
 /// A connection's own buffer holds this much anyway.
 const UNCOUNTED_BYTES: usize = 16 << 10;
@@ -26,7 +27,7 @@ pub struct BodyLease(Arc<Mutex<Lease>>);
 impl BodyLease {
     /// Makes room for a body of `bytes` in all.
     pub fn cover(&self, bytes: usize) -> Result<()> {
-        self.lock().cover_request(bytes)
+        lock(&self.0).cover_request(bytes)
     }
 
     /// Makes room for what `json` takes once it is parsed.
@@ -34,15 +35,11 @@ impl BodyLease {
         if json.len() <= UNCOUNTED_BYTES {
             return Ok(());
         }
-        let mut lease = self.lock();
+        let mut lease = lock(&self.0);
         let parsed = json.len() + BYTES_PER_VALUE * count_values(json);
         // A body that is within the limit on size must be able to find room.
         let most = lease.limit() / 4;
         lease.cover_request(parsed.min(most))
-    }
-
-    fn lock(&self) -> MutexGuard<'_, Lease> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }
 

@@ -6,6 +6,7 @@ use serde_json::{Map, Value};
 
 use super::message::Message;
 use super::tool::{Tool, ToolCall};
+use crate::answer::is_unspaced;
 
 /// What a chat template adds to a prompt, to each message, and around each tool or call to one.
 pub const PROMPT_OVERHEAD: u64 = 24;
@@ -35,8 +36,8 @@ fn sixths_of_a_token((byte, next): (u8, u8)) -> u64 {
 /// scripts that are written without spaces.
 pub fn at_least(text: &str) -> u64 {
     let words = text.split_whitespace().count();
-    let is_unspaced = |sign: &char| matches!(sign, '\u{3040}'..='\u{9fff}');
-    (words * 9 / 10 + text.chars().filter(is_unspaced).count() / 3) as u64
+    let unspaced = text.matches(is_unspaced).count();
+    (words * 9 / 10 + unspaced / 3) as u64
 }
 
 pub fn in_message(message: &Message) -> u64 {

@@ -1,7 +1,7 @@
 //! The calls that are running over HTTP, so that a later request can cancel one.
 
 use std::collections::HashMap;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex};
 
 use hyper::header::{HeaderName, HeaderValue};
 use hyper::http::request::Parts;
@@ -9,6 +9,8 @@ use rmcp::RoleServer;
 use rmcp::model::RequestId;
 use rmcp::service::RequestContext;
 use tokio_util::sync::CancellationToken;
+
+use crate::sync::lock;
 
 pub const SESSION_ID: HeaderName = HeaderName::from_static("mcp-session-id");
 
@@ -34,21 +36,17 @@ impl RunningCalls {
     /// Makes the call cancellable for as long as the registration is held.
     pub fn register(&self, request: &RequestContext<RoleServer>) -> Option<Registration<'_>> {
         let id = CallId::new(request.extensions.get::<Parts>()?, request.id.clone())?;
-        self.lock().insert(id.clone(), request.ct.clone());
+        lock(&self.0).insert(id.clone(), request.ct.clone());
         Some(Registration { calls: self, id })
     }
 
     /// Cancels the call with this request id in the session that `head` names.
     pub fn cancel(&self, head: &Parts, request: RequestId) {
         if let Some(id) = CallId::new(head, request)
-            && let Some(token) = self.lock().get(&id)
+            && let Some(token) = lock(&self.0).get(&id)
         {
             token.cancel();
         }
-    }
-
-    fn lock(&self) -> MutexGuard<'_, HashMap<CallId, CancellationToken>> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }
 
@@ -59,6 +57,6 @@ pub struct Registration<'a> {
 
 impl Drop for Registration<'_> {
     fn drop(&mut self) {
-        self.calls.lock().remove(&self.id);
+        lock(&self.calls.0).remove(&self.id);
     }
 }

@@ -3,7 +3,7 @@
 //! All invocations of a run share its ledger, deadline and listener. Each has a scope of its own.
 
 use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
-use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
+use std::sync::{Arc, Mutex, OnceLock};
 use std::time::Duration;
 
 use tokio::sync::SetOnce;
@@ -18,6 +18,7 @@ use super::event::Event;
 use super::ledger::{Claim, Ledger, Reservation};
 use super::listener::{self, Events, Interest, Listener, StampedEvent};
 use super::scope::{Scope, Shortage};
+use crate::sync::lock;
 
 /// Stands in for "no deadline", since adding a much longer time to an `Instant` can overflow.
 const LONGEST_RUN: Duration = Duration::from_secs(30 * 24 * 3600);
@@ -141,17 +142,12 @@ impl Ctx {
 
     /// An empty lease on the server's buffers.
     pub fn lease(&self) -> Lease {
-        self.replies().sibling()
+        lock(&self.run.replies).sibling()
     }
 
     /// Holds the lease on a reply for as long as the run lives.
     pub fn keep(&self, lease: Lease) {
-        self.replies().absorb(lease);
-    }
-
-    fn replies(&self) -> MutexGuard<'_, Lease> {
-        let replies = self.run.replies.lock();
-        replies.unwrap_or_else(PoisonError::into_inner)
+        lock(&self.run.replies).absorb(lease);
     }
 
     pub fn elapsed(&self) -> Duration {

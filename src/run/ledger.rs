@@ -3,7 +3,7 @@
 //! overshoot it.
 
 use std::collections::BTreeMap;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard};
 use std::time::Duration;
 
 use tokio::sync::Notify;
@@ -12,6 +12,7 @@ use tokio::time::Instant;
 use super::account::{Account, Spend};
 use super::budget::{Budget, Price, Usage};
 use super::error::{ErrorKind, Result};
+use crate::sync::lock;
 
 /// A call is not made for a reply of fewer tokens than this, which would not be worth its prompt.
 const SHORTEST_REPLY: u64 = 16;
@@ -217,7 +218,7 @@ impl Ledger {
     }
 
     fn totals(&self) -> MutexGuard<'_, Totals> {
-        self.totals.lock().unwrap_or_else(PoisonError::into_inner)
+        lock(&self.totals)
     }
 }
 

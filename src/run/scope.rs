@@ -4,9 +4,11 @@
 //! sideways. So a process reports what went wrong in any step, and no step is affected by another.
 
 use std::iter::successors;
-use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard, OnceLock};
 
 use tracing::Span;
+
+use crate::sync::lock;
 
 const MAX_WARNINGS: usize = 64;
 
@@ -68,6 +70,6 @@ impl Scope {
     }
 
     fn lock_warnings(&self) -> MutexGuard<'_, Vec<String>> {
-        self.warnings.lock().unwrap_or_else(PoisonError::into_inner)
+        lock(&self.warnings)
     }
 }

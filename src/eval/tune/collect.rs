@@ -5,13 +5,14 @@ use std::sync::{Arc, Mutex};
 use super::TuneOptions;
 use crate::answer::Kind;
 use crate::ballot::{Ballot, Content};
-use crate::eval::cache::{SampleKey, lock};
+use crate::eval::cache::SampleKey;
 use crate::eval::contender::Contender;
 use crate::eval::evaluator::{Evaluator, QuestionState};
 use crate::eval::question::Question;
 use crate::eval::results::Trial;
 use crate::run::{Error, Result};
 use crate::strategy::{Sample, Select, Tally, read};
+use crate::sync::lock;
 
 /// A model whose calls fail this often in a row is down, and the others are not worth paying for.
 const MAX_FAILURES_IN_A_ROW: usize = 20;

@@ -1,7 +1,7 @@
 //! The connections to one provider. When a load balancer fails over, all the pooled ones die
 //! without a word, and each retry would take another of them.
 
-use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError};
+use std::sync::{Mutex, OnceLock};
 use std::time::Duration;
 
 use reqwest::{Client, ClientBuilder};
@@ -9,6 +9,7 @@ use tokio::time::Instant;
 
 use super::transport::root_cause;
 use crate::run::{ErrorKind, Result};
+use crate::sync::lock;
 
 /// A provider that drops the odd call should not lose its pool each time.
 const LEAST_POOL_AGE: Duration = Duration::from_secs(30);
@@ -39,12 +40,12 @@ impl Connections {
             let unpooled = || build(Client::builder().pool_max_idle_per_host(0));
             return self.unpooled.get_or_init(unpooled).clone();
         }
-        Ok(self.pool().client.clone())
+        Ok(lock(&self.pool).client.clone())
     }
 
     /// Starts an empty pool, since a connection of this one was dead. Calls in flight go on.
     pub fn renew(&self) {
-        let mut pool = self.pool();
+        let mut pool = lock(&self.pool);
         if pool
             .renewed_at
             .is_none_or(|time| time.elapsed() > LEAST_POOL_AGE)
@@ -53,10 +54,6 @@ impl Connections {
             let renewed_at = Some(Instant::now());
             *pool = Pool { client, renewed_at };
         }
-    }
-
-    fn pool(&self) -> MutexGuard<'_, Pool> {
-        self.pool.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }
 

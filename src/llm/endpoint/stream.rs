@@ -92,9 +92,10 @@ pub async fn read_stream(
             }
             chunk => {
                 let delta = decoder.push(chunk.as_bytes())?;
-                let room = lease.cover_reply(decoder.bytes());
+                let bytes = decoder.bytes();
+                let room = lease.cover_reply(bytes);
                 room.map_err(|error| decoder.bill(no_room(error)))?;
-                has_text.store(decoder.bytes() > 0, Relaxed);
+                has_text.store(bytes > 0, Relaxed);
                 if let Some(delta) = delta {
                     call.forward(delta);
                 }

@@ -3,13 +3,14 @@
 //! The load belongs to no caller. It goes on when they leave, and always ends as ready or failed.
 
 use std::panic::AssertUnwindSafe;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex};
 
 use futures_util::FutureExt;
 use futures_util::future::{BoxFuture, Shared};
 use tokio::sync::oneshot;
 
 use super::error::{Fallible, LocalError, first_line};
+use crate::sync::lock;
 
 const PANICKED: &str =
     "loading it panicked, which usually means a damaged file; the log has the details";
@@ -125,8 +126,4 @@ pub async fn on_thread<T: Send + 'static>(
             let _ = sender.send(work());
         })?;
     receiver.await.map_err(|_| PANICKED)?
-}
-
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

@@ -16,7 +16,7 @@ use std::sync::Arc;
 use std::task::{Context, Poll};
 
 use futures_util::future::BoxFuture;
-use tower::{Layer, Service};
+use tower::{Layer, Service, ServiceExt};
 
 use self::schedule::Schedule;
 use self::ticket::Scheduled;
@@ -78,8 +78,7 @@ where
                 warm_up = Box::pin(warm_up::wait_for_cache(call)).await;
             }
             let departure = schedule.wait_for_turn(&ticket).await?;
-            std::future::poll_fn(|cx| inner.poll_ready(cx)).await?;
-            let mut result = inner.call(request).await;
+            let mut result = inner.ready().await?.call(request).await;
             match &mut result {
                 Ok(_) => schedule.served(&departure),
                 Err(fault) => schedule.failed(&ticket, &departure, fault),

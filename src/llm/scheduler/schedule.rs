@@ -1,7 +1,7 @@
 //! One provider's slots and throttles, and when a call stops waiting out its rate limit.
 
 use std::collections::HashMap;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use tokio::time::{Instant, sleep_until};
@@ -12,6 +12,7 @@ use crate::llm::fault::{Fault, Remedy};
 use crate::llm::retry::LONGEST_WAIT;
 use crate::llm::settings::Traffic;
 use crate::run::Error;
+use crate::sync::lock;
 use crate::turns::{Turn, Turns};
 
 /// How long a call waits for a provider that serves no one. A limit for each minute lifts within it.
@@ -181,8 +182,4 @@ fn patience_of(ticket: &Ticket) -> Duration {
 fn served_no_one(waited: Duration) -> String {
     let seconds = waited.as_secs_f64();
     format!("has met every call with a rate limit for {seconds:.0} s")
-}
-
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

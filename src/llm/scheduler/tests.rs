@@ -24,7 +24,14 @@ fn models<const N: usize>(
 }
 
 fn model(script: &Arc<Scripted>) -> Model {
-    let [model] = models(script, Traffic::default(), ["model"]);
+    model_with(script, |_| {})
+}
+
+/// A model whose provider's settings are the usual ones, but for what `change` does to them.
+fn model_with(script: &Arc<Scripted>, change: impl FnOnce(&mut Traffic)) -> Model {
+    let mut traffic = Traffic::default();
+    change(&mut traffic);
+    let [model] = models(script, traffic, ["model"]);
     model
 }
 
@@ -227,14 +234,7 @@ async fn a_wait_that_the_provider_asks_for_holds_for_every_run() {
 #[tokio::test(start_paused = true)]
 async fn without_retries_a_rate_limit_is_not_tried_again() {
     let script = Scripted::saying([Line::rate_limit(None)]);
-    let [model] = models(
-        &script,
-        Traffic {
-            retries: 0,
-            ..Traffic::default()
-        },
-        ["model"],
-    );
+    let model = model_with(&script, |traffic| traffic.retries = 0);
     assert!(!short_run(&model, 1).await.is_whole());
     assert_eq!(script.asked().len(), 1);
 }
@@ -260,14 +260,7 @@ async fn calls_that_overflow_a_shared_context_take_turns_and_a_lone_one_gives_up
 #[tokio::test(start_paused = true)]
 async fn a_small_run_does_not_wait_behind_large_ones() {
     let script = Scripted::saying([Line::from("50").after(500)]);
-    let [model] = models(
-        &script,
-        Traffic {
-            concurrency: 16,
-            ..Traffic::default()
-        },
-        ["model"],
-    );
+    let model = model_with(&script, |traffic| traffic.concurrency = 16);
     let _large = [(); 3].map(|()| run(&model, 256, "?", 300_000));
     sleep(SECOND / 10).await;
     assert!(short_run(&model, 3).await.seconds < 1.0);
@@ -276,14 +269,7 @@ async fn a_small_run_does_not_wait_behind_large_ones() {
 #[tokio::test(start_paused = true)]
 async fn a_burst_opens_its_connections_over_a_second_and_only_once() {
     let script = Scripted::saying([Line::from("50").after(5000)]);
-    let [model] = models(
-        &script,
-        Traffic {
-            concurrency: 4096,
-            ..Traffic::default()
-        },
-        ["model"],
-    );
+    let model = model_with(&script, |traffic| traffic.concurrency = 4096);
     let first = short_run(&model, 4000).await.seconds;
     assert!((5.5..6.1).contains(&first), "{first}");
     assert_eq!(short_run(&model, 4000).await.seconds, 5.0);
@@ -301,14 +287,7 @@ async fn one_call_goes_ahead_of_those_that_share_its_long_prompt() {
         ("short", true, reply.clone(), [0, 0, 0]),
     ] {
         let (script, start) = (Scripted::saying([first, reply.clone()]), Instant::now());
-        let [model] = models(
-            &script,
-            Traffic {
-                warms_cache,
-                ..Traffic::default()
-            },
-            ["model"],
-        );
+        let model = model_with(&script, |traffic| traffic.warms_cache = warms_cache);
         run(&model, 3, prompt, 300_000).await.unwrap();
         let seconds: Vec<u64> = script
             .asked()

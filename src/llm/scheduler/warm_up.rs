@@ -1,13 +1,14 @@
 //! Lets one call put a long prompt in the provider's cache before the others that share it leave.
 //! Calls that leave together all miss the cache, since an entry exists only once a reply has begun.
 
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 use tokio::time::{Instant, timeout};
 
 use crate::llm::backend::Call;
+use crate::sync::lock;
 
 /// The first call may have stalled, so the others wait only this long, and as long again as a slow
 /// provider takes to read the prompt. Nor do they spend more than a third of the time they have left.
@@ -24,7 +25,7 @@ pub struct CacheGate(Arc<Semaphore>);
 
 impl CacheGates {
     fn of(&self, model: &Arc<str>) -> CacheGate {
-        let mut gates = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut gates = lock(&self.0);
         if let Some((_, gate)) = gates.iter().find(|(known, _)| known == model) {
             return gate.clone();
         }

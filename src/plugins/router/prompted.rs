@@ -26,7 +26,7 @@ struct ToolSummary<'a> {
     arguments: Vec<&'a String>,
 }
 
-/// `messages` with the tools described after their own instructions.
+/// The messages of `prompt`, with the tools described after their own instructions.
 pub fn with_tools(prompt: &Prompt, toolbox: &Toolbox) -> Result<Vec<Message>> {
     let mut messages: Vec<Message> = prompt.messages().cloned().collect();
     let summaries = toolbox.entries().iter().map(|tool| ToolSummary {
