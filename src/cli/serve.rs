@@ -36,6 +36,7 @@ pub async fn run(mut settings: Settings) -> CommandResult {
     let _warm_up = AbortOnDropHandle::new(tokio::spawn(warm_up(app.llm().clone())));
     let server = Server {
         llm: app.llm().clone(),
+        router: app.router,
         registry: app.registry,
         admission: app.admission,
         settings: settings.http,
@@ -49,7 +50,7 @@ pub async fn run(mut settings: Settings) -> CommandResult {
 async fn warm_up(llm: Llm) {
     let name = wait_for_default_model(&llm).await;
     let settings = llm.settings();
-    if name == LOCAL && settings.default_model.is_none() && !settings.providers.is_empty() {
+    if name == LOCAL && settings.lacks_a_model() {
         tracing::warn!(
             "a provider is set up but no model is: set THINKTWICE_MODEL. Until then the default \
              is the embedded model `{LOCAL}`, which is fetched on first use"

@@ -10,7 +10,7 @@ use super::error::{ConfigError, Result};
 use super::text_file::TextFile;
 use super::value::{Count, Setting, parse_key};
 use super::variables::Variables;
-use crate::llm::{LimitField, ModelSettings};
+use crate::llm::{Api, LimitField, ModelSettings};
 use crate::plugins::{Process, Profile};
 use crate::run::Budget;
 
@@ -45,6 +45,7 @@ pub struct SettingsFile {
 #[serde(default, deny_unknown_fields)]
 pub struct Provider {
     pub base_url: Option<String>,
+    pub api: Option<Api>,
     pub api_key: Option<String>,
     pub api_key_env: Option<String>,
     /// Whether to use Azure's URLs and key header. The name `azure` or an `api_version` implies it.

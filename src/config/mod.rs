@@ -6,6 +6,7 @@
 mod dotenv;
 mod error;
 mod file;
+mod known_providers;
 mod models;
 mod open_files;
 mod profiles;

@@ -18,8 +18,12 @@ const DEFAULT_PREFIX_CACHE_MB: u32 = 512;
 #[error("a price must be at least 0, and max_tokens above 0")]
 struct InvalidModel;
 
-pub fn read(vars: &Variables, file: &SettingsFile) -> Result<llm::Settings> {
-    let providers = providers::read(vars, file)?;
+pub fn read(
+    vars: &Variables,
+    file: &SettingsFile,
+    warnings: &mut Vec<String>,
+) -> Result<llm::Settings> {
+    let providers = providers::read(vars, file, warnings)?;
     let default_provider = providers::read_default(vars, file, &providers)?;
     let models = read_models(file, &providers)?;
     let default_model = vars

@@ -1,6 +1,6 @@
 //! Reads the providers, from the well-known variables and from the TOML file.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 
 use reqwest::Url;
 use reqwest::header::{HeaderMap, HeaderName, HeaderValue};
@@ -8,9 +8,10 @@ use secrecy::SecretString;
 
 use super::error::{ConfigError, Result};
 use super::file::{Provider, SettingsFile};
+use super::known_providers::{KNOWN_PROVIDERS, KnownProvider};
 use super::value::{Count, Setting, parse_key, parse_url};
 use super::variables::Variables;
-use crate::llm::{Auth, DefaultProvider, LOCAL, ProviderSettings};
+use crate::llm::{Api, Auth, DefaultProvider, LOCAL, ProviderSettings};
 
 pub type Providers = BTreeMap<String, ProviderSettings>;
 
@@ -26,67 +27,30 @@ pub enum ProviderError {
     InvalidHeader,
 }
 
-/// A provider that variables alone can set up.
-struct KnownProvider {
-    name: &'static str,
-    url_variable: Option<&'static str>,
-    key_variable: &'static str,
-    default_url: Option<&'static str>,
-}
-
-static KNOWN_PROVIDERS: [KnownProvider; 4] = [
-    KnownProvider {
-        name: "openai",
-        url_variable: Some("OPENAI_BASE_URL"),
-        key_variable: "OPENAI_API_KEY",
-        default_url: Some("https://api.openai.com/v1"),
-    },
-    KnownProvider {
-        name: "openrouter",
-        url_variable: Some("OPENROUTER_BASE_URL"),
-        key_variable: "OPENROUTER_API_KEY",
-        default_url: Some("https://openrouter.ai/api/v1"),
-    },
-    KnownProvider {
-        name: "groq",
-        // Groq's SDK reads GROQ_BASE_URL without the path, so it cannot be taken as it is.
-        url_variable: None,
-        key_variable: "GROQ_API_KEY",
-        default_url: Some("https://api.groq.com/openai/v1"),
-    },
-    KnownProvider {
-        name: "azure",
-        url_variable: Some("AZURE_OPENAI_ENDPOINT"),
-        key_variable: "AZURE_OPENAI_API_KEY",
-        default_url: None,
-    },
-];
-
-impl KnownProvider {
-    fn url_from<'a>(&self, vars: &'a Variables) -> Option<Setting<'a>> {
-        vars.get(self.url_variable?)
-    }
-}
-
-pub fn read(vars: &Variables, file: &SettingsFile) -> Result<Providers> {
-    let mut names: BTreeSet<&str> = file.providers.keys().map(String::as_str).collect();
-    for known in &KNOWN_PROVIDERS {
-        if known.url_from(vars).is_some() || vars.is_set(known.key_variable) {
-            names.insert(known.name);
-        }
-    }
-    let empty_table = Provider::default();
+/// A secondary provider whose variables cannot be used is left out, and adds to `warnings`.
+pub fn read(
+    vars: &Variables,
+    file: &SettingsFile,
+    warnings: &mut Vec<String>,
+) -> Result<Providers> {
     let mut providers = Providers::new();
-    for name in names {
-        let sources = ProviderSources {
-            name,
-            known: KNOWN_PROVIDERS.iter().find(|known| known.name == name),
-            table: file.providers.get(name).unwrap_or(&empty_table),
-            table_key: format!("providers.{name}"),
-            vars,
-            file,
-        };
-        providers.insert(name.into(), sources.read()?);
+    for (name, table) in &file.providers {
+        let settings = ProviderSources::new(name, table, vars, file).read()?;
+        providers.insert(name.clone(), settings);
+    }
+    let no_table = Provider::default();
+    for known in KNOWN_PROVIDERS.iter().filter(|known| known.is_set_in(vars)) {
+        let name = known.name;
+        if providers.contains_key(name) || (known.is_secondary && find(&providers, name).is_ok()) {
+            continue;
+        }
+        match ProviderSources::new(name, &no_table, vars, file).read() {
+            Ok(settings) => drop(providers.insert(name.into(), settings)),
+            Err(error) if known.is_secondary => {
+                warnings.push(format!("the provider `{name}` is left out: {error}"));
+            }
+            Err(error) => return Err(error),
+        }
     }
     Ok(providers)
 }
@@ -107,7 +71,7 @@ pub fn find(providers: &Providers, name: &str) -> Result<String, ProviderError> 
 }
 
 /// Unless the operator names one, the default is looked for among the file's providers, then among
-/// those whose URL is in a variable, and then among all.
+/// those whose URL is in a variable, then among those that are not secondary, and then among all.
 pub fn read_default(
     vars: &Variables,
     file: &SettingsFile,
@@ -127,6 +91,10 @@ pub fn read_default(
             .filter(|known| known.url_from(vars).is_some())
             .map(|known| known.name.to_owned())
             .collect();
+    }
+    if names.is_empty() {
+        names = providers.keys().cloned().collect();
+        names.retain(|name| KnownProvider::named(name).is_some_and(|known| !known.is_secondary));
     }
     if names.is_empty() {
         names = providers.keys().cloned().collect();
@@ -150,12 +118,33 @@ struct ProviderSources<'a> {
 }
 
 impl<'a> ProviderSources<'a> {
+    fn new(
+        name: &'a str,
+        table: &'a Provider,
+        vars: &'a Variables,
+        file: &'a SettingsFile,
+    ) -> Self {
+        Self {
+            name,
+            known: KnownProvider::named(name),
+            table,
+            table_key: format!("providers.{name}"),
+            vars,
+            file,
+        }
+    }
+
     fn read(&self) -> Result<ProviderSettings> {
         if self.name == LOCAL {
             return Err(self.invalid_table(ProviderError::ReservedName));
         }
         let table = self.table;
-        let mut settings = ProviderSettings::new(without_chat_route(self.base_url()?));
+        // A URL in the file is a chat API unless it says otherwise, whatever the table is called.
+        let known = self.known.filter(|_| !self.has_own_url());
+        let api = table.api.or(known.map(|known| known.api));
+        let api = api.unwrap_or(Api::Chat);
+        let mut settings = ProviderSettings::new(without_route(self.base_url()?, api));
+        settings.api = api;
         let looks_like_azure = self.name == "azure" || table.api_version.is_some();
         if table.azure.unwrap_or(looks_like_azure) {
             configure_for_azure(&mut settings, self.api_version());
@@ -181,11 +170,21 @@ impl<'a> ProviderSources<'a> {
         Ok(settings)
     }
 
+    fn has_own_url(&self) -> bool {
+        self.table_setting("base_url", &self.table.base_url)
+            .is_some()
+    }
+
     fn base_url(&self) -> Result<Url> {
         let from_variable = self.known.and_then(|known| known.url_from(self.vars));
         let from_file = self.table_setting("base_url", &self.table.base_url);
         if let Some(setting) = from_variable.or(from_file) {
             return setting.parse(parse_url);
+        }
+        if self.name == "anthropic"
+            && let Some(setting) = self.vars.get("ANTHROPIC_BASE_URL")
+        {
+            return setting.parse(parse_url).map(with_version);
         }
         if let Some(url) = self.known.and_then(|known| known.default_url) {
             return parse_url(url).map_err(|cause| ConfigError::invalid(self.name, cause));
@@ -214,7 +213,13 @@ impl<'a> ProviderSources<'a> {
             && let Some(known) = self.known
             && let Some(setting) = self.vars.get(known.key_variable)
         {
-            return Ok(Some(setting.parse(parse_key)?.into()));
+            let key = setting.parse(parse_key);
+            if !known.is_secondary || !self.has_own_url() {
+                return Ok(Some(key?.into()));
+            }
+            if !self.has_own_credentials() {
+                return Ok(key.ok().map(Into::into));
+            }
         }
         self.file.api_key(
             self.vars,
@@ -222,6 +227,12 @@ impl<'a> ProviderSources<'a> {
             &table.api_key,
             &table.api_key_env,
         )
+    }
+
+    fn has_own_credentials(&self) -> bool {
+        let mut headers = self.table.headers.keys().map(|name| name.to_lowercase());
+        self.table_setting("api_key", &self.table.api_key).is_some()
+            || headers.any(|name| name == "authorization" || name.ends_with("api-key"))
     }
 
     fn headers(&self) -> Result<HeaderMap> {
@@ -294,13 +305,23 @@ fn api_version_in(url: &Url) -> Option<String> {
     Some(version.into_owned())
 }
 
-/// People paste the whole URL of the chat route where only its base is wanted.
-fn without_chat_route(mut url: Url) -> Url {
-    let path = url
-        .path()
-        .trim_end_matches('/')
-        .trim_end_matches("/chat/completions")
-        .to_owned();
-    url.set_path(&path);
+/// People paste the whole URL of a route where only its base is wanted.
+fn without_route(mut url: Url, api: Api) -> Url {
+    let route = match api {
+        Api::Chat => "/chat/completions",
+        Api::Responses => "/responses",
+        Api::Anthropic => "/messages",
+    };
+    let path = url.path().trim_end_matches('/');
+    let base = path.trim_end_matches(route);
+    let base = base.trim_end_matches("/chat/completions").to_owned();
+    url.set_path(&base);
+    url
+}
+
+/// Anthropic's SDKs add `/v1` to the URL in their variable.
+fn with_version(mut url: Url) -> Url {
+    let path = url.path().trim_end_matches('/').trim_end_matches("/v1");
+    url.set_path(&format!("{path}/v1"));
     url
 }

@@ -84,9 +84,10 @@ impl Settings {
         };
         let http = server::read(flags.listen.as_deref(), vars, &file)?;
         let straggler_ms = file.limits.straggler_ms;
+        let mut warnings = vars.warnings();
         Ok(Self {
             logs: read_logs(vars, &file)?,
-            llm: models::read(vars, &file)?,
+            llm: models::read(vars, &file, &mut warnings)?,
             webhooks: webhooks::read(vars, &file)?,
             store: read_store(vars, &file)?,
             sandbox: sandbox::read(vars, &file, &http)?,
@@ -100,7 +101,7 @@ impl Settings {
             plugins: plugins::Settings::new(file.profiles, file.processes),
             http,
             file: path,
-            warnings: vars.warnings(),
+            warnings,
         })
     }
 }

@@ -5,7 +5,7 @@ use secrecy::ExposeSecret;
 use super::error::Result;
 use super::settings::{Flags, Settings};
 use super::variables::Variables;
-use crate::llm::DefaultProvider;
+use crate::llm::{Api, DefaultProvider};
 
 fn read(
     environment: &[(&str, &str)],
@@ -213,6 +213,40 @@ fn the_default_provider_is_the_file_s_then_the_one_with_a_url_then_the_only_one(
         ),
         named("mine")
     );
+}
+
+#[test]
+fn a_secondary_provider_s_key_sets_it_up_and_displaces_nothing() {
+    let claude = ("ANTHROPIC_API_KEY", "from-the-environment");
+    let named = |name: &str| DefaultProvider::Named(name.into());
+    let alone = read(&[claude], "ANTHROPIC_BASE_URL=http://gateway/claude", "")
+        .unwrap()
+        .llm;
+    let provider = &alone.providers["anthropic"];
+    assert_eq!(alone.default_provider, named("anthropic"));
+    assert_eq!(
+        (provider.api, &*provider.address()),
+        (Api::Anthropic, "http://gateway/claude/v1")
+    );
+
+    let beside = read(
+        &[claude, ("GROQ_API_KEY", "g"), ("XAI_API_KEY", "your key")],
+        "",
+        "",
+    )
+    .unwrap();
+    assert_eq!(beside.llm.default_provider, named("groq"));
+    assert_eq!(beside.llm.providers.len(), 2);
+    assert!(beside.warnings[0].contains("XAI_API_KEY"));
+
+    let table = "[providers.anthropic]\nbase_url = 'http://gateway/v1'\napi_key = 'from-the-file'";
+    let of_the_file = read(&[claude, ("GEMINI_API_KEY", "g")], "", table)
+        .unwrap()
+        .llm;
+    let provider = &of_the_file.providers["anthropic"];
+    let key = provider.key.as_ref().unwrap().expose_secret();
+    assert_eq!(of_the_file.default_provider, named("anthropic"));
+    assert_eq!((provider.api, key), (Api::Chat, "from-the-file"));
 }
 
 #[test]

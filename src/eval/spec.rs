@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use serde_json::{Map, Value};
 
-use crate::kernel::{Entry, Registry};
+use crate::kernel::{Entry, Registry, read_value, split_arguments};
 use crate::plugins::AUTO;
 use crate::run::{Error, Result};
 
@@ -119,43 +119,4 @@ fn with_name_first(argument: &str, listed: &str) -> Result<String> {
         )));
     }
     Ok(format!("{argument}={name}"))
-}
-
-/// JSON, in which `True` is `true`, unless the argument is a string. A list of strings may also be
-/// written `a,b`. Other text that is not JSON stays text, for the schema to refuse.
-fn read_value(schema: &Value, text: String) -> Value {
-    if schema["type"] == "string" {
-        return text.into();
-    }
-    if schema["items"]["type"] == "string" && !text.starts_with('[') {
-        return text.split(',').map(str::trim).collect();
-    }
-    let json = serde_json::from_str(&text).or_else(|_| serde_json::from_str(&text.to_lowercase()));
-    json.unwrap_or_else(|_| text.into())
-}
-
-/// Splits `a=1,b=2`. A comma that no `name=` follows belongs to the value before it.
-fn split_arguments(listed: &str) -> Result<Vec<(&str, String)>> {
-    let mut arguments: Vec<(&str, String)> = Vec::new();
-    for piece in listed.split_terminator(',') {
-        if let Some((name, value)) = piece.split_once('=')
-            && is_name(name.trim())
-        {
-            arguments.push((name.trim(), value.trim_start().into()));
-        } else if let Some((_, value)) = arguments.last_mut() {
-            value.extend([",", piece]);
-        } else {
-            return Err(Error::invalid(
-                "write each argument as name=value, as in bon:n=8",
-            ));
-        }
-    }
-    Ok(arguments)
-}
-
-fn is_name(text: &str) -> bool {
-    !text.is_empty()
-        && text
-            .bytes()
-            .all(|byte| byte.is_ascii_alphabetic() || byte == b'_')
 }

@@ -9,7 +9,7 @@ use utoipa::ToSchema;
 use utoipa::openapi::{ObjectBuilder, Type};
 
 use crate::kernel::Failure;
-use crate::run::{Error, ErrorKind, Usage};
+use crate::run::{Error, ErrorKind, Upstream, Usage};
 
 pub const MEDIA_TYPE: &str = "application/problem+json";
 
@@ -34,6 +34,9 @@ pub struct Problem {
     #[serde(rename = "code")]
     #[schema(schema_with = code_schema)]
     pub kind: ErrorKind,
+    /// Present when a provider's refusal is the cause.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub upstream: Option<Upstream>,
     #[serde(skip_serializing_if = "Option::is_none")]
     run_id: Option<String>,
     /// Present when something was spent.
@@ -43,13 +46,18 @@ pub struct Problem {
 
 impl From<Failure> for Problem {
     fn from(failure: Failure) -> Self {
-        let Error { kind, detail } = failure.error;
+        let Error {
+            kind,
+            detail,
+            upstream,
+        } = failure.error;
         let status = status_of(kind);
         Self {
             status: status.as_u16(),
             title: status.canonical_reason().unwrap_or_default(),
             detail,
             kind,
+            upstream: upstream.map(|upstream| *upstream),
             run_id: failure.run_id,
             usage: failure.usage.map(|usage| *usage),
         }
@@ -97,8 +105,7 @@ pub fn status_of(kind: ErrorKind) -> StatusCode {
     }
 }
 
-/// The schema of `code`, in this format and in OpenAI's.
-pub fn code_schema() -> ObjectBuilder {
+fn code_schema() -> ObjectBuilder {
     let kinds = ErrorKind::VARIANTS;
     let description = format!("The kind of failure, for programs.\n\n{}", explain(kinds));
     ObjectBuilder::new()

@@ -8,11 +8,13 @@ use utoipa_axum::router::OpenApiRouter;
 use super::settings::Settings;
 use crate::kernel::{Admission, Registry};
 use crate::llm::Llm;
+use crate::plugins::Router;
 
 pub struct Server {
     pub registry: Registry,
     pub admission: Arc<Admission>,
     pub llm: Llm,
+    pub router: Arc<Router>,
     pub settings: Settings,
     pub metrics: PrometheusHandle,
 }

@@ -62,16 +62,17 @@ fn cors(settings: &Settings) -> Option<CorsLayer> {
     let allowed = AllowOrigin::predicate(move |origin, _| {
         guards::is_listed(&origins, origin.to_str().unwrap_or_default())
     });
+    let exposed = [
+        REQUEST_ID,
+        header::RETRY_AFTER,
+        openai::SHOULD_RETRY,
+        crate::mcp::SESSION_ID,
+    ];
     let layer = CorsLayer::new()
         .allow_origin(allowed)
         .allow_methods([Method::GET, Method::POST, Method::DELETE])
         .allow_headers(AllowHeaders::mirror_request())
-        .expose_headers([
-            REQUEST_ID,
-            header::RETRY_AFTER,
-            openai::SHOULD_RETRY,
-            crate::mcp::SESSION_ID,
-        ]);
+        .expose_headers([exposed, openai::RESULT_HEADERS].concat());
     Some(layer)
 }
 

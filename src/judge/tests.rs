@@ -1,7 +1,7 @@
 use serde_json::{Value, json};
 
 use super::{Judge, conclusion};
-use crate::llm::codec::chat::decode_extra;
+use crate::llm::codec::decode_extra;
 use crate::llm::{Llm, Params};
 use crate::run::{Budget, Caller, Ctx};
 use crate::testing::{Line, Rig, Scripted};

@@ -77,14 +77,14 @@ impl<T: Send + 'static> AdmittedRun<T> {
         self.reporter.cx.run_id()
     }
 
-    /// The same run, with its output passed through `convert`.
-    pub fn and_then<U: 'static>(self, convert: fn(T) -> Result<U>) -> AdmittedRun<U> {
+    /// The same run, with its result passed through `convert`.
+    pub fn map<U: 'static>(self, convert: fn(Result<T>) -> Result<U>) -> AdmittedRun<U> {
         let Self {
             invocation,
             reporter,
             closed,
         } = self;
-        let invocation = Box::pin(async move { convert(invocation.await?) });
+        let invocation = Box::pin(async move { convert(invocation.await) });
         AdmittedRun {
             invocation,
             reporter,

@@ -12,6 +12,7 @@ mod tag;
 mod tests;
 mod validation;
 mod walk;
+mod written;
 
 pub use admission::Admission;
 pub use arguments::Arguments;
@@ -20,3 +21,4 @@ pub use function::{Function, Info, Plugin, Schemas, StrategyInfo};
 pub use registry::{Entry, Handle, Registry};
 pub use schema::{input_schema, output_schema};
 pub use tag::{Ceilings, Tag};
+pub use written::{read_value, split_arguments, unquote};

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use futures_util::future::BoxFuture;
+use serde_json::{Map, Value};
 use tokio::time::Instant;
 
 use super::chat::Chat;
@@ -10,12 +11,13 @@ use super::completion::{Completion, Delta};
 use super::fault::Fault;
 use super::message::Content;
 use super::scheduler::CacheGate;
+use super::settings::Api;
 use crate::run::{Ctx, ErrorKind, Price, Result};
 
 pub trait Backend: Send + Sync + 'static {
     fn send<'a>(&'a self, call: &'a Call) -> BoxFuture<'a, Result<Completion, Fault>>;
 
-    fn embed<'a>(&'a self, _call: &'a EmbeddingCall) -> BoxFuture<'a, Result<Embedding, Fault>> {
+    fn embed<'a>(&'a self, _call: &'a EmbeddingCall) -> BoxFuture<'a, Result<Embeddings, Fault>> {
         let error = ErrorKind::Unavailable.because("no embedding model is available here");
         Box::pin(async { Err(error.into()) })
     }
@@ -61,6 +63,8 @@ pub struct Call {
     /// Our name for it, under which it is billed.
     pub model_name: Arc<str>,
     pub price: Option<Price>,
+    /// The format that the settings give the model.
+    pub(super) api: Api,
     /// Set with the reservation, which may tighten the chat's own limit.
     pub token_limit: Option<u64>,
     /// Whether the request asks for the prompt's prefix to be cached.
@@ -80,6 +84,7 @@ impl Call {
             model,
             model_name,
             price: None,
+            api: Api::Chat,
             token_limit: None,
             marks_prefix: false,
             warms: None,
@@ -124,14 +129,22 @@ pub struct EmbeddingCall {
     pub cx: Ctx,
     /// The provider's name for the model.
     pub model: Arc<str>,
-    pub text: Arc<str>,
+    pub input: Arc<EmbeddingInput>,
     /// When the first attempt was asked for.
     pub(super) asked_at: Instant,
     pub(super) needs_new_connection: bool,
 }
 
-pub struct Embedding {
-    pub vector: Vec<f32>,
+pub struct EmbeddingInput {
+    /// Each is a text, or a list of the model's token ids.
+    pub items: Vec<Value>,
+    /// Sent as they are, such as `dimensions`.
+    pub fields: Map<String, Value>,
+}
+
+pub struct Embeddings {
+    /// One for each item of the input.
+    pub vectors: Vec<Vec<f32>>,
     /// The tokens that the provider billed, if it said.
     pub tokens: Option<u64>,
 }

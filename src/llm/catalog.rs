@@ -12,7 +12,7 @@ use super::embedder::Embedder;
 use super::endpoint::{Endpoint, pooled_client};
 use super::model::Model;
 use super::provider::Provider;
-use super::settings::{DefaultProvider, ModelSettings, Settings, Traffic};
+use super::settings::{Api, DefaultProvider, ModelSettings, Settings, Traffic};
 use crate::run::{Ctx, Error, Price, Result, excerpt};
 
 /// The name of the embedded model, and of its provider.
@@ -162,36 +162,40 @@ impl Llm {
     pub fn named(&self, name: &str) -> Result<Model> {
         let unlisted = ModelSettings::default();
         let settings = self.0.settings.models.get(name).unwrap_or(&unlisted);
-        let provider = &self.0.providers[self.provider_of(name, settings)?];
-        Ok(Model::new(provider.clone(), name, settings))
+        let provider = self.provider_of(name, settings)?;
+        let over_http = self.0.settings.providers.get(provider);
+        let api = over_http.map_or(Api::Chat, |own| settings.api.unwrap_or(own.api));
+        let provider = self.0.providers[provider].clone();
+        Ok(Model::new(provider, name, settings, api))
     }
 
     /// The configured embedding model, or else the embedded one.
     pub fn embedder(&self) -> Result<Embedder> {
-        let name = self.0.settings.embedding_model.as_deref();
-        let (provider, model) = match name {
-            Some(name) => self.embedding_route(name)?,
-            None => (LOCAL.into(), Embedded::EMBEDDING_MODEL.into()),
-        };
-        let provider = self.0.providers[&provider].clone();
-        Ok(Embedder { provider, model })
+        match self.0.settings.embedding_model.as_deref() {
+            Some(name) => self.embedder_named(name),
+            None => Ok(self.embedded_embedder()),
+        }
     }
 
-    /// The provider of the embedding model `name`, and that provider's name for it.
-    fn embedding_route(&self, name: &str) -> Result<(String, Arc<str>)> {
-        let settings = self
-            .0
-            .settings
-            .models
-            .get(name)
-            .cloned()
-            .unwrap_or_default();
-        let provider = self.provider_of(name, &settings)?;
-        let model = match provider {
-            LOCAL => Embedded::EMBEDDING_MODEL,
-            _ => settings.name.as_deref().unwrap_or(name),
-        };
-        Ok((provider.into(), model.into()))
+    pub fn embedder_named(&self, name: &str) -> Result<Embedder> {
+        let unlisted = ModelSettings::default();
+        let settings = self.0.settings.models.get(name).unwrap_or(&unlisted);
+        Ok(match self.provider_of(name, settings)? {
+            LOCAL => self.embedded_embedder(),
+            provider => Embedder {
+                provider: self.0.providers[provider].clone(),
+                model: settings.name.as_deref().unwrap_or(name).into(),
+                price: settings.price,
+            },
+        })
+    }
+
+    fn embedded_embedder(&self) -> Embedder {
+        Embedder {
+            provider: self.0.providers[LOCAL].clone(),
+            model: Embedded::EMBEDDING_MODEL.into(),
+            price: Some(Price::default()),
+        }
     }
 
     /// The name of a provider that exists: the settings are checked for that when they are read.

@@ -6,6 +6,10 @@ use serde_json::{Map, Value};
 use super::tokens;
 use super::tool::Tool;
 
+/// Starts the name of a field that only the Responses API has, as in `responses.truncation`. Any
+/// other kind of model goes without it.
+pub const RESPONSES_PREFIX: &str = "responses.";
+
 /// Fields that shape an answer, and would spoil a judge's reply or be paid for again. A name that
 /// starts or ends with `_` stands for all the names that end or start with it.
 ///
@@ -26,6 +30,8 @@ const ANSWER_FIELDS: &[&str] = &[
     "audio",
     "prediction",
     "verbosity",
+    "text",
+    "output_config",
     // Where it starts and ends.
     "stop",
     "stop_",
@@ -62,6 +68,14 @@ pub fn shapes_the_answer(name: &str) -> bool {
             || (field.ends_with('_') && name.starts_with(field))
             || (field.starts_with('_') && name.ends_with(field))
     })
+}
+
+/// Asks in words for a reply that follows `schema` or, without one, for any JSON object.
+pub fn format_instruction(schema: Option<&Value>) -> String {
+    match schema {
+        Some(schema) => format!("Reply with JSON that follows this JSON Schema:\n{schema}"),
+        None => "Reply with a JSON object.".into(),
+    }
 }
 
 #[derive(Clone, Debug, Default)]

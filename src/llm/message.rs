@@ -130,6 +130,14 @@ impl Message {
         }
     }
 
+    /// What an assistant said, for a format that has no field for a refusal.
+    pub(super) fn text_or_refusal(&self) -> Cow<'_, str> {
+        match (self.text(), self.rest.get("refusal")) {
+            (text, Some(Value::String(refusal))) if text.is_empty() => refusal.into(),
+            (text, _) => text,
+        }
+    }
+
     /// How many parts are not text.
     pub fn attachments(&self) -> usize {
         match &self.content {

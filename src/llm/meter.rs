@@ -12,7 +12,7 @@ use metrics::{Counter, counter};
 use tokio::time::Instant;
 use tower::{Layer, Service, ServiceExt};
 
-use super::backend::{Call, Embedding, EmbeddingCall};
+use super::backend::{Call, EmbeddingCall, Embeddings};
 use super::completion::Completion;
 use super::cutoff::Cutoff;
 use super::fault::{Bill, Fault};
@@ -169,11 +169,11 @@ fn settle_fault(reservation: Reservation, bill: Bill) {
 /// An embedding is outside the budget and the count of calls, so only its tokens are recorded.
 impl<S> Service<EmbeddingCall> for Meter<S>
 where
-    S: Service<EmbeddingCall, Response = Embedding, Error = Fault, Future: Send + 'static>,
+    S: Service<EmbeddingCall, Response = Embeddings, Error = Fault, Future: Send + 'static>,
 {
-    type Response = Embedding;
+    type Response = Embeddings;
     type Error = Fault;
-    type Future = BoxFuture<'static, Result<Embedding, Fault>>;
+    type Future = BoxFuture<'static, Result<Embeddings, Fault>>;
 
     fn poll_ready(&mut self, cx: &mut Context<'_>) -> Poll<Result<(), Fault>> {
         self.inner.poll_ready(cx)

@@ -52,7 +52,7 @@ pub use message::{Message, Role};
 pub use model::Model;
 pub use prompt::Prompt;
 pub use settings::{
-    Auth, DefaultProvider, HubSettings, LimitField, ModelSettings, ProviderSettings, Settings,
+    Api, Auth, DefaultProvider, HubSettings, LimitField, ModelSettings, ProviderSettings, Settings,
 };
 pub use template::{quoted, render};
 pub use tool::{Tool, ToolCall};

@@ -8,7 +8,7 @@ use super::backend::{Call, Readiness};
 use super::chat::Chat;
 use super::completion::Completion;
 use super::provider::Provider;
-use super::settings::ModelSettings;
+use super::settings::{Api, ModelSettings};
 use crate::run::{Ctx, Price, Result};
 
 #[derive(Clone)]
@@ -18,6 +18,7 @@ pub struct Model {
     name: Arc<str>,
     /// The provider's name for it.
     upstream_name: Arc<str>,
+    api: Api,
     price: Option<Price>,
     max_tokens: Option<u64>,
     calls_tools: bool,
@@ -26,15 +27,23 @@ pub struct Model {
 }
 
 impl Model {
-    pub(super) fn new(provider: Arc<Provider>, name: &str, settings: &ModelSettings) -> Self {
+    pub(super) fn new(
+        provider: Arc<Provider>,
+        name: &str,
+        settings: &ModelSettings,
+        api: Api,
+    ) -> Self {
         let upstream_name = settings.name.as_deref().unwrap_or(name);
+        let is_like_claude =
+            api == Api::Anthropic || upstream_name.to_lowercase().contains("claude");
         // Without a warm-up, every sample would pay for a write and none would read it.
-        let by_default = provider.warms_cache && upstream_name.to_lowercase().contains("claude");
+        let by_default = provider.warms_cache && is_like_claude;
         Self {
             provider,
             name: name.into(),
             upstream_name: upstream_name.into(),
             caches_on_request: settings.cache_control.unwrap_or(by_default),
+            api,
             price: settings.price,
             max_tokens: settings.max_tokens,
             calls_tools: settings.tools.unwrap_or(true),
@@ -51,6 +60,10 @@ impl Model {
 
     pub fn has_same_provider(&self, other: &Self) -> bool {
         Arc::ptr_eq(&self.provider, &other.provider)
+    }
+
+    pub fn api(&self) -> Api {
+        self.api
     }
 
     pub fn price(&self) -> Option<Price> {
@@ -84,6 +97,7 @@ impl Model {
         chat.sampling.max_tokens = chat.sampling.max_tokens.or(self.max_tokens);
         let call = Call {
             price: self.price,
+            api: self.api,
             marks_prefix: self.caches_on_request && chat.shares_long_prefix(),
             ..Call::new(cx, chat, self.upstream_name.clone(), self.name.clone())
         };

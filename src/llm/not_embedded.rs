@@ -2,7 +2,7 @@
 
 use futures_util::future::BoxFuture;
 
-use super::backend::{Backend, Call, Embedding, EmbeddingCall, Readiness};
+use super::backend::{Backend, Call, EmbeddingCall, Embeddings, Readiness};
 use super::completion::Completion;
 use super::fault::Fault;
 use super::settings::HubSettings;
@@ -28,7 +28,7 @@ impl Backend for Embedded {
         Box::pin(async { Err(ErrorKind::Unavailable.because(NO_CHAT_MODEL).into()) })
     }
 
-    fn embed<'a>(&'a self, _: &'a EmbeddingCall) -> BoxFuture<'a, Result<Embedding, Fault>> {
+    fn embed<'a>(&'a self, _: &'a EmbeddingCall) -> BoxFuture<'a, Result<Embeddings, Fault>> {
         Box::pin(async { Err(ErrorKind::Unavailable.because(NO_EMBEDDER).into()) })
     }
 

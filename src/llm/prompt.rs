@@ -2,8 +2,7 @@
 
 use std::sync::{Arc, OnceLock};
 
-use bytes::Bytes;
-
+use super::codec::Encodings;
 use super::message::Message;
 use super::scheduler::CacheGates;
 use super::tokens;
@@ -21,10 +20,8 @@ pub struct Prompt {
     estimated_tokens: u64,
     /// Counted on first use, since few providers' counts raise a doubt.
     least_own_tokens: OnceLock<u64>,
-    /// Its own messages in the chat format, which the codec writes on first use.
-    pub(super) chat_encoding: OnceLock<Bytes>,
-    /// The same, with a mark that asks for them to be cached.
-    pub(super) marked_chat_encoding: OnceLock<Bytes>,
+    /// Its own messages as the codecs have written them.
+    pub(super) encodings: Encodings,
     pub(super) cache_gates: CacheGates,
 }
 
@@ -51,8 +48,7 @@ impl Prompt {
             earlier,
             own_messages,
             least_own_tokens: OnceLock::new(),
-            chat_encoding: OnceLock::new(),
-            marked_chat_encoding: OnceLock::new(),
+            encodings: Encodings::default(),
             cache_gates: CacheGates::default(),
         })
     }

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use tower::util::BoxCloneSyncService;
 use tower::{ServiceBuilder, ServiceExt};
 
-use super::backend::{Backend, Call, Embedding, EmbeddingCall};
+use super::backend::{Backend, Call, EmbeddingCall, Embeddings};
 use super::chat::Wanted;
 use super::completion::Completion;
 use super::fault::{Bill, Fault, Remedy};
@@ -13,14 +13,14 @@ use super::meter::{MeterLayer, Reserve};
 use super::retry::RetryPolicy;
 use super::scheduler::SchedulerLayer;
 use super::settings::Traffic;
-use crate::run::{Result, Spend};
+use crate::run::{Result, Spend, Upstream};
 
 pub struct Provider {
     pub name: Arc<str>,
     pub backend: Arc<dyn Backend>,
     pub warms_cache: bool,
     chats: BoxCloneSyncService<Box<Call>, Completion, Fault>,
-    embeddings: BoxCloneSyncService<EmbeddingCall, Embedding, Fault>,
+    embeddings: BoxCloneSyncService<EmbeddingCall, Embeddings, Fault>,
 }
 
 impl Provider {
@@ -63,7 +63,7 @@ impl Provider {
         result.map_err(|fault| fault.error)
     }
 
-    pub async fn embed(&self, call: EmbeddingCall) -> Result<Embedding> {
+    pub async fn embed(&self, call: EmbeddingCall) -> Result<Embeddings> {
         let cx = call.cx.clone();
         let result = cx
             .within_deadline(self.embeddings.clone().oneshot(call))
@@ -75,7 +75,7 @@ impl Provider {
 async fn send_embedding(
     backend: Arc<dyn Backend>,
     call: EmbeddingCall,
-) -> Result<Embedding, Fault> {
+) -> Result<Embeddings, Fault> {
     backend.embed(&call).await
 }
 
@@ -136,9 +136,10 @@ fn empty_reply(provider: &str, call: &Call, completion: &Completion) -> Fault {
     } else {
         ("reasoned and gave no reply".into(), Remedy::Retry(None))
     };
-    Fault::upstream(
-        format!("provider `{provider}` {cause}"),
-        remedy,
-        Bill::UNKNOWN,
-    )
+    let cause = format!("provider `{provider}` {cause}");
+    let mut fault = Fault::upstream(cause, remedy, Bill::UNKNOWN);
+    if completion.is_refusal() {
+        fault.error = fault.error.caused_by(Upstream::refusal(&completion.text));
+    }
+    fault
 }

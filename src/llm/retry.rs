@@ -137,7 +137,7 @@ impl<Request: Retryable, Response> Policy<Request, Response, Fault> for RetryPol
         {
             // The provider's fault is the cause. The budget or the scheduler only ended the attempts.
             let detail = format!("{cause} (not tried again: {fault})");
-            fault.error = cause.error.kind.because(detail);
+            fault.error = cause.error.reworded(detail);
             return None;
         }
         if !call.can_repeat() {

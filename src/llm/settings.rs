@@ -1,4 +1,4 @@
-//! Which providers and models there are. One dialect with a few settings covers every vendor.
+//! Which providers and models there are. Three formats and a few settings cover every vendor.
 
 use std::collections::BTreeMap;
 use std::path::PathBuf;
@@ -7,7 +7,7 @@ use std::time::Duration;
 use reqwest::Url;
 use reqwest::header::HeaderMap;
 use secrecy::SecretString;
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 
 use crate::run::Price;
 
@@ -27,6 +27,14 @@ pub struct Settings {
     pub hub: HubSettings,
 }
 
+impl Settings {
+    /// Whether a provider is set up and no model is chosen, so that the embedded model would be the
+    /// default only by an oversight.
+    pub fn lacks_a_model(&self) -> bool {
+        self.default_model.is_none() && self.hub.chat_model.is_none() && !self.providers.is_empty()
+    }
+}
+
 #[derive(Clone, Debug, Default, PartialEq)]
 pub enum DefaultProvider {
     #[default]
@@ -39,6 +47,8 @@ pub enum DefaultProvider {
 #[derive(Clone)]
 pub struct ProviderSettings {
     pub base_url: Url,
+    /// For the models that name none.
+    pub api: Api,
     /// The path holds the model's name, as in Azure's deployment URLs.
     pub has_deployments: bool,
     pub key: Option<SecretString>,
@@ -58,6 +68,7 @@ impl ProviderSettings {
     pub fn new(base_url: Url) -> Self {
         let host = base_url.host_str();
         Self {
+            api: Api::Chat,
             has_deployments: false,
             key: None,
             auth: Auth::Bearer,
@@ -117,6 +128,19 @@ impl Traffic {
     }
 }
 
+/// A wire format.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, strum::Display)]
+#[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
+pub enum Api {
+    /// OpenAI's chat completions.
+    Chat,
+    /// OpenAI's Responses.
+    Responses,
+    /// Anthropic's Messages.
+    Anthropic,
+}
+
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Auth {
     Bearer,
@@ -137,12 +161,15 @@ pub struct ModelSettings {
     /// The provider's name for the model, where it differs from ours. For an embedded model, its hub
     /// id or path.
     pub name: Option<String>,
+    /// By default, the provider's.
+    pub api: Option<Api>,
     pub price: Option<Price>,
     /// For calls that set none.
     pub max_tokens: Option<u64>,
     /// False for a model without native tool calling.
     pub tools: Option<bool>,
-    /// Whether it caches only a prefix that is marked with `cache_control`. By default, Claude does.
+    /// Whether it caches only a prefix that is marked with `cache_control`. By default, Claude does,
+    /// and any model in Anthropic's format.
     pub cache_control: Option<bool>,
 }
 

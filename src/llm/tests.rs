@@ -4,7 +4,8 @@ use std::time::Duration;
 use futures_util::future::{BoxFuture, join_all};
 use tokio::time::{Instant, sleep};
 
-use super::backend::{Embedding, EmbeddingCall};
+use super::Api;
+use super::backend::{EmbeddingCall, Embeddings};
 use super::embedder::Embedder;
 use super::fault::{Bill, Remedy};
 use super::provider::Provider;
@@ -25,6 +26,7 @@ fn model(script: std::sync::Arc<Scripted>, concurrency: usize) -> Model {
         Provider::new("scripted", script, slots(concurrency)),
         "scripted",
         &ModelSettings::default(),
+        Api::Chat,
     )
 }
 
@@ -196,14 +198,14 @@ impl Backend for Slow {
         })
     }
 
-    fn embed<'a>(&'a self, _: &'a EmbeddingCall) -> BoxFuture<'a, Result<Embedding, Fault>> {
+    fn embed<'a>(&'a self, _: &'a EmbeddingCall) -> BoxFuture<'a, Result<Embeddings, Fault>> {
         Box::pin(async {
             sleep(Duration::from_secs(1)).await;
             if !self.has_failed.swap(true, Ordering::Relaxed) {
                 return Err(Fault::upstream("busy", Remedy::Retry(None), Bill::Refused));
             }
-            Ok(Embedding {
-                vector: vec![1.0],
+            Ok(Embeddings {
+                vectors: vec![vec![1.0]],
                 tokens: Some(7),
             })
         })
@@ -213,10 +215,16 @@ impl Backend for Slow {
 #[tokio::test(start_paused = true)]
 async fn an_embedding_shares_the_provider_s_slots_and_retries_and_is_no_call() {
     let provider = Provider::new("slow", std::sync::Arc::new(Slow::default()), slots(1));
-    let model = Model::new(provider.clone(), "chat", &ModelSettings::default());
+    let model = Model::new(
+        provider.clone(),
+        "chat",
+        &ModelSettings::default(),
+        Api::Chat,
+    );
     let embedder = Embedder {
         provider,
         model: "embedder".into(),
+        price: None,
     };
     let (cx, start) = (run(Budget::default()), Instant::now());
     let (reply, vector) = tokio::join!(ask(&model, &cx), embedder.embed(&cx, "text"));

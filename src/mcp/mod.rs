@@ -2,6 +2,7 @@
 
 mod calls;
 mod endpoint;
+mod progress;
 mod report;
 mod stdio;
 #[cfg(test)]

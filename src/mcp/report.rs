@@ -12,12 +12,15 @@ pub fn result(end: Result<Envelope, Failure>) -> CallToolResult {
         // An error is text alone, because some clients check any structured content against the
         // output schema.
         Err(failure) => {
-            let problem = json!({
+            let mut problem = json!({
                 "code": failure.error.kind.code(),
                 "detail": failure.error.detail,
                 "run_id": failure.run_id,
                 "usage": failure.usage,
             });
+            if let Some(upstream) = failure.error.upstream {
+                problem["upstream"] = json!(upstream);
+            }
             CallToolResult::error(vec![ContentBlock::text(problem.to_string())])
         }
     }

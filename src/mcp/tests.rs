@@ -101,3 +101,47 @@ async fn a_cancel_notification_ends_the_run() {
     tokio::time::sleep(Duration::from_secs(1)).await;
     assert_eq!(rig.app.admission.runs_in_flight(), 0);
 }
+
+#[tokio::test(start_paused = true)]
+async fn a_slow_sample_is_never_ten_seconds_without_progress() {
+    let rig = Rig::new(Scripted::new(|_| Line::from("42").after(45_000)));
+    let mut client = Client::of(&rig);
+    let mut call = best_of_two();
+    call["_meta"]["progressToken"] = "t".into();
+    client.ask("tools/call", call).await;
+    let mut last_count = 0.0;
+    loop {
+        let message = tokio::time::timeout(Duration::from_secs(10), client.next());
+        let Some(count) = message.await.unwrap()["params"]["progress"].as_f64() else {
+            break;
+        };
+        assert!(count > last_count);
+        last_count = count;
+    }
+    assert!(last_count > 8.0);
+}
+
+#[tokio::test(start_paused = true)]
+async fn arguments_sent_as_text_are_read_where_the_schema_wants_no_text() {
+    let rig = Rig::new(Scripted::saying(["The answer is 42."]));
+    let mut client = Client::of(&rig);
+    let mut call = best_of_two();
+    call["arguments"] = json!({
+        "prompt": "42", "n": "5", "early_stop": "False", "temperature": "0.5",
+        "verifiers": r#"[{"type": "regex", "pattern": "42"}]"#, "budget": {"max_calls": "2"},
+    });
+    client.ask("tools/call", call.clone()).await;
+    let envelope = text_of(&client.next().await["result"]);
+    assert_eq!(
+        (&envelope["usage"]["calls"], &envelope["output"]["verified"]),
+        (&json!(2), &json!(true))
+    );
+
+    call["arguments"]["n"] = "five".into();
+    client.ask("tools/call", call).await;
+    let problem = text_of(&client.next().await["result"]);
+    assert!(
+        problem["detail"].as_str().unwrap().starts_with("n: "),
+        "{problem}"
+    );
+}

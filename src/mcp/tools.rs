@@ -6,8 +6,7 @@ use std::sync::Arc;
 use hyper::http::request::Parts;
 use rmcp::model::{
     CallToolRequestParams, CallToolResponse, Implementation, JsonObject, ListToolsResult,
-    PaginatedRequestParams, ProgressNotificationParam, ServerCapabilities, ServerConfig, Tool,
-    ToolAnnotations,
+    PaginatedRequestParams, ServerCapabilities, ServerConfig, Tool, ToolAnnotations,
 };
 use rmcp::service::RequestContext;
 use rmcp::{ErrorData, RoleServer, ServerHandler};
@@ -15,9 +14,10 @@ use serde_json::Value;
 use tracing::{Instrument, Span};
 
 use super::calls::RunningCalls;
+use super::progress::Reporter;
 use super::report;
-use crate::kernel::{Admission, Entry, Envelope, Failure, Progress, Registry};
-use crate::run::{Caller, Error, ErrorKind, Interest, excerpt};
+use crate::kernel::{Admission, Entry, Envelope, Failure, Registry, unquote};
+use crate::run::{Caller, ErrorKind, excerpt};
 
 const INSTRUCTIONS: &str = "These tools get a better answer from a language model by spending \
     more calls on a question. Start with router__solve. Give `verifiers` when an answer can be \
@@ -82,26 +82,15 @@ impl Tools {
         arguments: JsonObject,
         request: &RequestContext<RoleServer>,
     ) -> Result<Envelope, Failure> {
-        let admitted = self.admission.admit(caller, function, arguments.into());
+        let mut arguments = arguments.into();
+        // Some clients send every argument as a string.
+        unquote(&function.input_schema, &mut arguments);
+        let admitted = self.admission.admit(caller, function, arguments);
         let run = admitted.inspect_err(|error| log_refusal(error.kind))?;
-        let Some(token) = request.meta.get_progress_token() else {
-            return run.finish().await;
-        };
-        let mut stream = run.stream(Interest::Progress).await?;
-        let mut count = 0.0;
-        while let Some(progress) = stream.next().await {
-            match progress {
-                Progress::End(end) => return end,
-                Progress::Event(event) => {
-                    count += 1.0;
-                    let notice = ProgressNotificationParam::new(token.clone(), count)
-                        .with_message(report::progress(&event));
-                    // Sending fails only when the client has left, and that cancels this call.
-                    let _ = request.peer.notify_progress(notice).await;
-                }
-            }
+        match request.meta.get_progress_token() {
+            Some(token) => Reporter::new(&request.peer, token).follow(run).await,
+            None => run.finish().await,
         }
-        Err(Error::internal("the run's events stopped before its end").into())
     }
 }
 

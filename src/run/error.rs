@@ -2,9 +2,11 @@
 
 use std::borrow::Cow;
 use std::fmt::Display;
+use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 use strum::{IntoStaticStr, VariantArray};
+use utoipa::ToSchema;
 
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
@@ -14,6 +16,57 @@ pub struct Error {
     pub kind: ErrorKind,
     /// The cause and, where there is one, the cure. Safe to show to the caller.
     pub detail: String,
+    /// Present when a provider's refusal is the cause.
+    pub upstream: Option<Box<Upstream>>,
+}
+
+/// How a provider refused a call.
+#[derive(Clone, Debug, Default, Serialize, ToSchema)]
+pub struct Upstream {
+    /// The provider's HTTP status, or the one that its error stands for.
+    pub status: u16,
+    /// The provider's code for the error, or else its type.
+    #[schema(required)]
+    pub code: Option<String>,
+    /// The parameter at fault.
+    #[serde(skip)]
+    pub param: Option<String>,
+    #[serde(skip)]
+    pub retry_after: Option<Duration>,
+    /// None for what only the operator or the provider can mend.
+    #[serde(skip)]
+    pub mendable: Option<Mendable>,
+}
+
+/// A refusal that the caller can do something about.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Mendable {
+    /// The prompt is too long, and the provider has no code of its own for that.
+    LongPrompt,
+    Request,
+    RateLimit,
+    /// The model declined, in these words, where a strategy could not go on without its text.
+    Refusal(String),
+}
+
+impl Upstream {
+    /// For a call that was given up while it waited for a rate limit to lift.
+    pub fn rate_limit() -> Self {
+        Self {
+            status: 429,
+            mendable: Some(Mendable::RateLimit),
+            ..Self::default()
+        }
+    }
+
+    pub fn refusal(words: &str) -> Self {
+        Self {
+            status: 200,
+            code: Some("refusal".into()),
+            mendable: Some(Mendable::Refusal(words.into())),
+            ..Self::default()
+        }
+    }
 }
 
 /// The OpenAPI document publishes each kind's code, meaning and cure.
@@ -108,6 +161,7 @@ impl ErrorKind {
         Error {
             kind: self,
             detail: detail.to_string(),
+            upstream: None,
         }
     }
 }
@@ -142,7 +196,21 @@ impl Error {
 
     /// Says where the error arose, such as the field or the step.
     pub fn at(self, place: impl Display) -> Self {
-        self.kind.because(format!("{place}: {}", self.detail))
+        self.reworded(format!("{place}: {}", self.detail))
+    }
+
+    /// The same error in other words.
+    pub fn reworded(&self, detail: String) -> Self {
+        Self {
+            kind: self.kind,
+            detail,
+            upstream: self.upstream.clone(),
+        }
+    }
+
+    pub fn caused_by(self, upstream: Upstream) -> Self {
+        let upstream = Some(Box::new(upstream));
+        Self { upstream, ..self }
     }
 }
 

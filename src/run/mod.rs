@@ -20,7 +20,7 @@ pub use budget::{Budget, Price, Usage};
 pub use buffers::{Buffers, Lease};
 pub use caller::Caller;
 pub use context::Ctx;
-pub use error::{Error, ErrorKind, Result, excerpt};
+pub use error::{Error, ErrorKind, Mendable, Result, Upstream, excerpt};
 pub use event::Event;
 pub use ledger::{Claim, Reservation};
 pub use listener::{Events, Interest, StampedEvent};

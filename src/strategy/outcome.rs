@@ -114,8 +114,8 @@ pub struct WinningReply {
     /// The winning reply's tool calls, when `extra_body` offered tools and it made some.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub tool_calls: Vec<ToolCall>,
-    /// With `tool_calls`: the reply's other fields, such as its reasoning, which some providers
-    /// want back.
+    /// The reply's other fields, such as its reasoning, which some providers want back with
+    /// `tool_calls`.
     #[serde(default, skip_serializing_if = "Map::is_empty")]
     #[schema(value_type = Object)]
     pub message: Map<String, Value>,
@@ -248,15 +248,10 @@ impl From<OutcomeWithLesson> for Outcome {
 
 impl From<&Completion> for WinningReply {
     fn from(completion: &Completion) -> Self {
-        let has_calls = !completion.tool_calls.is_empty();
         Self {
             text: completion.text.clone(),
             tool_calls: completion.tool_calls.clone(),
-            message: if has_calls {
-                completion.rest.clone()
-            } else {
-                Map::new()
-            },
+            message: completion.rest.clone(),
             cut_off: completion.is_cut_off(),
             refused: completion.is_refusal(),
         }

@@ -8,7 +8,7 @@ use utoipa::ToSchema;
 
 use crate::ballot::Reading;
 use crate::kernel::input_schema;
-use crate::llm::codec::chat::decode_extra;
+use crate::llm::codec::decode_extra;
 use crate::llm::{Message, Params, Role, Sampling};
 use crate::run::{Error, Result};
 use crate::verify::VerifierSpec;

@@ -24,6 +24,7 @@ impl Served {
         let App {
             registry,
             admission,
+            router,
             ..
         } = App::with(&settings, llm.clone()).unwrap();
         let metrics = PrometheusBuilder::new().build_recorder().handle();
@@ -31,6 +32,7 @@ impl Served {
             registry,
             admission,
             llm,
+            router,
             settings: settings.http,
             metrics,
         };

@@ -15,6 +15,9 @@ ROOT = Path(__file__).resolve().parents[2]
 BINARY = str(Path(os.environ.get("BINARY") or ROOT / "target/debug/thinktwice").resolve())
 QUESTION = "A train has 45 passengers. 12 get on, then 7 get off. How many are on board?"
 KEY = "a-test-key"
+APIS = ["chat", "responses", "anthropic"]
+# One model for each format, named after it.
+MODEL_FOR_EACH_API = "".join(f'[models.{api}]\nname = "mock"\napi = "{api}"\n' for api in APIS)
 
 
 @dataclass
@@ -43,6 +46,7 @@ def provider(running_provider: Provider) -> Provider:
 def new_home(running_provider: Provider, tmp_path_factory: pytest.TempPathFactory) -> Callable[[], Home]:
     def make() -> Home:
         folder = tmp_path_factory.mktemp("home")
+        (folder / "thinktwice.toml").write_text(MODEL_FOR_EACH_API + '[profiles.careful]\nstrategy = "bon"\nn = 5\n')
         environment = {
             "PATH": os.environ["PATH"],
             "HOME": str(folder),
@@ -94,6 +98,6 @@ def guarded_server(start_server: Callable[..., str]) -> str:
     )
 
 
-@pytest.fixture
+@pytest.fixture(scope="module")
 def anyio_backend() -> str:
     return "asyncio"

@@ -1,21 +1,24 @@
-"""A loopback stand-in for an OpenAI-compatible provider. The model's name chooses how it behaves.
+"""A loopback stand-in for a provider. The route chooses its format, and the model's name how it behaves.
 
 | Model | Behaviour |
 | `hangs` | Never replies, and notes when its caller leaves |
 | `fails` | Replies 500 |
+| `small` | Replies 400: the prompt is too long |
+| `limited` | Replies 429, with a wait of a day |
 | `gated` | Streams one token, and the rest once `gate` is set |
 | `breaks` | Streams one token, then an error |
-| any other | Answers 50, as text, as JSON or as a call of the tool `report`, whichever was asked for |
+| any other | Answers 50, as text, as JSON or as a call of a tool that it knows, whichever was asked for |
 """
 
 import json
-import re
 import select
 import threading
 import time
 from collections.abc import Callable, Iterator
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from typing import Any
+
+from formats import BY_ROUTE, words
 
 Json = dict[str, Any]
 
@@ -24,6 +27,7 @@ USAGE = {"prompt_tokens": 10, "completion_tokens": 5, "total_tokens": 15}
 PATIENCE = 30
 # In turn: two spellings of one value, which together outvote the other.
 REPORTS = ['{"count": 49, "unit": "people"}', '{"count": 50, "unit": "people"}', '{"unit":"people","count":50}']
+ARGUMENTS_BY_TOOL = {"report": REPORTS, "count_passengers": ['{"train": "A"}'], "final_result": ['{"count": 50}']}
 
 
 def wait_until(condition: Callable[[], object], patience: float = PATIENCE) -> None:
@@ -79,6 +83,12 @@ class Handler(BaseHTTPRequestHandler):
                 self.server.abandoned.append(request)
         elif request["model"] == "fails":
             self.reply(500, {"error": {"message": "the provider is on fire"}})
+        elif request["model"] == "small":
+            self.reply(400, {"error": {"message": "it does not fit", "code": "context_length_exceeded", "param": "input"}})
+        elif request["model"] == "limited":
+            self.reply(429, {"error": {"message": "slow down", "code": "rate_limit_exceeded"}}, retry_after="86400")
+        elif route := BY_ROUTE.get(self.path.rpartition("/")[2]):
+            self.reply_in_format(request, message, *route)
         elif request.get("stream"):
             self.start(200, "text/event-stream")
             for chunk in self.chunks(request["model"], message, finish):
@@ -86,6 +96,13 @@ class Handler(BaseHTTPRequestHandler):
             self.wfile.write(b"data: [DONE]\n\n")
         else:
             self.reply(200, {"choices": [{"index": 0, "message": message, "finish_reason": finish}], "usage": USAGE})
+
+    def reply_in_format(self, request: Json, message: Json, whole: Callable, events: Callable) -> None:
+        if not request.get("stream"):
+            return self.reply(200, whole(message))
+        self.start(200, "text/event-stream")
+        for event in events(whole(message)):
+            self.wfile.write(f"event: {event['type']}\ndata: {json.dumps(event)}\n\n".encode())
 
     def chunks(self, model: str, message: Json, finish: str) -> Iterator[Json]:
         first, *rest = deltas_of(message)
@@ -99,12 +116,14 @@ class Handler(BaseHTTPRequestHandler):
         yield {"choices": [{"index": 0, "delta": {}, "finish_reason": finish}]}
         yield {"choices": [], "usage": USAGE}
 
-    def reply(self, status: int, body: Json) -> None:
-        self.start(status, "application/json")
+    def reply(self, status: int, body: Json, **headers: str) -> None:
+        self.start(status, "application/json", **headers)
         self.wfile.write(json.dumps(body).encode())
 
-    def start(self, status: int, content_type: str) -> None:
+    def start(self, status: int, content_type: str, **headers: str) -> None:
         self.send_response(status)
+        for name, value in headers.items():
+            self.send_header(name.replace("_", "-"), value)
         self.send_header("content-type", content_type)
         self.end_headers()
 
@@ -113,16 +132,20 @@ class Handler(BaseHTTPRequestHandler):
 
 
 def message_for(request: Json, turn: int) -> Json:
-    if '"report"' in json.dumps(request.get("tools")) and request["messages"][-1]["role"] != "tool":
-        function = {"name": "report", "arguments": REPORTS[turn % len(REPORTS)]}
-        call = {"id": f"call{turn}", "type": "function", "function": function}
-        return {"role": "assistant", "content": None, "tool_calls": [call]}
-    return {"role": "assistant", "content": '{"count": 50}' if "response_format" in request else TEXT}
+    last = json.dumps((request.get("messages") or request["input"])[-1])
+    has_result = any(mark in last for mark in ('"role": "tool"', '"function_call_output"', '"tool_result"'))
+    for name, arguments in ARGUMENTS_BY_TOOL.items():
+        if f'"{name}"' in json.dumps(request.get("tools")) and not has_result:
+            function = {"name": name, "arguments": arguments[turn % len(arguments)]}
+            call = {"id": f"call{turn}", "type": "function", "function": function}
+            return {"role": "assistant", "content": None, "tool_calls": [call]}
+    wants_json = "response_format" in request or "format" in request.get("text", request.get("output_config", {}))
+    return {"role": "assistant", "content": '{"count": 50}' if wants_json else TEXT}
 
 
 def deltas_of(message: Json) -> list[Json]:
     if "tool_calls" not in message:
-        return [{"content": word} for word in re.findall(r"\s*\S+", message["content"])]
+        return [{"content": word} for word in words(message["content"])]
     [call] = message["tool_calls"]
     opening = {**call, "index": 0, "function": {"name": call["function"]["name"], "arguments": ""}}
     pieces = [{"index": 0, "function": {"arguments": letter}} for letter in call["function"]["arguments"]]

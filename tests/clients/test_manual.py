@@ -21,3 +21,7 @@ def test_javascript(server: str) -> None:
 
 def test_mcp_client(server: str, tmp_path: Path) -> None:
     assert run_example("An MCP client", server, tmp_path) == "50\n"
+
+
+def test_agent_frameworks(server: str, tmp_path: Path) -> None:
+    assert run_example("Agent frameworks", server, tmp_path) == "The answer is 50.\n" * 2

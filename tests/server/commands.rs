@@ -1,5 +1,8 @@
 //! The commands other than `serve`, and what stops a server from starting.
 
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
+
 use crate::harness::Setup;
 use crate::provider::{Provider, completion, refusal};
 
@@ -19,15 +22,22 @@ async fn the_committed_openapi_document_is_current() {
 
 #[tokio::test]
 async fn doctor_passes_a_sound_set_up_and_names_what_is_wrong_with_another() {
-    let provider = Provider::start(|request| {
-        if request.index == 0 {
-            completion("OK")
-        } else {
-            refusal(401, "Bad upstream-secret")
+    let is_sound = Arc::new(AtomicBool::new(true));
+    let provider = Provider::start({
+        let is_sound = is_sound.clone();
+        move |_| match is_sound.load(SeqCst) {
+            true => completion("OK"),
+            false => refusal(401, "Bad upstream-secret"),
         }
     });
     let setup = Setup::on(&provider.await).env("THINKTWICE_SANDBOX", "off");
-    assert!(setup.run(&["doctor"]).await.status.success());
+    let sound = setup.run(&["doctor"]).await;
+    assert!(sound.status.success());
+    let report = text(sound.stdout);
+    for lack in ["tools", "streaming", "caching", "cost"] {
+        assert!(report.contains(&format!("warn  {lack}")), "{report}");
+    }
+    is_sound.store(false, SeqCst);
     let sick = setup.run(&["doctor"]).await;
     assert_eq!(sick.status.code(), Some(1));
     assert!(text(sick.stdout).contains("(check the provider's key): Bad [redacted]"));

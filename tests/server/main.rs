@@ -10,6 +10,7 @@ mod commands;
 mod document;
 mod embedded;
 mod faults;
+mod formats;
 mod guards;
 mod harness;
 mod load;

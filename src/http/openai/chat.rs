@@ -1,22 +1,19 @@
 //! `POST /v1/chat/completions`.
 
+use axum::Extension;
 use axum::extract::Request;
-use axum::response::{IntoResponse, Response};
-use axum::{Extension, Json};
+use axum::response::Response;
 use serde_json::Value;
 use utoipa::ToSchema;
 use utoipa_axum::routes;
 
 use super::error::{ErrorBody, OpenAiProblem};
-use super::plain;
-use super::request::Target;
-use super::response::{self, ChatOutput, ChunkStream};
-use crate::http::body;
+use super::exchange;
 use crate::http::problem::RUN_ERRORS;
 use crate::http::server::{Routes, State};
-use crate::llm::codec::chat::{ClientRequest, ResponseEncoder};
-use crate::llm::{Message, Relay};
-use crate::run::{Caller, Interest};
+use crate::llm::Message;
+use crate::llm::codec::chat::ChatEncoder;
+use crate::run::Caller;
 
 /// What the document shows of a request. Any other field of OpenAI's is forwarded to each sample.
 #[derive(ToSchema)]
@@ -25,7 +22,8 @@ use crate::run::{Caller, Interest};
     reason = "only its schema is used, since a request may hold any field"
 )]
 struct DocumentedRequest {
-    /// `STRATEGY@MODEL`, `STRATEGY` or `MODEL`. `GET /v1/models` lists the strategies.
+    /// `STRATEGY@MODEL`, `STRATEGY`, `profile@NAME` or `MODEL`. A strategy may have arguments, as in
+    /// `bon:n=5@MODEL`. `GET /v1/models` lists the names.
     model: String,
     #[schema(inline)]
     messages: Vec<Message>,
@@ -72,28 +70,7 @@ pub fn routes() -> Routes {
 async fn chat_completions(
     server: State,
     Extension(caller): Extension<Caller>,
-    mut request: Request,
+    request: Request,
 ) -> Result<Response, OpenAiProblem> {
-    let request = ClientRequest::decode(body::read_object(&mut request, &server.settings).await?)?;
-    let model = request.model.clone();
-    let (streams, wants_usage) = (request.streams, request.wants_usage);
-    let Target {
-        strategy,
-        arguments,
-    } = Target::new(request, &server.registry)?;
-    let (relay, deltas) = Relay::channel();
-    let run = match strategy {
-        Some(function) => {
-            let run = server.admission.admit(caller, function, arguments.into())?;
-            run.and_then(|outcome| ChatOutput::from_outcome(&outcome))
-        }
-        None => plain::admit(&server, caller, arguments, streams.then_some(relay))?,
-    };
-
-    let encoder = ResponseEncoder::new(run.id(), model);
-    if !streams {
-        return Ok(Json(response::whole(&encoder, run.finish().await?)).into_response());
-    }
-    let run = run.stream(Interest::Progress).await?;
-    Ok(ChunkStream::new(encoder, run, deltas, wants_usage).into_response())
+    exchange::serve::<ChatEncoder>(&server, caller, request).await
 }

@@ -1,17 +1,26 @@
 //! The OpenAI front: a strategy chosen by the model's name, or one plain call.
 
 mod chat;
+mod embeddings;
 mod error;
+mod exchange;
+mod model_name;
 mod models;
+mod output;
 mod plain;
 mod request;
-mod response;
+mod responses;
+mod stream;
 
 pub use self::error::{ErrorBody, OpenAiProblem, SHOULD_RETRY};
+pub use self::output::RESULT_HEADERS;
 use super::server::Routes;
 
 pub fn routes() -> Routes {
-    chat::routes().merge(models::routes())
+    chat::routes()
+        .merge(responses::routes())
+        .merge(embeddings::routes())
+        .merge(models::routes())
 }
 
 /// Whether the clients of this path expect errors in OpenAI's format.

@@ -8,11 +8,11 @@ use serde_json::{Value, json};
 use utoipa_axum::routes;
 
 use super::error::{ErrorBody, OpenAiProblem};
-use super::request::ModelName;
-use crate::http::server::{Routes, State};
+use super::model_name::{ModelName, PROFILE};
+use crate::http::server::{Routes, Server, State};
 use crate::llm::Llm;
 use crate::plugins::AUTO;
-use crate::run::ErrorKind;
+use crate::run::{Error, ErrorKind};
 
 pub fn routes() -> Routes {
     Routes::default()
@@ -21,7 +21,7 @@ pub fn routes() -> Routes {
         .route("/v1/models/{*id}", get(get_model))
 }
 
-/// The strategies and the configured models
+/// The strategies, the configured models and the profiles
 #[utoipa::path(
     get,
     path = "/v1/models",
@@ -47,6 +47,9 @@ async fn list_models(server: State) -> Json<Value> {
             data.push(model_object(&format!("{strategy}@{model}")));
         }
     }
+    for profile in server.router.profiles().keys() {
+        data.push(model_object(&format!("{PROFILE}@{profile}")));
+    }
     Json(json!({"object": "list", "data": data}))
 }
 
@@ -69,13 +72,22 @@ async fn get_model(
 ) -> Result<Json<Value>, OpenAiProblem> {
     let Path(id) =
         id.map_err(|rejection| ErrorKind::MalformedRequest.because(rejection.body_text()))?;
-    if let Some(name) = ModelName::parse(&id, &server.registry).model {
-        server
-            .llm
-            .named(name)
-            .map_err(|error| ErrorKind::NotFound.because(error))?;
-    }
+    check_name(&server, &id).map_err(|error| ErrorKind::NotFound.because(error))?;
     Ok(Json(model_object(&id)))
+}
+
+fn check_name(server: &Server, name: &str) -> Result<(), Error> {
+    let name = ModelName::parse(name, &server.registry)?;
+    if let Some(model) = name.text("model") {
+        server.llm.named(model)?;
+    }
+    let profiles = server.router.profiles();
+    match name.text(PROFILE) {
+        Some(profile) if !profiles.contains_key(profile) => {
+            Err(Error::not_configured(PROFILE, profile, profiles.keys()))
+        }
+        _ => Ok(()),
+    }
 }
 
 fn model_object(id: &str) -> Value {

@@ -4,7 +4,7 @@ use std::sync::LazyLock;
 
 use serde_json::{Map, Value};
 
-use super::response::ChatOutput;
+use super::output::ChatOutput;
 use crate::http::server::Server;
 use crate::kernel::{AdmittedRun, Arguments, input_schema};
 use crate::llm::{Chat, Llm, Params, Prompt, Relay, Wanted};

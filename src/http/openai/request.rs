@@ -2,38 +2,11 @@
 
 use serde_json::{Map, Value};
 
+use super::model_name::{ModelName, PROFILE, find_strategy};
+use crate::http::server::Server;
 use crate::kernel::{Entry, Registry, StrategyInfo};
-use crate::llm::codec::chat::ClientRequest;
+use crate::llm::codec::ClientRequest;
 use crate::run::{Error, Result};
-
-/// `STRATEGY@MODEL`, `STRATEGY` or `MODEL`. An `@` may also be part of a model's own name.
-pub struct ModelName<'a, 'r> {
-    strategy: Option<&'r Entry>,
-    pub model: Option<&'a str>,
-}
-
-impl<'a, 'r> ModelName<'a, 'r> {
-    pub fn parse(name: &'a str, registry: &'r Registry) -> Self {
-        let (prefix, model) = match name.split_once('@') {
-            Some((prefix, model)) => (prefix, Some(model)),
-            None => (name, None),
-        };
-        match find_strategy(registry, prefix) {
-            None => Self {
-                strategy: None,
-                model: Some(name),
-            },
-            strategy => Self { strategy, model },
-        }
-    }
-}
-
-fn find_strategy<'r>(registry: &'r Registry, name: &str) -> Option<&'r Entry> {
-    let (_, function) = registry
-        .strategies()
-        .find(|(strategy, _)| strategy.name == name)?;
-    Some(function)
-}
 
 pub struct Target<'r> {
     /// None for one plain call.
@@ -43,38 +16,54 @@ pub struct Target<'r> {
 }
 
 impl<'r> Target<'r> {
-    pub fn new(request: ClientRequest, registry: &'r Registry) -> Result<Self> {
-        let ModelName { strategy, model } = ModelName::parse(&request.model, registry);
-        refuse_misplaced(&request, registry)?;
-        // The router may be told which strategy to run.
-        let routed_to = request.extension.get("strategy").and_then(Value::as_str);
-        let routed_to = routed_to.and_then(|name| find_strategy(registry, name));
-        let to_run = strategy.and_then(|named| routed_to.unwrap_or(named).info.strategy);
-        refuse_unreturnable(&request, to_run)?;
+    pub fn new(mut request: ClientRequest, server: &'r Server) -> Result<Self> {
+        let name = ModelName::parse(&request.model, &server.registry)?;
+        refuse_misplaced(&request, &server.registry)?;
+        let mut arguments = std::mem::take(&mut request.extension);
+        for (argument, value) in &name.arguments {
+            add_once(&mut arguments, argument, value.clone())?;
+        }
+        let to_run = name.strategy.map(|named| routed(named, &arguments, server));
+        refuse_unreturnable(&request, to_run.and_then(|function| function.info.strategy))?;
 
         let extra_body = (!request.rest.is_empty()).then_some(request.rest.into());
         let from_request = [
             ("messages", Some(request.messages)),
-            ("model", model.map(Value::from)),
             ("temperature", request.temperature),
             ("seed", request.seed),
             ("max_tokens", request.max_tokens),
             ("extra_body", extra_body),
         ];
-        let mut arguments = request.extension;
-        for (name, value) in from_request {
-            let Some(value) = value else { continue };
-            if arguments.insert(name.into(), value).is_some() {
-                return Err(Error::invalid(format!(
-                    "thinktwice.{name}: is also set by the request itself: give it once"
-                )));
+        for (argument, value) in from_request {
+            // The name wins, since an app may send settings that its user cannot change.
+            if let Some(value) = value.filter(|_| !name.arguments.contains_key(argument)) {
+                add_once(&mut arguments, argument, value)?;
             }
         }
         Ok(Self {
-            strategy,
+            strategy: name.strategy,
             arguments,
         })
     }
+}
+
+fn add_once(arguments: &mut Map<String, Value>, name: &str, value: Value) -> Result<()> {
+    match arguments.insert(name.into(), value) {
+        None => Ok(()),
+        Some(_) => Err(Error::invalid(format!(
+            "thinktwice.{name}: is also set by the request itself: give it once"
+        ))),
+    }
+}
+
+/// The router may be told which strategy to run, by the request or by a profile.
+fn routed<'r>(named: &'r Entry, arguments: &Map<String, Value>, server: &'r Server) -> &'r Entry {
+    let profile = arguments.get(PROFILE).and_then(Value::as_str);
+    let of_profile = profile.and_then(|name| server.router.profiles().get(name)?.strategy());
+    let asked = arguments.get("strategy").and_then(Value::as_str);
+    let chosen = asked.or(of_profile);
+    let chosen = chosen.and_then(|name| find_strategy(&server.registry, name));
+    chosen.unwrap_or(named)
 }
 
 /// Many providers ignore a field that they do not know. If one of our arguments were forwarded, the

@@ -3,35 +3,72 @@
 use std::time::{Duration, SystemTime};
 
 use reqwest::header::HeaderMap;
-use serde_json::Value;
+use serde_json::{Map, Value};
 
 use crate::llm::fault::{Bill, Fault, Remedy};
+use crate::run::{Error, Mendable, Upstream};
 
-/// Signs, anywhere in the error, that waiting will not help whatever the status says.
-const PERMANENT: [&str; 12] = [
+/// Signs, anywhere in the error, that the operator's account cannot be used, whatever the status.
+const OF_THE_ACCOUNT: [&str; 11] = [
     "insufficient_quota",
     "credit_balance_exhausted",
+    "credit balance is too low",
     "spend_limit",
     "usage_limit_exceeded",
-    "request too large",
-    "perday",
+    "api usage limits",
+    "billing_error",
+    "api key not valid",
+    "api key expired",
+    "incorrect api key",
+    "valid api key",
+];
+/// Signs that the prompt does not fit the model.
+const OF_A_LONG_PROMPT: [&str; 10] = [
     "context_length_exceeded",
     "exceed_context_size",
     "input is too large",
     "maximum context length",
+    "maximum prompt length",
     "prompt is too long",
+    "exceeds the context window",
+    "exceed context limit",
+    "exceeds the available context size",
     "exceeds the maximum number of tokens",
+];
+/// Signs of a rate limit that a short wait will not lift.
+const OF_A_LASTING_LIMIT: [&str; 2] = ["request too large", "perday"];
+/// Codes that say no more than the status 400 does.
+const VAGUE_CODES: [&str; 3] = ["", "invalid_request_error", "invalid-argument"];
+
+/// The status that an error inside a 200 stands for, by its code or else its type.
+const IMPLIED_STATUSES: [(&str, u16); 14] = [
+    ("rate_limit_exceeded", 429),
+    ("rate_limit_error", 429),
+    ("too_many_requests", 429),
+    ("insufficient_quota", 429),
+    ("context_length_exceeded", 400),
+    ("invalid_request_error", 400),
+    ("invalid_prompt", 400),
+    ("invalid_image", 400),
+    ("authentication_error", 401),
+    ("billing_error", 402),
+    ("permission_error", 403),
+    ("not_found_error", 404),
+    ("request_too_large", 413),
+    ("overloaded_error", 529),
 ];
 
 /// What llama.cpp and LM Studio tell every running call when together they fill the context. A
 /// prompt that is too long by itself gets another message.
 const SHARED_CONTEXT_IS_FULL: &str = "context size has been exceeded";
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct ProviderError {
     pub status: u16,
     pub message: String,
     pub code: String,
+    /// Its type, for a provider that has no codes.
+    kind: String,
     /// The parameter at fault, or empty.
     pub param: String,
     /// The whole error in lower case.
@@ -56,9 +93,11 @@ impl ProviderError {
             .iter()
             .filter_map(|name| text_of(&error[name]).parse().ok())
             .find(|status| (400..600).contains(status));
-        let is_request_at_fault = error["type"] == "invalid_request_error";
-        let implied = if is_request_at_fault { 400 } else { 502 };
-        Self::read(stated.unwrap_or(implied), error)
+        let implied = ["code", "type"].iter().find_map(|name| {
+            let mut known = IMPLIED_STATUSES.iter();
+            known.find_map(|(word, status)| (error[name] == *word).then_some(*status))
+        });
+        Self::read(stated.or(implied).unwrap_or(502), error)
     }
 
     fn read(status: u16, error: &Value) -> Self {
@@ -72,9 +111,17 @@ impl ProviderError {
         if let Some(upstream) = error["metadata"]["raw"].as_str() {
             message = format!("{message}: {upstream}");
         }
+        let kinds = [
+            &error["details"]["error_code"],
+            &error["metadata"]["error_type"],
+            &error["type"],
+            &error["status"],
+        ];
+        let kind = kinds.into_iter().find_map(Value::as_str);
         Self {
             status,
             message,
+            kind: kind.unwrap_or_default().into(),
             code: text_of(&error["code"]),
             param: text_of(&error["param"]),
             raw: error.to_string().to_lowercase(),
@@ -93,7 +140,41 @@ impl ProviderError {
             _ => "",
         };
         let cause = format!("answered {}{cure}: {}", self.status, self.message);
-        Fault::upstream(cause, self.remedy(), Bill::Refused)
+        Fault {
+            remedy: self.remedy(),
+            ..Fault::refused(Error::upstream(cause).caused_by(self.into_upstream()))
+        }
+    }
+
+    fn into_upstream(self) -> Upstream {
+        // A number in `code` only repeats the status, or is not documented.
+        let is_named = self.code.parse::<u64>().is_err() && !self.code.is_empty();
+        let mendable = self.mendable(if is_named { &self.code } else { "" });
+        let code = if is_named { self.code } else { self.kind };
+        Upstream {
+            status: self.status,
+            code: Some(code).filter(|code| !code.is_empty()),
+            param: Some(self.param).filter(|param| !param.is_empty()),
+            retry_after: self.retry_after,
+            mendable,
+        }
+    }
+
+    fn mendable(&self, code: &str) -> Option<Mendable> {
+        // xAI has a whole sentence there.
+        let is_vague = VAGUE_CODES.contains(&code) || code.contains(' ');
+        match self.status {
+            _ if self.shows(&OF_THE_ACCOUNT) => None,
+            429 => Some(Mendable::RateLimit),
+            _ if self.shows(&OF_A_LONG_PROMPT) && is_vague => Some(Mendable::LongPrompt),
+            400 | 413 | 422 if !self.is_transient() => Some(Mendable::Request),
+            404 if self.raw.contains("model") => Some(Mendable::Request),
+            _ => None,
+        }
+    }
+
+    fn shows(&self, signs: &[&str]) -> bool {
+        signs.iter().any(|sign| self.raw.contains(sign))
     }
 
     /// Some models stream only for a verified account, or only without tools.
@@ -120,10 +201,20 @@ impl ProviderError {
             400 => self.code == "tool_use_failed",
             402 => self.retry_after.is_some(),
             501 | 505 => false,
-            408 | 409 | 429 | 498 | 500.. => !PERMANENT.iter().any(|sign| self.raw.contains(sign)),
+            408 | 409 | 429 | 498 | 500.. => {
+                !self.shows(&OF_THE_ACCOUNT)
+                    && !self.shows(&OF_A_LONG_PROMPT)
+                    && !self.shows(&OF_A_LASTING_LIMIT)
+            }
             _ => false,
         }
     }
+}
+
+/// Some servers send null, `""`, `false` or `{}` for "no error".
+pub fn is_real_error(error: &Value) -> bool {
+    let is_empty_object = error.as_object().is_some_and(Map::is_empty);
+    !error.is_null() && error != "" && error != false && !is_empty_object
 }
 
 /// The fault for a body that is neither a reply nor an error.

@@ -7,7 +7,7 @@ use std::collections::BTreeMap;
 
 use futures_util::future::BoxFuture;
 
-use super::backend::{Backend, Call, Embedding, EmbeddingCall, Readiness};
+use super::backend::{Backend, Call, EmbeddingCall, Embeddings, Readiness};
 use super::completion::Completion;
 use super::fault::Fault;
 use super::local::{
@@ -106,15 +106,15 @@ impl Backend for Embedded {
         })
     }
 
-    fn embed<'a>(&'a self, call: &'a EmbeddingCall) -> BoxFuture<'a, Result<Embedding, Fault>> {
+    fn embed<'a>(&'a self, call: &'a EmbeddingCall) -> BoxFuture<'a, Result<Embeddings, Fault>> {
         Box::pin(async move {
-            let vector = self
-                .embedding
-                .embed(&call.text)
-                .await
-                .map_err(Error::from)?;
-            Ok(Embedding {
-                vector,
+            let mut vectors = Vec::new();
+            for text in request::texts_to_embed(&call.input)? {
+                let vector = self.embedding.embed(text).await.map_err(Error::from)?;
+                vectors.push(reply::of_unit_length(vector));
+            }
+            Ok(Embeddings {
+                vectors,
                 tokens: None,
             })
         })

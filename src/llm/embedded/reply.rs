@@ -75,3 +75,10 @@ fn logprob(token: &TokenLogprob) -> Value {
     let TokenLogprob { bytes, logprob } = token;
     json!({"token": String::from_utf8_lossy(bytes), "logprob": logprob, "bytes": bytes})
 }
+
+/// As providers return a vector, so that a dot product is a cosine.
+pub fn of_unit_length(vector: Vec<f32>) -> Vec<f32> {
+    let length = vector.iter().map(|x| x * x).sum::<f32>().sqrt();
+    let divisor = length.max(f32::MIN_POSITIVE);
+    vector.into_iter().map(|x| x / divisor).collect()
+}

@@ -2,8 +2,8 @@
 
 use serde_json::{Value, json};
 
-use crate::llm::backend::Call;
-use crate::llm::extra::Extra;
+use crate::llm::backend::{Call, EmbeddingInput};
+use crate::llm::extra::{RESPONSES_PREFIX, format_instruction};
 use crate::llm::local::{Function, FunctionCall, Generation, TextMessage};
 use crate::llm::message::{Message, Role};
 use crate::llm::tool::{Tool, ToolCall};
@@ -23,27 +23,25 @@ pub fn generation(call: &Call) -> Result<Generation> {
         seed: sampling.seed.map(|seed| seed as u64),
         ..Generation::default()
     };
-    read_fields(extra, &mut generation)?;
-    generation.format_instruction = generation.schema.as_ref().map(format_instruction);
+    read_fields(call, &mut generation)?;
+    generation.format_instruction = generation.schema.as_ref().map(instruction_for);
     let messages = call.chat.prompt.messages();
     generation.messages = messages.map(text_message).collect::<Result<_>>()?;
     Ok(generation)
 }
 
 /// The grammar only forbids tokens. To fill the fields well, the model has to know them.
-fn format_instruction(schema: &Value) -> String {
-    if *schema == any_object() {
-        // Shown that schema, a small model replies with the schema itself.
-        return "Reply with a JSON object.".into();
-    }
-    format!("Reply with JSON that follows this JSON Schema:\n{schema}")
+fn instruction_for(schema: &Value) -> String {
+    // Shown the schema of any object, a small model replies with the schema itself.
+    format_instruction(Some(schema).filter(|schema| **schema != any_object()))
 }
 
 fn any_object() -> Value {
     json!({"type": "object"})
 }
 
-fn read_fields(extra: &Extra, generation: &mut Generation) -> Result<()> {
+fn read_fields(call: &Call, generation: &mut Generation) -> Result<()> {
+    let extra = &call.chat.extra;
     let refuses_logprobs = extra.fields.get("logprobs") == Some(&Value::Bool(false));
     for (name, value) in &extra.fields {
         match (name.as_str(), value) {
@@ -68,6 +66,11 @@ fn read_fields(extra: &Extra, generation: &mut Generation) -> Result<()> {
             ("tools", Value::Array(tools)) if tools.is_empty() => {}
             ("presence_penalty" | "frequency_penalty", penalty) if *penalty == 0.0 => {}
             ("logprobs" | "store", Value::Bool(false)) | ("user" | "metadata", _) => {}
+            (name, _) if let Some(name) = name.strip_prefix(RESPONSES_PREFIX) => {
+                let name = excerpt(name, 80);
+                let warning = format!("The embedded model has no `{name}`, so it was left out.");
+                call.cx.warn(warning);
+            }
             // Privacy and routing mean nothing to a prompt that stays on this machine.
             _ if extra.is_inherited => {}
             _ => return Err(unsupported(&format!("`{name}` as given"))),
@@ -125,7 +128,8 @@ fn text_message(message: &Message) -> Result<TextMessage> {
         return Err(unsupported("images or other attachments in `messages`"));
     }
     let other_calls = message.rest.get("tool_calls").and_then(Value::as_array);
-    if other_calls.is_some_and(|calls| !calls.is_empty()) {
+    let has_custom_calls = message.tool_calls.iter().any(|call| call.is_custom);
+    if has_custom_calls || other_calls.is_some_and(|calls| !calls.is_empty()) {
         return Err(unsupported("these tool calls in `messages`"));
     }
     let role = if message.is_instruction() {
@@ -144,6 +148,14 @@ fn function_call(call: &ToolCall) -> FunctionCall {
         name: call.name.clone(),
         arguments: call.parsed_arguments(),
     }
+}
+
+pub fn texts_to_embed(input: &EmbeddingInput) -> Result<Vec<&str>> {
+    if let Some(name) = input.fields.keys().find(|name| *name != "user") {
+        return Err(unsupported(&format!("`{}`", excerpt(name, 80))));
+    }
+    let texts: Option<_> = input.items.iter().map(Value::as_str).collect();
+    texts.ok_or_else(|| unsupported("token ids as `input`: send the texts themselves"))
 }
 
 fn unsupported(what: &str) -> Error {

@@ -4,8 +4,7 @@ use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher, Hash};
 
 use serde_json::Value;
 
-use crate::llm::codec::chat::request::Request;
-use crate::llm::extra::Extra;
+use crate::llm::codec::Request;
 
 pub const REASONING_EFFORT: &str = "reasoning_effort";
 
@@ -31,22 +30,22 @@ pub struct Circumstances {
 
 impl Circumstances {
     /// Those of `request`, with the fields for whose names `matters` is true.
-    pub fn of(request: &Request, extra: &Extra, matters: impl Fn(&str) -> bool) -> Self {
+    pub fn of(request: &Request, matters: impl Fn(&str) -> bool) -> Self {
         let fields = request.fields().filter(|(name, _)| matters(name));
         Self {
             reasoning: reasoning_of(request),
             needs_tools: request.has("tools"),
-            needs_inherited_fields: extra.is_inherited,
+            needs_inherited_fields: request.call.chat.extra.is_inherited,
             fields: fields
                 .map(|(name, value)| Field::new(name, value))
                 .collect(),
         }
     }
 
-    pub fn hold_for(&self, request: &Request, extra: &Extra) -> bool {
+    pub fn hold_for(&self, request: &Request) -> bool {
         self.reasoning == reasoning_of(request)
             && (request.has("tools") || !self.needs_tools)
-            && (extra.is_inherited || !self.needs_inherited_fields)
+            && (request.call.chat.extra.is_inherited || !self.needs_inherited_fields)
             && self.fields.iter().all(|field| field.is_in(request))
     }
 }

@@ -1,45 +1,40 @@
-//! Sends calls to one provider's URLs, with its key and headers.
+//! Sends calls to one provider, and makes its faults fit to show.
 
+use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::time::Duration;
 
 use futures_util::future::BoxFuture;
-use reqwest::header::{AUTHORIZATION, CONTENT_TYPE, HeaderMap, HeaderName, HeaderValue};
-use reqwest::{Body, Method, Response, Url};
+use reqwest::Response;
 use secrecy::ExposeSecret;
 use serde_json::Value;
 
+use super::address::Address;
 use super::body::body_from_pieces;
 use super::connections::Connections;
+use super::moves::Moves;
 use super::quirks::Quirks;
 use super::stream::{Silence, is_event_stream, read_stream};
 use super::transport::{self, MAX_REPLY_BYTES, read_capped};
-use crate::llm::backend::{Backend, Call, Embedding, EmbeddingCall};
-use crate::llm::codec::chat::request::Request;
-use crate::llm::codec::embeddings;
+use crate::llm::backend::{Backend, Call, EmbeddingCall, Embeddings};
 use crate::llm::codec::provider_error::{ProviderError, unreadable};
+use crate::llm::codec::{Request, Route, embeddings};
 use crate::llm::completion::Completion;
 use crate::llm::fault::{Bill, Fault, Remedy};
-use crate::llm::settings::{Auth, ProviderSettings};
-use crate::run::{Error, ErrorKind, Result, excerpt};
+use crate::llm::settings::ProviderSettings;
+use crate::run::{ErrorKind, Result, excerpt};
 
-/// Names the sending server, so that it can tell when a base URL leads back to itself.
-pub const VIA_HEADER: HeaderName = HeaderName::from_static("x-thinktwice-via");
-/// xAI sends calls with the same value to the same server, and only that one has their cache.
-const GROK_CONVERSATION: HeaderName = HeaderName::from_static("x-grok-conv-id");
-const CHAT_PATH: &[&str] = &["chat", "completions"];
 const MAX_ERROR_BYTES: usize = 1 << 20;
 const LISTING_TIMEOUT: Duration = Duration::from_secs(10);
 /// Redacting a shorter secret, such as the placeholder key "x", would only garble a message.
 const SHORTEST_SECRET: usize = 4;
 
 pub struct Endpoint {
-    name: String,
+    name: Arc<str>,
     settings: ProviderSettings,
     connections: Connections,
-    headers: HeaderMap,
-    /// Built once, since most calls go there.
-    chat_url: Url,
+    address: Address,
+    moves: Moves,
     quirks: Quirks,
     /// Set once it has refused a stream that nobody needed, or left its usage out.
     streams_badly: AtomicBool,
@@ -54,8 +49,8 @@ impl Endpoint {
     ) -> Result<Self> {
         Ok(Self {
             name: name.into(),
-            headers: request_headers(&settings, instance)?,
-            chat_url: with_path(&settings.base_url, CHAT_PATH),
+            address: Address::new(&settings, instance)?,
+            moves: Moves::default(),
             settings,
             connections: Connections::new(http),
             quirks: Quirks::default(),
@@ -77,98 +72,79 @@ impl Endpoint {
     }
 
     async fn fetch_listing(&self) -> Result<Value, Fault> {
-        let url = with_path(&self.settings.base_url, &["models"]);
-        let response = self
-            .execute(self.request(Method::GET, url, None), false)
-            .await?;
+        let response = self.execute(self.address.listing(), false).await?;
         match response.status().as_u16() {
             404 | 405 | 501 => Ok(Value::Null),
             _ => self.read_json(response).await,
         }
     }
 
-    async fn fetch_embedding(&self, call: &EmbeddingCall) -> Result<Embedding, Fault> {
-        let url = self.model_url(&call.model, &["embeddings"]);
+    async fn fetch_embeddings(&self, call: &EmbeddingCall) -> Result<Embeddings, Fault> {
         let body = embeddings::encode_request(call);
-        let request = self.request(Method::POST, url, Some(body.into()));
+        let request = self.address.embedding(&call.model, body.into());
         let response = self.execute(request, call.needs_new_connection).await?;
-        embeddings::decode_response(&self.read_json(response).await?).ok_or_else(|| {
-            let cause = format!("gave no vector: is `{}` an embedding model?", call.model);
-            Fault::refused(Error::upstream(cause))
-        })
+        if !response.status().is_success() {
+            return Err(self.read_error(response).await.into_fault());
+        }
+        transport::read_embeddings(response, call).await
     }
 
     async fn fetch_completion(&self, call: &Call) -> Result<Completion, Fault> {
         let must_stream = self.settings.always_streams || call.is_watched();
         // Only a stream shows when a reply begins.
         let would_stream = !must_stream && call.is_followed() && !self.streams_badly.load(Relaxed);
-        let mut request = Request::new(call, &self.settings, must_stream || would_stream);
-        self.quirks.adapt(call, &mut request);
+        let route = Route {
+            provider: self.name.clone(),
+            api: self.moves.api_for(call),
+        };
+        let streams = must_stream || would_stream;
+        let mut request = Request::new(call, route, self.settings.limit_field, streams);
+        self.quirks.adapt(&mut request);
         // A model may reason in silence, so a stream that nobody asked for is given all the time it
         // needs to begin. So is one that has been given up on before.
         let silence = Silence::new(
             self.settings.silence,
             must_stream && !call.needs_new_connection,
         );
-        let sending = self.execute(self.chat_request(call, &request), call.needs_new_connection);
+        let body = body_from_pieces(request.encode());
+        let addressed = self.address.completion(call, request.route.api, body);
+        let sending = self.execute(addressed, call.needs_new_connection);
         let response = tokio::select! {
             biased;
             response = sending => response?,
             fault = silence.before_response() => return Err(fault),
         };
         if !response.status().is_success() {
-            let error = Box::pin(self.read_error(response)).await;
-            let refuses_stream = would_stream && error.blames_streaming();
-            self.streams_badly.fetch_or(refuses_stream, Relaxed);
-            let can_adapt = refuses_stream || self.quirks.learn(call, &request, &error);
-            let mut fault = error.into_fault();
-            if can_adapt {
-                fault.remedy = Remedy::Resend;
-            }
-            return Err(fault);
+            return Err(Box::pin(self.refused(&request, response, would_stream)).await);
         }
         // What came back decides how it is read, because some servers ignore `stream`.
         if !is_event_stream(&response) {
-            return Box::pin(transport::read_whole(response, call)).await;
+            return Box::pin(transport::read_whole(response, call, &request.route)).await;
         }
-        let completion = Box::pin(read_stream(response, call, silence)).await?;
+        let completion = Box::pin(read_stream(response, call, &request.route, silence)).await?;
         self.streams_badly
             .fetch_or(would_stream && completion.spend.is_none(), Relaxed);
         Ok(completion)
     }
 
-    fn chat_request(&self, call: &Call, body: &Request) -> reqwest::Request {
-        let url = if self.settings.has_deployments {
-            self.model_url(&call.model, CHAT_PATH)
-        } else {
-            self.chat_url.clone()
-        };
-        let mut request = self.request(Method::POST, url, Some(body_from_pieces(body.encode())));
-        if call.model.starts_with("grok")
-            && let Ok(run_id) = HeaderValue::from_str(call.cx.run_id())
-        {
-            request
-                .headers_mut()
-                .entry(GROK_CONVERSATION)
-                .or_insert(run_id);
+    /// The fault for a refused `request`, which is sent again if it can be adapted.
+    async fn refused(
+        &self,
+        request: &Request<'_>,
+        response: Response,
+        would_stream: bool,
+    ) -> Fault {
+        let error = self.read_error(response).await;
+        let refuses_stream = would_stream && error.blames_streaming();
+        self.streams_badly.fetch_or(refuses_stream, Relaxed);
+        let can_adapt = refuses_stream
+            || self.moves.learn(request, &error)
+            || self.quirks.learn(request, &error);
+        let mut fault = error.into_fault();
+        if can_adapt {
+            fault.remedy = Remedy::Resend;
         }
-        request
-    }
-
-    fn model_url(&self, model: &str, path: &[&str]) -> Url {
-        let base = &self.settings.base_url;
-        if self.settings.has_deployments {
-            with_path(&with_path(base, &["deployments", model]), path)
-        } else {
-            with_path(base, path)
-        }
-    }
-
-    fn request(&self, method: Method, url: Url, body: Option<Body>) -> reqwest::Request {
-        let mut request = reqwest::Request::new(method, url);
-        *request.headers_mut() = self.headers.clone();
-        *request.body_mut() = body;
-        request
+        fault
     }
 
     // Not an async function, which would keep room for the request until the response came.
@@ -206,7 +182,11 @@ impl Endpoint {
         let (status, headers) = (response.status().as_u16(), response.headers().clone());
         // The scheduler meets a rate limit all the time, and logs it once.
         if status != 429 {
-            tracing::warn!(provider = self.name, status, "the provider refused a call");
+            tracing::warn!(
+                provider = &*self.name,
+                status,
+                "the provider refused a call"
+            );
         }
         let body = read_capped(response, MAX_ERROR_BYTES).await;
         ProviderError::new(status, &headers, &body.unwrap_or_default())
@@ -228,6 +208,14 @@ impl Endpoint {
             if fault.error.kind == ErrorKind::UpstreamFailed {
                 let detail = self.redact(fault.error.detail);
                 fault.error.detail = format!("provider `{}` {}", self.name, excerpt(&detail, 800));
+            }
+            if let Some(upstream) = &mut fault.error.upstream {
+                for text in [&mut upstream.code, &mut upstream.param]
+                    .into_iter()
+                    .flatten()
+                {
+                    *text = excerpt(&self.redact(std::mem::take(text)), 120).into();
+                }
             }
             fault
         })
@@ -264,8 +252,8 @@ impl Backend for Endpoint {
         Box::pin(self.attempt(self.settings.timeout, work))
     }
 
-    fn embed<'a>(&'a self, call: &'a EmbeddingCall) -> BoxFuture<'a, Result<Embedding, Fault>> {
-        Box::pin(self.attempt(self.settings.timeout, self.fetch_embedding(call)))
+    fn embed<'a>(&'a self, call: &'a EmbeddingCall) -> BoxFuture<'a, Result<Embeddings, Fault>> {
+        Box::pin(self.attempt(self.settings.timeout, self.fetch_embeddings(call)))
     }
 }
 
@@ -277,29 +265,4 @@ async fn timed_out(timeout: Option<Duration>) -> Fault {
     tokio::time::sleep(timeout).await;
     let cause = format!("gave no whole reply within {} ms", timeout.as_millis());
     Fault::upstream(cause, Remedy::Retry(None), Bill::UNKNOWN)
-}
-
-fn request_headers(settings: &ProviderSettings, instance: &str) -> Result<HeaderMap> {
-    let mut headers = settings.headers.clone();
-    headers.insert(CONTENT_TYPE, HeaderValue::from_static("application/json"));
-    headers.insert(VIA_HEADER, instance.parse().map_err(Error::internal)?);
-    if let Some(key) = settings.key.as_ref().map(ExposeSecret::expose_secret) {
-        let (name, value) = match settings.auth {
-            Auth::Bearer => (AUTHORIZATION, format!("Bearer {key}")),
-            Auth::ApiKeyHeader => (HeaderName::from_static("api-key"), key.to_owned()),
-        };
-        let mut value = HeaderValue::from_str(&value).map_err(Error::internal)?;
-        value.set_sensitive(true);
-        headers.insert(name, value);
-    }
-    Ok(headers)
-}
-
-/// Appends path segments, escaped, and keeps the base's own path and query.
-fn with_path(base: &Url, segments: &[&str]) -> Url {
-    let mut url = base.clone();
-    if let Ok(mut path) = url.path_segments_mut() {
-        path.pop_if_empty().extend(segments);
-    }
-    url
 }

@@ -18,6 +18,7 @@ const SIGNS_OF_UNSUPPORTED: &[&str] = &[
     "not permitted",
     "cannot both",
     "only 1 is allowed",
+    "may only be set",
     "logprobs is not enabled",
     "logprobs are not enabled",
     FORBIDDEN_LOGPROBS,

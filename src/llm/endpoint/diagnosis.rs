@@ -7,13 +7,14 @@ use serde_json::Value;
 
 use super::circumstances::{Circumstances, REASONING_EFFORT, REASONING_FIELDS};
 use super::complaint::{Complaint, Reach};
-use crate::llm::codec::chat::request::Request;
+use crate::llm::codec::Request;
 use crate::llm::codec::provider_error::ProviderError;
 use crate::llm::extra::{Extra, shapes_the_answer};
+use crate::llm::settings::Api;
 
 /// Parameters that tune a reply without changing what it is for. Others, such as `tools` and
 /// `response_format`, are never left out.
-const OPTIONAL: [&str; 13] = [
+const OPTIONAL: [&str; 14] = [
     "top_p",
     "temperature",
     "top_k",
@@ -25,6 +26,7 @@ const OPTIONAL: [&str; 13] = [
     "logprobs",
     "stop",
     "stream_options",
+    "include",
     "parallel_tool_calls",
     REASONING_EFFORT,
 ];
@@ -58,10 +60,14 @@ pub enum Quirk {
     },
     /// The model calls tools only when it does not reason.
     ToolsWhileReasoning,
+    /// The model has no field for reasoning in a message, which another provider may have written.
+    EarlierReasoning,
 }
 
-/// The quirk that explains why `request`, which was made with `extra`, was refused, if one does.
-pub fn diagnose(request: &Request, error: &ProviderError, extra: &Extra) -> Option<Quirk> {
+/// The quirk that explains why `request` was refused, if one does.
+pub fn diagnose(request: &Request, error: &ProviderError) -> Option<Quirk> {
+    let extra = &*request.call.chat.extra;
+    let error = &in_our_words(error, request.route.api);
     let refusal = Refusal {
         request,
         extra,
@@ -72,15 +78,20 @@ pub fn diagnose(request: &Request, error: &ProviderError, extra: &Extra) -> Opti
     if refusal.blames_an_essential_field() {
         return None;
     }
+    let is_chat = request.route.api == Api::Chat;
+    if is_chat && refusal.blames_earlier_reasoning() {
+        return Some(Quirk::EarlierReasoning);
+    }
     for (refused, taken) in [
         ("max_tokens", "max_completion_tokens"),
         ("max_completion_tokens", "max_tokens"),
     ] {
-        if request.has(refused) && complaint.suspects(refused) {
+        if is_chat && request.has(refused) && complaint.suspects(refused) {
             return refusal.of_limit(refused, taken);
         }
     }
-    if complaint.suspects(REASONING_EFFORT)
+    if is_chat
+        && complaint.suspects(REASONING_EFFORT)
         && request.has("tools")
         && !request.has(REASONING_EFFORT)
     {
@@ -102,6 +113,26 @@ pub fn diagnose(request: &Request, error: &ProviderError, extra: &Extra) -> Opti
     refusal.of_parameter(name)
 }
 
+/// The error, with the names that the request's fields have before they are translated.
+fn in_our_words(error: &ProviderError, api: Api) -> ProviderError {
+    let names: &[(&str, &str)] = match api {
+        Api::Chat => &[],
+        Api::Responses if error.message.contains("logprobs") => &[("include", "logprobs")],
+        Api::Responses => &[("reasoning.effort", REASONING_EFFORT)],
+        Api::Anthropic => &[
+            ("output_config.effort", REASONING_EFFORT),
+            ("the effort parameter", REASONING_EFFORT),
+            ("stop_sequences", "stop"),
+        ],
+    };
+    let mut error = error.clone();
+    for (theirs, ours) in names {
+        error.message = error.message.replace(theirs, ours);
+        error.param = error.param.replace(theirs, ours);
+    }
+    error
+}
+
 struct Refusal<'a> {
     request: &'a Request<'a>,
     extra: &'a Extra,
@@ -116,6 +147,15 @@ impl Refusal<'_> {
             names.extend(OPTIONAL_WHEN_INHERITED);
         }
         names
+    }
+
+    fn blames_earlier_reasoning(&self) -> bool {
+        let complaint = &self.complaint;
+        let mut names = ["reasoning_content", "reasoning_details", "reasoning"].into_iter();
+        self.request.sends_reasoning()
+            && complaint.mentions("messages")
+            && names.any(|name| complaint.mentions(name) && !self.request.has(name))
+            && !complaint.is_about_value()
     }
 
     fn blames_an_essential_field(&self) -> bool {
@@ -145,7 +185,7 @@ impl Refusal<'_> {
         // A provider may ignore the other name, which would leave everyone's replies unlimited.
         let is_general =
             complaint.mentions(taken) || !(complaint.has_condition() || complaint.has_number());
-        let this_limit = Circumstances::of(self.request, self.extra, |field| field == refused);
+        let this_limit = Circumstances::of(self.request, |field| field == refused);
         Some(Quirk::LimitName {
             refused,
             taken,
@@ -158,7 +198,7 @@ impl Refusal<'_> {
         let reach = self.complaint.reach(name, value);
         let is_any_value = reach == Reach::AnyValue
             || (is_usual_seed(name, value) && !self.complaint.is_about_value());
-        let when = Circumstances::of(self.request, self.extra, |field| {
+        let when = Circumstances::of(self.request, |field| {
             if field == name {
                 !is_any_value
             } else {

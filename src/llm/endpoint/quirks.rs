@@ -6,27 +6,27 @@ use std::sync::{PoisonError, RwLock};
 
 use super::circumstances::REASONING_EFFORT;
 use super::diagnosis::{Quirk, diagnose};
-use crate::llm::backend::Call;
-use crate::llm::codec::chat::request::Request;
+use crate::llm::codec::Request;
 use crate::llm::codec::provider_error::ProviderError;
-use crate::llm::extra::Extra;
+use crate::llm::settings::Api;
 
 /// Callers choose both models' names and values, so what is remembered of each is bounded.
-const MAX_MODELS: usize = 1024;
+pub const MAX_MODELS: usize = 1024;
 const MAX_QUIRKS_PER_MODEL: usize = 256;
 
 #[derive(Default)]
-pub struct Quirks(RwLock<HashMap<String, Vec<Quirk>>>);
+pub struct Quirks(RwLock<HashMap<String, Vec<(Api, Quirk)>>>);
 
 impl Quirks {
-    pub fn adapt(&self, call: &Call, request: &mut Request) {
+    pub fn adapt(&self, request: &mut Request) {
+        let (call, api) = (request.call, request.route.api);
         let models = self.0.read().unwrap_or_else(PoisonError::into_inner);
         let Some(known) = models.get(&*call.model) else {
             return;
         };
         // In the order learnt, since one change can bring about the circumstances of a later quirk.
-        for quirk in known {
-            if let Some(change) = apply(quirk, request, &call.chat.extra) {
+        for (_, quirk) in known.iter().filter(|(learnt_on, _)| *learnt_on == api) {
+            if let Some(change) = apply(quirk, request) {
                 call.cx
                     .warn(format!("The model `{}` {change}.", call.model));
             }
@@ -34,8 +34,9 @@ impl Quirks {
     }
 
     /// Whether the refusal of `request` is one that the next attempt will avoid.
-    pub fn learn(&self, call: &Call, request: &Request, error: &ProviderError) -> bool {
-        let Some(quirk) = diagnose(request, error, &call.chat.extra) else {
+    pub fn learn(&self, request: &Request, error: &ProviderError) -> bool {
+        let (call, api) = (request.call, request.route.api);
+        let Some(quirk) = diagnose(request, error) else {
             return false;
         };
         let mut models = self.0.write().unwrap_or_else(PoisonError::into_inner);
@@ -43,9 +44,10 @@ impl Quirks {
             models.clear();
         }
         let known = models.entry(call.model.to_string()).or_default();
-        if known.iter().any(|known| undoes(&quirk, known)) {
+        if known.iter().any(|(_, known)| undoes(&quirk, known)) {
             return false;
         }
+        let quirk = (api, quirk);
         if !known.contains(&quirk) {
             if known.len() == MAX_QUIRKS_PER_MODEL {
                 known.remove(0);
@@ -66,9 +68,9 @@ fn undoes(new: &Quirk, old: &Quirk) -> bool {
 }
 
 /// Changes `request` if it would meet `quirk`, and says how.
-fn apply(quirk: &Quirk, request: &mut Request, extra: &Extra) -> Option<String> {
+fn apply(quirk: &Quirk, request: &mut Request) -> Option<String> {
     match quirk {
-        Quirk::Parameter { name, when } if request.has(name) && when.hold_for(request, extra) => {
+        Quirk::Parameter { name, when } if request.has(name) && when.hold_for(request) => {
             request.remove(name);
             Some(format!("refuses `{name}`, so it was left out"))
         }
@@ -80,7 +82,7 @@ fn apply(quirk: &Quirk, request: &mut Request, extra: &Extra) -> Option<String> 
             refused,
             taken,
             when,
-        } if when.iter().all(|when| when.hold_for(request, extra)) => {
+        } if when.iter().all(|when| when.hold_for(request)) => {
             let limit = request.remove(refused)?;
             request.add(taken, limit);
             Some(format!(
@@ -90,6 +92,10 @@ fn apply(quirk: &Quirk, request: &mut Request, extra: &Extra) -> Option<String> 
         Quirk::ToolsWhileReasoning if request.has("tools") && !request.has(REASONING_EFFORT) => {
             request.add(REASONING_EFFORT, "none");
             Some("refuses tools while it reasons, so `reasoning_effort` was set to none".into())
+        }
+        Quirk::EarlierReasoning if request.sends_reasoning() => {
+            request.has_earlier_reasoning = false;
+            Some("refuses reasoning in `messages`, so it was left out".into())
         }
         _ => None,
     }

@@ -13,10 +13,10 @@ use tokio::time::{Instant, sleep, timeout};
 
 use super::transport::{broken_body, cut_short, no_room, root_cause, too_long};
 use crate::llm::backend::Call;
-use crate::llm::codec::chat::ResponseEncoder;
-use crate::llm::codec::chat::response::ResponseDecoder;
+use crate::llm::codec::{ResponseDecoder, Route, chat};
 use crate::llm::completion::Completion;
 use crate::llm::fault::{Bill, Fault, Remedy};
+use crate::llm::settings::Api;
 
 /// Each token of a stream comes in some 250 bytes of JSON, so this is about as much text as the
 /// limit on a whole reply.
@@ -62,6 +62,7 @@ pub fn is_event_stream(response: &Response) -> bool {
 pub async fn read_stream(
     response: Response,
     call: &Call,
+    route: &Route,
     silence: Silence,
 ) -> Result<Completion, Fault> {
     let has_text = Arc::<AtomicBool>::default();
@@ -73,7 +74,7 @@ pub async fn read_stream(
         has_text: has_text.clone(),
     };
     let mut events = std::pin::pin!(SseByteStream::new(stream::try_unfold(chunks, Chunks::next)));
-    let mut decoder = ResponseDecoder::default();
+    let mut decoder = ResponseDecoder::new(route);
     let mut lease = call.cx.lease();
     loop {
         let event = match events.next().await {
@@ -83,23 +84,26 @@ pub async fn read_stream(
             Some(Err(error)) => return Err(decoder.bill(broken_stream(error))),
             None => return Err(decoder.bill(cut_short("the stream ended early"))),
         };
-        match event.data.as_deref().unwrap_or_default().trim() {
-            "" => {}
-            ResponseEncoder::DONE => {
-                // Reading on to the end of the body returns the connection to the pool.
-                let _ = timeout(DRAIN_TIMEOUT, events.next()).await;
-                break;
+        let data = event.data.as_deref().unwrap_or_default().trim();
+        if !data.is_empty() && data != chat::DONE {
+            decoder.push(data.as_bytes())?;
+            let bytes = decoder.bytes();
+            let room = lease.cover_reply(bytes);
+            room.map_err(|error| decoder.bill(no_room(error)))?;
+            has_text.store(bytes > 0, Relaxed);
+            for delta in decoder.take_deltas() {
+                call.forward(delta);
             }
-            chunk => {
-                let delta = decoder.push(chunk.as_bytes())?;
-                let bytes = decoder.bytes();
-                let room = lease.cover_reply(bytes);
-                room.map_err(|error| decoder.bill(no_room(error)))?;
-                has_text.store(bytes > 0, Relaxed);
-                if let Some(delta) = delta {
-                    call.forward(delta);
-                }
-            }
+        }
+        // Only a chat stream may end well without saying why.
+        if data == chat::DONE && route.api != Api::Chat && !decoder.has_finish_reason() {
+            return Err(decoder.bill(cut_short("the stream ended early")));
+        }
+        if data == chat::DONE || decoder.is_closed() {
+            // Reading on to the end of the body returns the connection to the pool.
+            let rest = async { while let Some(Ok(_)) = events.next().await {} };
+            let _ = timeout(DRAIN_TIMEOUT, rest).await;
+            break;
         }
     }
     call.cx.keep(lease);

@@ -3,11 +3,11 @@ use std::sync::Arc;
 use reqwest::header::HeaderMap;
 use serde_json::{Value, json};
 
+use super::moves::Moves;
 use super::quirks::Quirks;
-use crate::llm::codec::chat::decode_extra;
-use crate::llm::codec::chat::request::Request;
 use crate::llm::codec::provider_error::ProviderError;
-use crate::llm::{Call, Chat, Message, Prompt, ProviderSettings, Sampling};
+use crate::llm::codec::{Request, Route, decode_extra};
+use crate::llm::{Api, Call, Chat, LimitField, Message, Prompt, Sampling};
 use crate::run::{Budget, Caller, Ctx};
 
 fn call(extra_body: Value) -> Call {
@@ -27,16 +27,28 @@ fn call(extra_body: Value) -> Call {
 }
 
 fn adapted<'a>(quirks: &Quirks, call: &'a Call) -> Request<'a> {
-    let settings = ProviderSettings::new("http://127.0.0.1/v1".parse().unwrap());
-    let mut request = Request::new(call, &settings, false);
-    quirks.adapt(call, &mut request);
+    let route = Route {
+        provider: "provider".into(),
+        api: call.api,
+    };
+    let mut request = Request::new(call, route, LimitField::MaxTokens, false);
+    quirks.adapt(&mut request);
     request
 }
 
 fn learns(quirks: &Quirks, call: &Call, error: Value) -> bool {
+    quirks.learn(&adapted(quirks, call), &refusal(400, error))
+}
+
+fn refusal(status: u16, error: Value) -> ProviderError {
     let body = json!({"error": error}).to_string();
-    let error = ProviderError::new(400, &HeaderMap::new(), body.as_bytes());
-    quirks.learn(call, &adapted(quirks, call), &error)
+    ProviderError::new(status, &HeaderMap::new(), body.as_bytes())
+}
+
+fn moves_after(moves: &Moves, call: &Call, status: u16, message: &str) -> bool {
+    let mut request = adapted(&Quirks::default(), call);
+    request.route.api = moves.api_for(call);
+    moves.learn(&request, &refusal(status, json!({"message": message})))
 }
 
 #[test]
@@ -293,15 +305,98 @@ fn a_model_that_gives_no_log_probabilities_goes_without() {
         (403, "Unsupported country, for logprobs too", false),
     ] {
         let (quirks, call) = (Quirks::default(), call(json!({"logprobs": true})));
-        let body = json!({"error": {"message": message}}).to_string();
-        let error = ProviderError::new(status, &HeaderMap::new(), body.as_bytes());
-        quirks.learn(&call, &adapted(&quirks, &call), &error);
+        let error = refusal(status, json!({"message": message}));
+        quirks.learn(&adapted(&quirks, &call), &error);
         assert_eq!(
             adapted(&quirks, &call).has("logprobs"),
             !is_left_out,
             "{message}"
         );
     }
+}
+
+#[test]
+fn a_refusal_in_another_format_s_words_is_understood() {
+    for (api, name, error) in [
+        (
+            Api::Responses,
+            "reasoning_effort",
+            json!({"param": "reasoning.effort", "code": "unsupported_parameter"}),
+        ),
+        (
+            Api::Responses,
+            "logprobs",
+            json!({"param": "include", "message": "logprobs are not supported with reasoning models."}),
+        ),
+        (
+            Api::Anthropic,
+            "reasoning_effort",
+            json!({"message": "This model does not support the effort parameter."}),
+        ),
+        (
+            Api::Anthropic,
+            "temperature",
+            json!({"message": "`temperature` may only be set to 1 when thinking is enabled."}),
+        ),
+    ] {
+        let (quirks, on_chat) = (
+            Quirks::default(),
+            call(json!({"reasoning_effort": "low", "logprobs": true})),
+        );
+        let refused = Call {
+            api,
+            ..on_chat.clone()
+        };
+        assert!(learns(&quirks, &refused, error.clone()), "{error}");
+        assert!(!adapted(&quirks, &refused).has(name), "{error}");
+        assert!(adapted(&quirks, &on_chat).has(name), "{error}");
+    }
+}
+
+#[test]
+fn another_provider_s_reasoning_is_left_out_for_a_model_that_has_no_field_for_it() {
+    let (quirks, mut call) = (Quirks::default(), call(json!({})));
+    let earlier = json!([{"role": "assistant", "content": "4", "reasoning_content": "Hmm."}]);
+    call.chat.prompt = Prompt::new(serde_json::from_value(earlier).unwrap());
+    let sends_it = || {
+        String::from_utf8(adapted(&quirks, &call).encode().concat())
+            .unwrap()
+            .contains("Hmm.")
+    };
+    assert!(sends_it());
+    let message = "'messages.0' : property 'reasoning_content' is unsupported";
+    assert!(learns(&quirks, &call, json!({"message": message})));
+    assert!(!sends_it());
+}
+
+#[test]
+fn only_the_calls_that_need_the_responses_api_are_moved_and_only_if_it_is_there() {
+    const ADVICE: &str = "To use function tools, use /v1/responses.";
+    let tools = json!([{"type": "function", "function": {"name": "f"}}]);
+    let (plain, with_tools) = (call(json!({})), call(json!({"tools": tools})));
+    let unreasoning = call(json!({"tools": tools, "reasoning_effort": "none"}));
+    let moves = Moves::default();
+    let apis = || [&with_tools, &unreasoning, &plain].map(|call| moves.api_for(call));
+
+    assert!(moves_after(&moves, &with_tools, 400, ADVICE));
+    assert_eq!(apis(), [Api::Responses, Api::Chat, Api::Chat]);
+    assert!(moves_after(
+        &moves,
+        &plain,
+        404,
+        "This model is only supported in v1/responses."
+    ));
+    assert_eq!(apis(), [Api::Responses; 3]);
+    assert!(moves_after(&moves, &with_tools, 404, "Not Found"));
+    assert!(!moves_after(&moves, &with_tools, 400, ADVICE));
+    assert_eq!(apis(), [Api::Chat; 3]);
+}
+
+#[test]
+fn a_caller_cannot_have_a_model_moved_by_being_quoted() {
+    let quoted = call(json!({"stop": "use /v1/responses"}));
+    let message = "Invalid stop sequence: 'use /v1/responses'";
+    assert!(!moves_after(&Moves::default(), &quoted, 400, message));
 }
 
 #[tokio::test]

@@ -3,13 +3,16 @@
 use bytes::Bytes;
 use reqwest::Response;
 
-use crate::llm::backend::Call;
-use crate::llm::codec::chat::response::ResponseDecoder;
+use crate::llm::backend::{Call, EmbeddingCall, Embeddings};
+use crate::llm::codec::{ResponseDecoder, Route, embeddings};
 use crate::llm::completion::Completion;
 use crate::llm::fault::{Bill, Fault, Remedy};
+use crate::offload::{is_light, off_thread};
 use crate::run::{Error, ErrorKind};
 
 pub const MAX_REPLY_BYTES: usize = 16 << 20;
+/// Enough for 2,048 vectors of 3,072 numbers, the most that OpenAI returns at once.
+const MAX_EMBEDDINGS_BYTES: usize = 192 << 20;
 
 pub async fn read_capped(response: Response, max_bytes: usize) -> Result<Bytes, Fault> {
     read_body(response, max_bytes, |_| Ok(())).await
@@ -39,14 +42,33 @@ async fn read_body(
 }
 
 /// Reads a reply that is not streamed.
-pub async fn read_whole(response: Response, call: &Call) -> Result<Completion, Fault> {
+pub async fn read_whole(
+    response: Response,
+    call: &Call,
+    route: &Route,
+) -> Result<Completion, Fault> {
     let mut lease = call.cx.lease();
     let make_room = |bytes| lease.cover_reply(bytes).map_err(no_room);
     let body = read_body(response, MAX_REPLY_BYTES, make_room).await?;
-    let mut decoder = ResponseDecoder::default();
+    let mut decoder = ResponseDecoder::new(route);
     decoder.push(&body)?;
     call.cx.keep(lease);
     decoder.finish()
+}
+
+pub async fn read_embeddings(
+    response: Response,
+    call: &EmbeddingCall,
+) -> Result<Embeddings, Fault> {
+    let mut lease = call.cx.lease();
+    let make_room = |bytes| lease.cover_reply(bytes).map_err(no_room);
+    let body = read_body(response, MAX_EMBEDDINGS_BYTES, make_room).await?;
+    call.cx.keep(lease);
+    if is_light(body.len()) {
+        return embeddings::decode_response(&body, call);
+    }
+    let call = call.clone();
+    off_thread(move || embeddings::decode_response(&body, &call)).await?
 }
 
 /// The fault for a request that got no response.

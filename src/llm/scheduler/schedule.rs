@@ -11,7 +11,7 @@ use super::ticket::{Lane, Ticket};
 use crate::llm::fault::{Fault, Remedy};
 use crate::llm::retry::LONGEST_WAIT;
 use crate::llm::settings::Traffic;
-use crate::run::Error;
+use crate::run::{Error, Upstream};
 use crate::sync::lock;
 use crate::turns::{Turn, Turns};
 
@@ -57,7 +57,8 @@ impl Schedule {
             biased;
             turn = throttle.take() => turn,
             reason = self.reason_to_give_up(ticket, &throttle) => {
-                return Err(Error::upstream(format!("provider `{}` {reason}", self.provider)).into());
+                let error = Error::upstream(format!("provider `{}` {reason}", self.provider));
+                return Err(error.caused_by(Upstream::rate_limit()).into());
             }
         };
         Ok(Departure {

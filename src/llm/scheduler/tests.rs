@@ -20,7 +20,14 @@ fn models<const N: usize>(
     names: [&str; N],
 ) -> [Model; N] {
     let provider = Provider::new("scripted", script.clone(), traffic);
-    names.map(|name| Model::new(provider.clone(), name, &ModelSettings::default()))
+    names.map(|name| {
+        Model::new(
+            provider.clone(),
+            name,
+            &ModelSettings::default(),
+            crate::llm::Api::Chat,
+        )
+    })
 }
 
 fn model(script: &Arc<Scripted>) -> Model {

@@ -85,7 +85,7 @@ async fn play(cx: &Ctx, game: &mut Game<'_>) -> Result<Ending> {
                 Some(Shortage::Budget) if has_started => Ok(Ending::Budget),
                 Some(Shortage::Deadline) if has_started => Ok(Ending::Deadline),
                 // A provider's error may quote the host's prompt, which holds the secret.
-                _ => Err(error.kind.because(game.secret.mask(&error.detail))),
+                _ => Err(error.reworded(game.secret.mask(&error.detail))),
             };
         }
         if game.is_won {

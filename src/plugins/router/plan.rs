@@ -62,6 +62,10 @@ impl Router {
         request::extend_schemas(&self.strategies, schemas);
     }
 
+    pub fn profiles(&self) -> &BTreeMap<String, Profile> {
+        &self.profiles
+    }
+
     /// The plan for arguments that `router/solve` would accept.
     pub fn plan_for(&self, arguments: Value) -> Result<Plan> {
         self.plan(Arguments::typed(arguments)?)

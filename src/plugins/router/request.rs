@@ -45,6 +45,12 @@ pub struct Profile {
     pub(super) arguments: Map<String, Value>,
 }
 
+impl Profile {
+    pub fn strategy(&self) -> Option<&str> {
+        self.strategy.as_deref()
+    }
+}
+
 /// The arguments of best-of-N for which the router has defaults of its own, and their descriptions.
 const REDEFINED: [(&str, &str); 2] = [
     (

@@ -140,14 +140,15 @@ fn inherited_arguments(caller: &SampleRequest) -> Result<Map<String, Value>> {
     Ok(arguments)
 }
 
-/// What the model is told of a call. A strategy's losing candidates would only fill its context.
+/// What the model is told of a call. A strategy's losing candidates and its winner's reasoning would
+/// only fill its context.
 pub fn result_for_model(step: &AgentStep) -> String {
     let mut result = step
         .output
         .clone()
         .unwrap_or_else(|| json!({"error": step.error}));
     if let Some(fields) = result.as_object_mut() {
-        fields.retain(|name, value| name != "candidates" && !value.is_null());
+        fields.retain(|name, value| name != "candidates" && name != "message" && !value.is_null());
     }
     excerpt(&result.to_string(), MAX_RESULT_CHARS).into_owned()
 }

@@ -2,7 +2,8 @@
 
 use serde_json::{Map, Value, json};
 
-use super::message::{take_content, take_string};
+use super::message::take_content;
+use crate::llm::codec::fields::take_string;
 use crate::llm::completion::Delta;
 use crate::llm::logprobs::Logprobs;
 use crate::llm::message::Content;
@@ -23,15 +24,17 @@ pub fn decode(mut rest: Map<String, Value>, logprobs: Option<Logprobs>) -> Delta
     }
 }
 
-fn decode_tool_call(call: Value) -> Option<ToolCallDelta> {
+pub fn decode_tool_call(call: Value) -> Option<ToolCallDelta> {
     let Value::Object(mut rest) = call else {
         return None;
     };
-    let mut function = match rest.shift_remove("function") {
+    let is_custom = rest.get("custom").is_some_and(Value::is_object);
+    let (kind, input) = names_of_call(is_custom);
+    let mut function = match rest.shift_remove(kind) {
         Some(Value::Object(function)) => function,
         _ => Map::new(),
     };
-    let arguments = match function.shift_remove("arguments") {
+    let arguments = match function.shift_remove(input) {
         None | Some(Value::Null) => None,
         Some(Value::String(text)) => Some(ArgumentsDelta::Text(text)),
         Some(whole) => Some(ArgumentsDelta::Whole(whole)),
@@ -41,6 +44,7 @@ fn decode_tool_call(call: Value) -> Option<ToolCallDelta> {
         id: take_string(&mut rest, "id"),
         name: take_string(&mut function, "name"),
         arguments,
+        is_custom,
         options: function,
         rest,
     })
@@ -61,6 +65,7 @@ pub fn encode(delta: &Delta) -> Value {
 }
 
 fn encode_tool_call(call: &ToolCallDelta) -> Value {
+    let (kind, input) = names_of_call(call.is_custom);
     let mut encoded = Value::Object(call.rest.clone());
     if let Some(index) = call.index {
         encoded["index"] = index.into();
@@ -69,15 +74,23 @@ fn encode_tool_call(call: &ToolCallDelta) -> Value {
         encoded["id"] = json!(id);
     }
     if let Some(name) = &call.name {
-        encoded["function"]["name"] = json!(name);
+        encoded[kind]["name"] = json!(name);
     }
     for (name, value) in &call.options {
-        encoded["function"][name] = value.clone();
+        encoded[kind][name] = value.clone();
     }
     match &call.arguments {
-        Some(ArgumentsDelta::Text(text)) => encoded["function"]["arguments"] = json!(text),
-        Some(ArgumentsDelta::Whole(whole)) => encoded["function"]["arguments"] = whole.clone(),
+        Some(ArgumentsDelta::Text(text)) => encoded[kind][input] = json!(text),
+        Some(ArgumentsDelta::Whole(whole)) => encoded[kind][input] = whole.clone(),
         None => {}
     }
     encoded
+}
+
+/// The field that holds a call, and the one inside that which holds its arguments.
+fn names_of_call(is_custom: bool) -> (&'static str, &'static str) {
+    match is_custom {
+        true => ("custom", "input"),
+        false => ("function", "arguments"),
+    }
 }

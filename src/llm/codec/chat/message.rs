@@ -10,6 +10,7 @@ use utoipa::openapi::schema::{
 };
 
 use super::tool::take_list;
+use crate::llm::codec::fields::{take_string, with_fields};
 use crate::llm::message::{Content, Message, Part, Role};
 
 const ROLES: [Role; 5] = [
@@ -19,16 +20,6 @@ const ROLES: [Role; 5] = [
     Role::Assistant,
     Role::Tool,
 ];
-
-/// Takes the field `name` out of `fields` if it is a string, and leaves any other value there.
-pub fn take_string(fields: &mut Map<String, Value>, name: &str) -> Option<String> {
-    let Value::String(text) = fields.get_mut(name)? else {
-        return None;
-    };
-    let text = std::mem::take(text);
-    fields.shift_remove(name);
-    Some(text)
-}
 
 pub fn take_content(fields: &mut Map<String, Value>) -> Content {
     match fields.shift_remove("content") {
@@ -74,14 +65,6 @@ fn encode_part(part: &Part) -> Value {
         }
         Part::Other(part) => part.clone(),
     }
-}
-
-/// `object` with `more` fields after its own.
-fn with_fields(mut object: Value, more: &Map<String, Value>) -> Value {
-    if let Some(fields) = object.as_object_mut() {
-        fields.extend(more.clone());
-    }
-    object
 }
 
 impl Serialize for Content {

@@ -3,18 +3,15 @@ use std::time::Duration;
 use reqwest::header::HeaderMap;
 use serde_json::{Value, json};
 
-use super::response::ResponseDecoder;
-use super::{decode_extra, delta};
+use super::delta;
 use crate::llm::codec::provider_error::ProviderError;
+use crate::llm::codec::{decode_extra, testing};
 use crate::llm::fault::{Bill, Remedy};
-use crate::llm::{Completion, Fault, Message};
+use crate::llm::{Api, Completion, Fault, Message};
+use crate::run::Mendable;
 
 fn read(chunks: &[Value]) -> Result<Completion, Fault> {
-    let mut decoder = ResponseDecoder::default();
-    for chunk in chunks {
-        decoder.push(chunk.to_string().as_bytes())?;
-    }
-    decoder.finish()
+    testing::read(Api::Chat, chunks)
 }
 
 fn delta(delta: Value) -> Value {
@@ -247,7 +244,7 @@ fn a_message_comes_out_as_it_went_in() {
         ),
         (
             json!({"role": "assistant", "content": null, "tool_calls": [call, custom_call]}),
-            0,
+            2,
         ),
         (
             json!({"role": "assistant", "content": "", "tool_calls": [], "tool_call_id": null}),
@@ -294,16 +291,105 @@ fn a_delta_comes_out_as_it_went_in() {
 
 #[test]
 fn the_log_probabilities_of_a_stream_are_gathered() {
-    let mut decoder = super::response::ResponseDecoder::default();
+    let mut chunks = Vec::new();
     for (text, logprobs) in [
         ("", json!({"content": null})),
         ("4", json!({"content": [{"token": "4", "logprob": -1.0}]})),
         ("2", json!({"content": [{"token": "2", "logprob": -0.5}]})),
         ("", json!(null)),
     ] {
-        let chunk = json!({"choices": [{"delta": {"content": text}, "logprobs": logprobs}]});
-        decoder.push(chunk.to_string().as_bytes()).unwrap();
+        chunks.push(json!({"choices": [{"delta": {"content": text}, "logprobs": logprobs}]}));
     }
-    let logprobs = decoder.finish().unwrap().logprobs.unwrap();
+    let logprobs = read(&chunks).unwrap().logprobs.unwrap();
     assert_eq!(logprobs.scored_text().unwrap().logprob_of(0..2), -1.5);
+}
+
+#[test]
+fn streamed_reasoning_details_are_joined_into_whole_blocks() {
+    let pieces = [
+        json!({"type": "reasoning.text", "index": 0, "format": "f", "text": "Let", "signature": ""}),
+        json!({"type": "reasoning.text", "index": 0, "format": "f", "text": " me see."}),
+        json!({"type": "reasoning.encrypted", "index": 0, "id": "a", "data": "AAA"}),
+        json!({"type": "reasoning.text", "index": 0, "format": "f", "signature": "SIGNED"}),
+        json!({"type": "reasoning.encrypted", "index": 0, "id": "b", "data": "BBB"}),
+        json!({"type": "reasoning.text", "index": 1, "text": "Next."}),
+    ];
+    let chunks = pieces
+        .clone()
+        .map(|piece| delta(json!({"content": "", "reasoning_details": [piece]})));
+    let first = json!({"type": "reasoning.text", "index": 0, "format": "f", "text": "Let me see.", "signature": "SIGNED"});
+    assert_eq!(
+        read(&chunks).unwrap().rest["reasoning_details"],
+        json!([first, pieces[2], pieces[4], pieces[5]])
+    );
+}
+
+#[test]
+fn a_custom_tool_call_keeps_its_form_whole_or_streamed() {
+    let call = json!({"id": "a", "type": "custom", "custom": {"name": "sql", "input": "SELECT 1"}});
+    let whole = json!({"choices": [{"message": {"tool_calls": [call]}}]});
+    let streamed = [
+        delta(
+            json!({"tool_calls": [{"index": 0, "id": "a", "type": "custom", "custom": {"name": "sql", "input": "SEL"}}]}),
+        ),
+        delta(json!({"tool_calls": [{"index": 0, "custom": {"input": "ECT 1"}}]})),
+    ];
+    for reply in [read(&[whole]), read(&streamed)] {
+        assert_eq!(json!(reply.unwrap().tool_calls), json!([call]));
+    }
+}
+
+#[test]
+fn only_what_the_caller_can_change_is_theirs_to_mend() {
+    use Mendable::{LongPrompt, RateLimit, Request};
+    for (status, error, mendable) in [
+        (
+            400,
+            json!({"code": "context_length_exceeded"}),
+            Some(Request),
+        ),
+        (
+            400,
+            json!({"type": "invalid_request_error", "message": "prompt is too long: 9 > 8"}),
+            Some(LongPrompt),
+        ),
+        (
+            400,
+            json!({"code": 400, "type": "exceed_context_size_error"}),
+            Some(LongPrompt),
+        ),
+        (
+            500,
+            json!({"code": 500, "message": "input is too large to process"}),
+            Some(LongPrompt),
+        ),
+        (404, json!({"code": "model_not_found"}), Some(Request)),
+        (
+            429,
+            json!({"code": 429, "status": "RESOURCE_EXHAUSTED"}),
+            Some(RateLimit),
+        ),
+        (404, json!({"message": "Not Found"}), None),
+        (429, json!({"type": "insufficient_quota"}), None),
+        (
+            400,
+            json!({"message": "API key not valid. Please pass a valid API key."}),
+            None,
+        ),
+        (
+            400,
+            json!({"message": "Your credit balance is too low"}),
+            None,
+        ),
+        (400, json!({"code": "tool_use_failed"}), None),
+        (401, json!({"code": "invalid_api_key"}), None),
+    ] {
+        let fault = refusal(status, json!({"error": error})).into_fault();
+        let upstream = fault.error.upstream.unwrap();
+        assert_eq!(
+            (upstream.status, upstream.mendable),
+            (status, mendable),
+            "{error}"
+        );
+    }
 }

@@ -1,14 +1,19 @@
 //! Tools and tool calls in the chat format.
 
-use serde::de::DeserializeOwned;
+use std::borrow::Cow;
+
+use serde::de::{DeserializeOwned, Error as _};
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 use serde_json::{Map, Value, json};
 use utoipa::openapi::{RefOr, Schema};
 use utoipa::{PartialSchema, ToSchema};
 
+use super::delta::decode_tool_call;
+use crate::llm::message::Message;
 use crate::llm::tool::{Tool, ToolCall};
 
 const FUNCTION: &str = "function";
+const CUSTOM: &str = "custom";
 
 /// Takes the list `name` out of `fields`, provided that it would be written back exactly as it is.
 /// Any other list, such as one of custom tools, is left to pass through untouched.
@@ -26,6 +31,23 @@ where
         }
         _ => Vec::new(),
     }
+}
+
+/// The message's calls, also when [`take_list`] has left them as the caller wrote them.
+pub fn calls_in(message: &Message) -> Cow<'_, [ToolCall]> {
+    let Some(Value::Array(written)) = message.rest.get("tool_calls") else {
+        return Cow::Borrowed(&message.tool_calls);
+    };
+    let mut calls = Vec::new();
+    for piece in written.iter().cloned().filter_map(decode_tool_call) {
+        let mut call = ToolCall {
+            id: piece.id.clone().unwrap_or_default(),
+            ..ToolCall::default()
+        };
+        call.add(&piece);
+        calls.push(call);
+    }
+    calls.into()
 }
 
 #[derive(Serialize, Deserialize)]
@@ -97,8 +119,14 @@ struct WireToolCall {
     id: String,
     #[serde(rename = "type")]
     kind: String,
-    #[schema(inline)]
-    function: WireFunctionCall,
+    /// Present unless `type` is `custom`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[schema(inline, nullable = false)]
+    function: Option<WireFunctionCall>,
+    /// Present when `type` is `custom`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[schema(inline, nullable = false)]
+    custom: Option<WireCustomCall>,
     /// Opaque data that Gemini wants back with the call.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     extra_content: Option<Value>,
@@ -114,19 +142,34 @@ struct WireFunctionCall {
     arguments: String,
 }
 
+#[derive(Serialize, Deserialize, ToSchema)]
+struct WireCustomCall {
+    name: String,
+    /// Free text.
+    input: String,
+}
+
 impl Serialize for ToolCall {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         let Self {
             id,
             name,
             arguments,
+            is_custom,
             signature,
             rest,
         } = self.clone();
+        let (kind, function, custom) = if is_custom {
+            let input = arguments;
+            (CUSTOM, None, Some(WireCustomCall { name, input }))
+        } else {
+            (FUNCTION, Some(WireFunctionCall { name, arguments }), None)
+        };
         let call = WireToolCall {
             id,
-            kind: FUNCTION.into(),
-            function: WireFunctionCall { name, arguments },
+            kind: kind.into(),
+            function,
+            custom,
             extra_content: signature,
             rest,
         };
@@ -137,10 +180,16 @@ impl Serialize for ToolCall {
 impl<'de> Deserialize<'de> for ToolCall {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
         let call = WireToolCall::deserialize(deserializer)?;
+        let (name, arguments, is_custom) = match (call.function, call.custom) {
+            (Some(function), _) => (function.name, function.arguments, false),
+            (None, Some(custom)) => (custom.name, custom.input, true),
+            (None, None) => return Err(D::Error::missing_field(FUNCTION)),
+        };
         Ok(Self {
             id: call.id,
-            name: call.function.name,
-            arguments: call.function.arguments,
+            name,
+            arguments,
+            is_custom,
             signature: call.extra_content,
             rest: call.rest,
         })

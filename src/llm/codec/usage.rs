@@ -42,12 +42,44 @@ impl From<Value> for Amount {
 }
 
 impl Amount {
+    fn at(usage: &Value, name: &str) -> Self {
+        usage[name].clone().into()
+    }
+
     fn count(self) -> Option<u64> {
         self.0.map(|count| count as u64)
     }
 }
 
 impl Usage {
+    /// In the Responses format, which only has other names for the same counts.
+    pub fn of_responses(usage: &Value) -> Self {
+        let details = PromptDetails::deserialize(&usage["input_tokens_details"]);
+        Self {
+            prompt_tokens: Amount::at(usage, "input_tokens"),
+            completion_tokens: Amount::at(usage, "output_tokens"),
+            prompt_tokens_details: details.ok(),
+            ..Self::deserialize(usage).unwrap_or_default()
+        }
+    }
+
+    /// In Anthropic's format, where `input_tokens` leaves out those read from or written to a cache.
+    pub fn of_anthropic(usage: &Value) -> Self {
+        let read = Amount::at(usage, "cache_read_input_tokens");
+        let written = Amount::at(usage, "cache_creation_input_tokens");
+        let cached = read.0.unwrap_or(0.0) + written.0.unwrap_or(0.0);
+        let uncached = Amount::at(usage, "input_tokens").0;
+        Self {
+            prompt_tokens: Amount(uncached.map(|tokens| tokens + cached)),
+            completion_tokens: Amount::at(usage, "output_tokens"),
+            prompt_tokens_details: Some(PromptDetails {
+                cached_tokens: read,
+                cache_write_tokens: written,
+            }),
+            ..Self::deserialize(usage).unwrap_or_default()
+        }
+    }
+
     /// None for the zeros that some servers send in place of a count.
     pub fn into_spend(self) -> Option<Spend> {
         let prompt_tokens = self.prompt_tokens.count()?;

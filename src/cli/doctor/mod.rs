@@ -1,32 +1,18 @@
 //! `thinktwice doctor`: tries each part of the set-up, and says what is wrong and how to cure it.
 
-use std::collections::BTreeSet;
-use std::fmt::Display;
+mod abilities;
+mod checklist;
+mod models;
 
+use self::checklist::Checklist;
 use super::error::{CommandError, CommandResult};
 use crate::app::App;
 use crate::config::Settings;
-use crate::llm::{Chat, DefaultProvider, LOCAL, Message, Prompt, Sampling};
-use crate::run::{Budget, Caller, Ctx, Result};
+use crate::llm::{DefaultProvider, LOCAL};
+use crate::run::{Budget, Caller, Ctx};
 
-const PING_TIMEOUT_MS: u64 = 60_000;
-
-/// Prints each finding as soon as it is known, and counts the failures.
-#[derive(Default)]
-struct Checklist {
-    failures: usize,
-}
-
-impl Checklist {
-    fn pass(&self, part: &str, state: impl Display) {
-        println!("ok    {part:<10} {state}");
-    }
-
-    fn fail(&mut self, part: &str, cause: impl Display) {
-        self.failures += 1;
-        println!("FAIL  {part:<10} {cause}");
-    }
-}
+/// For one ping, and for all the further checks of the models together.
+const TIMEOUT_MS: u64 = 60_000;
 
 pub async fn run(settings: &Settings) -> CommandResult {
     let app = App::new(settings)?;
@@ -34,7 +20,7 @@ pub async fn run(settings: &Settings) -> CommandResult {
     check_settings(&mut checklist, settings);
     list_providers(&checklist, settings);
     list_webhooks(&checklist, settings);
-    check_models(&mut checklist, &app, settings).await;
+    models::check(&mut checklist, &app, settings).await;
     check_memory(&mut checklist, &app, settings).await;
     check_sandbox(&mut checklist, &app).await;
     if checklist.failures > 0 {
@@ -74,32 +60,6 @@ fn list_webhooks(checklist: &Checklist, settings: &Settings) {
     }
 }
 
-/// Pings the default model and every chat model that the settings list.
-async fn check_models(checklist: &mut Checklist, app: &App, settings: &Settings) {
-    let llm = &settings.llm;
-    let mut names: BTreeSet<&str> = llm.models.keys().map(String::as_str).collect();
-    if let Some(embedding_model) = llm.embedding_model.as_deref() {
-        names.remove(embedding_model);
-    }
-    match app.llm().default_name().await {
-        // A ping would download gigabytes that this operator probably does not want.
-        Ok(LOCAL) if llm.default_model.is_none() && !llm.providers.is_empty() => {
-            let cause = "a provider is set up but no model is: set THINKTWICE_MODEL";
-            checklist.fail("model", cause);
-        }
-        Ok(name) => {
-            names.insert(name);
-        }
-        Err(error) => checklist.fail("model", error),
-    }
-    for name in names {
-        match ping(app, settings, name).await {
-            Ok(state) => checklist.pass("model", state),
-            Err(error) => checklist.fail("model", error.at(name)),
-        }
-    }
-}
-
 /// Checks the embedding model, unless it is the embedded one, and the lesson store.
 async fn check_memory(checklist: &mut Checklist, app: &App, settings: &Settings) {
     let embedder = match app.llm().embedder() {
@@ -112,7 +72,7 @@ async fn check_memory(checklist: &mut Checklist, app: &App, settings: &Settings)
     if let Some(name) = settings.llm.embedding_model.as_deref()
         && name != LOCAL
     {
-        match embedder.embed(&ping_context(), "ping").await {
+        match embedder.embed(&timed_context(), "ping").await {
             Ok(vector) => {
                 checklist.pass("embedder", format!("{name}, {} dimensions", vector.len()))
             }
@@ -138,35 +98,9 @@ async fn check_sandbox(checklist: &mut Checklist, app: &App) {
     }
 }
 
-async fn ping(app: &App, settings: &Settings, name: &str) -> Result<String> {
-    // Under the server's budget, a model that lacks a price which that budget needs fails here.
-    let model = app
-        .llm()
-        .model(&context(settings.budget), Some(name))
-        .await?;
-    // Downloading and loading a model may take any time, so this has no deadline.
-    model.prepare(&context(Budget::default())).await?;
-
-    let cx = ping_context();
-    let prompt = Prompt::new(vec![Message::user("Reply with the one word OK.")]);
-    model
-        .chat(&cx, Chat::new(prompt, Sampling::default()))
-        .await?;
-    let provider = model.provider_name();
-    let elapsed_ms = cx.elapsed().as_millis();
-    let price = if model.price().is_some() {
-        "price known"
-    } else {
-        "no price set"
-    };
-    Ok(format!(
-        "{name} from {provider} answered in {elapsed_ms} ms, {price}"
-    ))
-}
-
-fn ping_context() -> Ctx {
+fn timed_context() -> Ctx {
     context(Budget {
-        timeout_ms: Some(PING_TIMEOUT_MS),
+        timeout_ms: Some(TIMEOUT_MS),
         ..Budget::default()
     })
 }

@@ -1,17 +1,59 @@
-//! Reads a client's request. Every field is honoured, forwarded or refused by name.
+//! What a front needs of a format: a client's request in our words, and the reply in the client's.
+
+use std::time::{SystemTime, UNIX_EPOCH};
 
 use serde_json::{Map, Value};
 
 use super::request::check_forwardable;
-use crate::run::{Error, Result};
+use crate::llm::completion::{Completion, Delta};
+use crate::run::{Error, Result, Usage};
+
+/// One exchange with a client, in the client's format.
+pub trait ClientEncoder: Send + 'static + Sized {
+    /// Reads a request. Every field is honoured, forwarded or refused by name.
+    fn decode(fields: Map<String, Value>, user_agent: &str) -> Result<(ClientRequest, Self)>;
+
+    /// Called before anything is written.
+    fn set_run_id(&mut self, run_id: &str);
+
+    fn whole(self, run: Finished) -> Value;
+
+    /// The first events of a stream.
+    fn open(&mut self) -> Vec<ClientEvent>;
+
+    fn delta(&mut self, delta: &Delta) -> Vec<ClientEvent>;
+
+    /// The last events, with whatever of the reply has not gone out in pieces.
+    fn close(&mut self, run: Finished) -> Vec<ClientEvent>;
+
+    /// The last events of a run that failed. `error` is in OpenAI's shape.
+    fn fail(&mut self, error: Value) -> Vec<ClientEvent>;
+}
+
+/// A run that succeeded.
+pub struct Finished {
+    pub completion: Completion,
+    pub usage: Usage,
+    /// Our own field, `thinktwice`.
+    pub extension: Value,
+}
+
+pub struct ClientEvent {
+    pub name: Option<&'static str>,
+    pub data: String,
+}
+
+/// Now, in seconds since 1970.
+pub fn unix_time() -> u64 {
+    let now = SystemTime::now().duration_since(UNIX_EPOCH);
+    now.unwrap_or_default().as_secs()
+}
 
 /// Values that become a function's arguments are left as JSON, for its schema to check.
 pub struct ClientRequest {
     /// As the client wrote it.
     pub model: String,
     pub streams: bool,
-    /// Whether a stream should end with a chunk of usage.
-    pub wants_usage: bool,
     pub messages: Value,
     pub temperature: Option<Value>,
     pub seed: Option<Value>,
@@ -23,7 +65,8 @@ pub struct ClientRequest {
 }
 
 impl ClientRequest {
-    pub fn decode(mut fields: Map<String, Value>) -> Result<Self> {
+    /// `fields` are in the words of the chat format.
+    pub(super) fn new(mut fields: Map<String, Value>) -> Result<Self> {
         fields.retain(|_, value| !value.is_null());
         let Some(Value::String(model)) = fields.remove("model") else {
             return Err(Error::invalid(
@@ -35,7 +78,7 @@ impl ClientRequest {
             Some(Value::Bool(streams)) => streams,
             Some(_) => return Err(Error::invalid("stream: must be true or false")),
         };
-        let stream_options = fields.remove("stream_options").unwrap_or_default();
+        fields.remove("stream_options");
         if fields.remove("n").is_some_and(|n| n != 1) {
             return Err(Error::invalid(
                 "n: only one choice is returned; to draw more samples, send \
@@ -54,7 +97,6 @@ impl ClientRequest {
         let request = Self {
             model,
             streams,
-            wants_usage: stream_options["include_usage"] == true,
             messages,
             temperature: fields.remove("temperature"),
             seed: fields.remove("seed"),

@@ -1,4 +1,4 @@
-//! Reads a `finish_reason`. Providers have many words for a reply that broke off and keep adding to
+//! Reads why a reply ended. Providers have many words for a reply that broke off and keep adding to
 //! them, so a reply is whole only if its reason is known to mean that.
 
 use crate::llm::completion::FinishReason;
@@ -39,7 +39,7 @@ const AT_A_LIMIT: [&str; 7] = [
     "model_context_window_exceeded",
 ];
 /// Another attempt may well reach its end.
-const PASSING: [&str; 8] = [
+const PASSING: [&str; 9] = [
     "error",
     "network_error",
     "insufficient_system_resource",
@@ -48,6 +48,7 @@ const PASSING: [&str; 8] = [
     "cancelled",
     "repetition",
     "malformed_function_call",
+    "schema_enforcement_failed",
 ];
 
 pub fn read(finish_reason: &str) -> Result<FinishReason, Fault> {
