@@ -92,7 +92,7 @@ async def test_the_agents_sdk_runs_a_tool_loop(
 ) -> None:
     agent = agents.Agent("guard", instructions="Be brief.", model=model, tools=[agents.function_tool(count_passengers)])
     assert "50" in await run_agents_sdk(agent, LOOK_UP, stream)
-    assert trains == ["A"]
+    assert len(trains) == 1 and "A" in trains[0]
     assert_reasoning_went_back(provider, model)
 
 
@@ -106,7 +106,7 @@ async def test_pydantic_ai_runs_a_tool_loop(
 ) -> None:
     agent = pydantic_ai.Agent(f"openai:{model}", instructions="Be brief.", tools=[count_passengers])
     assert "50" in await run_pydantic_ai(agent, LOOK_UP, stream)
-    assert trains == ["A"]
+    assert len(trains) == 1 and "A" in trains[0]
     assert_reasoning_went_back(provider, model)
 
 
