@@ -6,16 +6,16 @@
 
 // The crate's modules are private, so this one is compiled in again. Much of it is not used here.
 #[allow(unused)]
-#[path = "../src/memory/mod.rs"]
-mod memory;
+#[path = "../src/store/mod.rs"]
+mod store;
 
 use std::error::Error;
 use std::time::Instant;
 
 use fastrand::Rng;
-use memory::{Embedding, Location, Store};
 use sqlx::sqlite::SqliteConnectOptions;
 use sqlx::{AssertSqlSafe, ConnectOptions, Connection, Executor, query, query_scalar};
+use store::{Embedding, Location, Store};
 
 type Result<T> = std::result::Result<T, Box<dyn Error>>;
 

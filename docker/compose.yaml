@@ -30,8 +30,8 @@ x-server: &server
       read_only: true
   extra_hosts:
     - host.docker.internal:host-gateway
-  # The server drains for 30 s, and Docker would kill it after 10.
-  stop_grace_period: 35s
+  # The server drains for 30 s and then saves its work, and Docker would kill it after 10.
+  stop_grace_period: 45s
   restart: unless-stopped
   read_only: true
   # The sandbox's scratch folders.
@@ -78,7 +78,7 @@ services:
       replica-2: *proxied
     # The proxy stops first, and must let its open streams end.
     stop_signal: SIGQUIT
-    stop_grace_period: 35s
+    stop_grace_period: 45s
     restart: unless-stopped
 
   postgres:

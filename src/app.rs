@@ -3,9 +3,8 @@
 use std::sync::Arc;
 
 use crate::config::Settings;
-use crate::kernel::{Admission, Registry};
+use crate::kernel::{Admission, Registry, StoredRuns};
 use crate::llm::Llm;
-use crate::memory::Store;
 use crate::plugins::{self, Router};
 use crate::run::Result;
 use crate::sandbox::Sandbox;
@@ -32,11 +31,10 @@ impl App {
             sandbox: settings.sandbox.clone().map(Sandbox::new).map(Arc::new),
             webhooks: Arc::new(settings.webhooks.clone()),
         };
-        let store = Arc::new(Store::new(settings.store.clone()));
         let services = Services {
             llm,
             verifiers,
-            store,
+            store: settings.store.clone(),
             max_samples: settings.ceilings.n as usize,
             straggler_wait: settings.straggler_wait,
         };
@@ -54,6 +52,7 @@ impl App {
                 settings.max_runs,
                 settings.budget,
                 settings.buffer_bytes,
+                StoredRuns::new(settings.store.clone(), settings.stored_runs),
             )),
             services,
             router,

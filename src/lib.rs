@@ -16,15 +16,16 @@ mod judge;
 mod kernel;
 mod llm;
 mod mcp;
-mod memory;
 mod offload;
 mod plugins;
 mod replacement;
 mod run;
 mod sandbox;
 mod services;
+mod store;
 mod strategy;
 mod sync;
+mod telemetry;
 #[cfg(test)]
 mod testing;
 mod text;

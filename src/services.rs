@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use crate::llm::Llm;
-use crate::memory::Store;
+use crate::store::Store;
 use crate::verify::VerifierFactory;
 
 #[derive(Clone)]

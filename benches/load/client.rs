@@ -13,6 +13,8 @@ use crate::server::Server;
 pub const QUESTION: &str = "A baker fills 5 trays with 12 muffins each, and sells 18 of the \
                             muffins before noon. How many are left? Think step by step, and end \
                             with the answer. ";
+/// A server with no keys ignores it.
+pub const KEY: &str = "the-benchmarks-key";
 pub const BEST_OF_N: &str = "/invoke/bon/best_of_n";
 const OPENAI_TEXT: &str = "/choices/0/message/content";
 /// With 8 samples each, as many as fit the default limit of 256 calls in flight.
@@ -21,7 +23,8 @@ pub const USUAL_CALLERS: usize = 32;
 /// One request, to be sent many times over kept-alive connections.
 pub struct Request {
     http: reqwest::Client,
-    url: reqwest::Url,
+    /// The callers are dealt out among these.
+    urls: Vec<reqwest::Url>,
     body: Bytes,
     /// Where the reply holds its text, as a JSON pointer.
     text_at: &'static str,
@@ -31,13 +34,13 @@ pub struct Request {
 
 impl Request {
     pub fn thinktwice(server: &Server, model: Model, n: u64, prompt: &str) -> Result<Self> {
+        Self::spread_over(std::slice::from_ref(server), model, n, prompt)
+    }
+
+    pub fn spread_over(servers: &[Server], model: Model, n: u64, prompt: &str) -> Result<Self> {
         let body = json!({"model": model, "n": n, "prompt": prompt});
-        Self::new(
-            &format!("http://{}{BEST_OF_N}", server.address),
-            &body,
-            "/output/text",
-            n,
-        )
+        let url = |server: &Server| format!("http://{}{BEST_OF_N}", server.address);
+        Self::new(servers.iter().map(url), &body, "/output/text", n)
     }
 
     pub fn tensorzero(server: &Server) -> Result<Self> {
@@ -47,7 +50,10 @@ impl Request {
             "messages": [{"role": "user", "content": QUESTION}],
         });
         Self::new(
-            &format!("http://{}/openai/v1/chat/completions", server.address),
+            [format!(
+                "http://{}/openai/v1/chat/completions",
+                server.address
+            )],
             &body,
             OPENAI_TEXT,
             9,
@@ -57,23 +63,30 @@ impl Request {
     /// One call, straight to the mock.
     pub fn direct(mock: &Mock, model: Model) -> Result<Self> {
         let url = format!("{}/chat/completions", mock.base_url);
-        Self::new(&url, &json!({"model": model}), OPENAI_TEXT, 1)
+        Self::new([url], &json!({"model": model}), OPENAI_TEXT, 1)
     }
 
-    fn new(url: &str, body: &Value, text_at: &'static str, calls: u64) -> Result<Self> {
+    fn new(
+        urls: impl IntoIterator<Item = String>,
+        body: &Value,
+        text_at: &'static str,
+        calls: u64,
+    ) -> Result<Self> {
+        let urls = urls.into_iter().map(|url| Ok(url.parse()?));
         Ok(Self {
             http: http()?,
-            url: url.parse()?,
+            urls: urls.collect::<Result<_>>()?,
             body: body.to_string().into(),
             text_at,
             calls,
         })
     }
 
-    async fn send(&self) -> Result<()> {
+    async fn send(&self, caller: usize) -> Result<()> {
         let request = self
             .http
-            .post(self.url.clone())
+            .post(self.urls[caller % self.urls.len()].clone())
+            .bearer_auth(KEY)
             .header("content-type", "application/json");
         let reply: Value = request.body(self.body.clone()).send().await?.json().await?;
         if reply["output"]["warnings"].get(0).is_some() {
@@ -85,9 +98,9 @@ impl Request {
     /// Has `callers` send it `times` each, one after another. Returns the seconds that they took.
     pub async fn repeat(&self, mock: &Mock, callers: usize, times: usize) -> Result<f64> {
         let (calls_before, start) = (mock.calls(), Instant::now());
-        let caller = async |_| {
+        let caller = async |number| {
             for _ in 0..times {
-                self.send().await?;
+                self.send(number).await?;
             }
             Result::Ok(())
         };

@@ -12,6 +12,7 @@ mod scale;
 mod server;
 mod soak;
 mod streams;
+mod teams;
 
 type Result<T> = std::result::Result<T, Box<dyn std::error::Error + Send + Sync>>;
 
@@ -23,8 +24,10 @@ cargo bench --bench load -- PART...
   scale    cost at ten times the usual n, prompt size and concurrency
   streams  memory with 2,000 open event streams
   soak     memory over five minutes of faults and disconnects
+  teams    the cost of a quota, and what one and two replicas serve under it
 
-BINARY names the server to measure, and TENSORZERO_PYTHON a Python that has TensorZero.";
+BINARY names the server to measure, TENSORZERO_PYTHON a Python that has TensorZero, and
+DATABASE_URL the store for `teams`.";
 
 // One thread for the mock and the callers together, which leaves the other cores to the server.
 #[tokio::main(flavor = "current_thread")]
@@ -44,12 +47,8 @@ async fn main() -> Result<()> {
             "scale" => scale::run(&mock).await?,
             "streams" => streams::run(&mock).await?,
             "soak" => soak::run(&mock).await?,
-            _ => {
-                return Err(format!(
-                    "there is no part `{part}`: choose peer, limits, scale, streams or soak"
-                )
-                .into());
-            }
+            "teams" => teams::run(&mock).await?,
+            _ => return Err(format!("there is no part `{part}`: run {USAGE}").into()),
         }
     }
     Ok(())

@@ -15,11 +15,14 @@ use std::process::ExitCode;
 use std::time::Duration;
 
 use clap::{Parser, Subcommand};
-use tracing_subscriber::EnvFilter;
+use tracing_subscriber::layer::SubscriberExt;
+use tracing_subscriber::util::SubscriberInitExt;
+use tracing_subscriber::{EnvFilter, Layer};
 
 use self::error::CommandResult;
 use crate::app::App;
 use crate::config::{Flags, LogFormat, Logs, Settings};
+use crate::telemetry::Exporter;
 use crate::{http, mcp};
 
 /// On exit, the sandbox gets this long to kill its children and remove their folders. Other work,
@@ -80,13 +83,26 @@ fn run(cli: Cli) -> CommandResult {
         Command::Serve => "info",
         _ => "error",
     };
-    start_logs(&settings.logs, default_level);
+    let exporter = settings.collector.as_ref().map(Exporter::start).transpose();
+    start_logs(
+        &settings.logs,
+        default_level,
+        exporter.as_ref().unwrap_or(&None),
+    );
+    if let Err(error) = &exporter {
+        tracing::warn!("no traces are sent: {error}");
+    }
     for warning in &settings.warnings {
         tracing::warn!("{warning}");
     }
     let runtime = tokio::runtime::Runtime::new()?;
+    let store = settings.store.clone();
     let result = runtime.block_on(run_command(command, settings));
+    runtime.block_on(store.close());
     runtime.shutdown_timeout(TIME_TO_CLEAN_UP);
+    if let Ok(Some(exporter)) = exporter {
+        exporter.stop();
+    }
     result
 }
 
@@ -117,21 +133,28 @@ fn print_openapi(settings: &Settings) -> CommandResult {
 }
 
 /// Logs go to standard error, which leaves standard output to results and to MCP.
-fn start_logs(logs: &Logs, default_level: &str) {
+fn start_logs(logs: &Logs, default_level: &str, exporter: &Option<Exporter>) {
     let filter = match &logs.filter {
         Some(filter) => EnvFilter::new(filter),
         None => EnvFilter::new(format!("error,thinktwice={default_level}")),
     };
-    let builder = tracing_subscriber::fmt()
-        .with_env_filter(filter)
+    let lines = tracing_subscriber::fmt::layer()
         .with_writer(std::io::stderr)
         .with_target(false);
-    match logs.format {
-        LogFormat::Json => builder
-            .json()
-            .flatten_event(true)
-            .with_current_span(false)
+    let lines = match logs.format {
+        LogFormat::Json => {
+            let json = lines.json().flatten_event(true);
+            json.with_current_span(false).boxed()
+        }
+        LogFormat::Text => lines.with_ansi(std::io::stderr().is_terminal()).boxed(),
+    };
+    let registry = tracing_subscriber::registry();
+    match exporter {
+        // Traces need spans that the logs leave out. A filter for each costs more than one for all.
+        Some(exporter) => registry
+            .with(lines.with_filter(filter))
+            .with(exporter.layer())
             .init(),
-        LogFormat::Text => builder.with_ansi(std::io::stderr().is_terminal()).init(),
+        None => registry.with(lines).with(filter).init(),
     }
 }

@@ -36,6 +36,7 @@ pub async fn run(mut settings: Settings) -> CommandResult {
     let _warm_up = AbortOnDropHandle::new(tokio::spawn(warm_up(app.llm().clone())));
     let server = Server {
         llm: app.llm().clone(),
+        store: settings.store,
         router: app.router,
         registry: app.registry,
         admission: app.admission,

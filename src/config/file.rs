@@ -7,9 +7,11 @@ use secrecy::SecretString;
 use serde::Deserialize;
 
 use super::error::{ConfigError, Result};
+use super::keys::KeyTable;
 use super::text_file::TextFile;
 use super::value::{Count, Setting, parse_key};
 use super::variables::Variables;
+use crate::kernel::Keep;
 use crate::llm::{Api, LimitField, ModelSettings};
 use crate::plugins::{Process, Profile};
 use crate::run::Budget;
@@ -33,6 +35,8 @@ pub struct SettingsFile {
     pub log_format: Option<String>,
     pub providers: BTreeMap<String, Provider>,
     pub models: BTreeMap<String, ModelSettings>,
+    pub keys: BTreeMap<String, KeyTable>,
+    pub runs: Runs,
     pub webhooks: BTreeMap<String, Hook>,
     pub profiles: BTreeMap<String, Profile>,
     pub processes: BTreeMap<String, Process>,
@@ -87,6 +91,13 @@ pub struct Limits {
 
 #[derive(Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
+pub struct Runs {
+    pub keep: Keep,
+    pub retention_hours: Option<f64>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
 pub struct Sandbox {
     pub enabled: Option<bool>,
     pub python: Option<PathBuf>,
@@ -114,25 +125,26 @@ impl List {
     }
 }
 
-/// The variable that an `api_key_env` names is not set.
+/// The variable that should hold a key is not set. Each variant ends with the setting that could hold
+/// the key itself.
 #[derive(Debug, thiserror::Error)]
-enum MissingKeyVariable {
-    #[error("the variable {0} is not set: set it, or give `api_key`")]
-    Named(String),
+pub enum MissingKeyVariable {
+    #[error("the variable {0} is not set: set it, or give `{1}`")]
+    Named(String, &'static str),
     /// People paste the key itself there, so text that is unlike a variable's name is not shown.
-    #[error("the variable that it names is not set: set it, or give `api_key`")]
-    Redacted,
+    #[error("the variable that it names is not set: set it, or give `{0}`")]
+    Redacted(&'static str),
 }
 
 impl MissingKeyVariable {
-    fn new(name: &str) -> Self {
+    pub fn new(name: &str, alternative: &'static str) -> Self {
         if name
             .bytes()
             .all(|byte| matches!(byte, b'A'..=b'Z' | b'0'..=b'9' | b'_'))
         {
-            Self::Named(name.into())
+            Self::Named(name.into(), alternative)
         } else {
-            Self::Redacted
+            Self::Redacted(alternative)
         }
     }
 }
@@ -190,7 +202,7 @@ impl SettingsFile {
         match variable {
             Some(name) => Err(ConfigError::invalid(
                 name.place,
-                MissingKeyVariable::new(name.text),
+                MissingKeyVariable::new(name.text, "api_key"),
             )),
             None => Ok(None),
         }

@@ -3,9 +3,11 @@
 //! Nothing else reads the environment. A mistake is reported with its file, its key and its cure,
 //! and never with a value that could be a secret.
 
+mod collector;
 mod dotenv;
 mod error;
 mod file;
+mod keys;
 mod known_providers;
 mod models;
 mod open_files;

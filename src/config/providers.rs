@@ -214,11 +214,14 @@ impl<'a> ProviderSources<'a> {
             && let Some(setting) = self.vars.get(known.key_variable)
         {
             let key = setting.parse(parse_key);
-            if !known.is_secondary || !self.has_own_url() {
-                return Ok(Some(key?.into()));
-            }
-            if !self.has_own_credentials() {
-                return Ok(key.ok().map(Into::into));
+            match (
+                known.is_secondary,
+                self.has_own_credentials(),
+                self.has_own_url(),
+            ) {
+                (true, true, _) => {}
+                (true, false, true) => return Ok(key.ok().map(Into::into)),
+                _ => return Ok(Some(key?.into())),
             }
         }
         self.file.api_key(

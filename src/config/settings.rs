@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::path::PathBuf;
+use std::sync::Arc;
 use std::time::Duration;
 
 use super::error::{ConfigError, Result};
@@ -9,10 +10,11 @@ use super::file::{Limits, SettingsFile};
 use super::sandbox::SandboxChoice;
 use super::value::{Count, ValueError, is_valid_amount, parse_choice};
 use super::variables::Variables;
-use super::{models, sandbox, server, webhooks};
-use crate::kernel::Ceilings;
-use crate::memory::Location;
+use super::{collector, keys, models, sandbox, server, webhooks};
+use crate::kernel::{Ceilings, RunStorage};
 use crate::run::Budget;
+use crate::store::{Location, Store};
+use crate::telemetry::Collector;
 use crate::verify::Webhook;
 use crate::{http, llm, plugins};
 
@@ -21,6 +23,8 @@ const DEFAULT_MAX_RUNS: usize = 4096;
 const DEFAULT_MAX_CALLS: u64 = 1000;
 const DEFAULT_TIMEOUT_MS: u64 = 300_000;
 const DEFAULT_BUFFER_BYTES: usize = 256 << 20;
+const DEFAULT_RETENTION_HOURS: f64 = 72.0;
+const MAX_RETENTION_HOURS: f64 = 1e6;
 const DEFAULT_STRAGGLER_WAIT: Duration = Duration::from_secs(10);
 
 /// The settings that the command line can give.
@@ -35,7 +39,8 @@ pub struct Settings {
     pub llm: llm::Settings,
     pub plugins: plugins::Settings,
     pub webhooks: BTreeMap<String, Webhook>,
-    pub store: Location,
+    pub store: Arc<Store>,
+    pub stored_runs: RunStorage,
     pub sandbox: SandboxChoice,
     pub ceilings: Ceilings,
     /// The most that any one run may spend.
@@ -45,6 +50,7 @@ pub struct Settings {
     pub buffer_bytes: usize,
     pub straggler_wait: Option<Duration>,
     pub logs: Logs,
+    pub collector: Option<Collector>,
     /// The TOML file that was read.
     pub file: Option<PathBuf>,
     /// Likely mistakes that do not stop start-up.
@@ -70,6 +76,10 @@ struct InvalidBudget;
 #[error("must be at least {0}, twice limits.body_bytes, or the largest request would never fit")]
 struct BuffersTooSmall(usize);
 
+#[derive(Debug, thiserror::Error)]
+#[error("must be above 0, and at most {MAX_RETENTION_HOURS}")]
+struct InvalidRetention;
+
 impl Settings {
     /// Reads the settings from this process's environment and working folder.
     pub fn load(flags: &Flags) -> Result<Self> {
@@ -82,14 +92,18 @@ impl Settings {
             Some(path) => SettingsFile::read(path)?,
             None => SettingsFile::default(),
         };
-        let http = server::read(flags.listen.as_deref(), vars, &file)?;
+        let store = Arc::new(Store::new(read_store(vars, &file)?));
+        let mut http = server::read(flags.listen.as_deref(), vars, &file)?;
+        keys::add_named(&mut http.api_keys, vars, &file, &store)?;
         let straggler_ms = file.limits.straggler_ms;
         let mut warnings = vars.warnings();
         Ok(Self {
             logs: read_logs(vars, &file)?,
             llm: models::read(vars, &file, &mut warnings)?,
             webhooks: webhooks::read(vars, &file)?,
-            store: read_store(vars, &file)?,
+            store,
+            stored_runs: read_run_storage(&file)?,
+            collector: collector::read(vars, &mut warnings),
             sandbox: sandbox::read(vars, &file, &http)?,
             ceilings: read_ceilings(&file.limits),
             budget: read_budget(&file)?,
@@ -138,6 +152,18 @@ fn read_store(vars: &Variables, file: &SettingsFile) -> Result<Location> {
     }
     let path = vars.data_folder().join("thinktwice").join("lessons.db");
     Ok(Location::sqlite(path))
+}
+
+fn read_run_storage(file: &SettingsFile) -> Result<RunStorage> {
+    let hours = file.runs.retention_hours.unwrap_or(DEFAULT_RETENTION_HOURS);
+    if !(hours > 0.0 && hours <= MAX_RETENTION_HOURS) {
+        let place = file.place("runs.retention_hours");
+        return Err(ConfigError::invalid(place, InvalidRetention));
+    }
+    Ok(RunStorage {
+        keep: file.runs.keep,
+        retention: Duration::from_secs_f64(hours * 3600.0),
+    })
 }
 
 fn read_ceilings(limits: &Limits) -> Ceilings {

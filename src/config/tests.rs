@@ -250,6 +250,59 @@ fn a_secondary_provider_s_key_sets_it_up_and_displaces_nothing() {
 }
 
 #[test]
+fn a_mistake_in_a_named_key_stops_start_up_and_shows_no_secret() {
+    for (table, words) in [
+        ("", "keys.a: needs exactly one of"),
+        ("key = 'hunter2'\nkey_env = 'A'", "exactly one"),
+        ("key_env = 'hunter2'", "or give `key`"),
+        ("key_sha256 = 'hunter2'", "64 hexadecimal"),
+        ("key = 'hunter2'\nmonthly_usd = -1", "at least 0"),
+        (
+            "key = 'hunter2'\n[keys.b]\nkey = 'hunter2'",
+            "keys.b: has the same secret",
+        ),
+        (
+            "key = 'a'\n[keys.'b\"c']\nkey = 'hunter2'",
+            "a key's name is",
+        ),
+    ] {
+        let error = read(&[], "", format!("[keys.a]\n{table}"))
+            .err()
+            .unwrap()
+            .to_string();
+        assert!(
+            error.contains(words) && !error.contains("hunter2"),
+            "{error}"
+        );
+    }
+}
+
+#[test]
+fn traces_go_where_the_standard_variables_say_and_never_stop_start_up() {
+    const BASE: &str = "OTEL_EXPORTER_OTLP_ENDPOINT=http://otel:4318/\n";
+    for (more, endpoint, warnings) in [
+        ("", Some("http://otel:4318/v1/traces"), 0),
+        (
+            "OTEL_EXPORTER_OTLP_TRACES_ENDPOINT=http://own/t",
+            Some("http://own/t"),
+            0,
+        ),
+        ("OTEL_SDK_DISABLED=TRUE", None, 0),
+        ("OTEL_TRACES_EXPORTER=none", None, 0),
+        ("OTEL_EXPORTER_OTLP_PROTOCOL=grpc", None, 1),
+        ("OTEL_EXPORTER_OTLP_TRACES_ENDPOINT=otel:4317", None, 1),
+    ] {
+        let settings = read(&[], format!("{BASE}{more}"), "").unwrap();
+        let found = settings.collector.as_ref().map(|it| &*it.endpoint);
+        assert_eq!(
+            (found, settings.warnings.len()),
+            (endpoint, warnings),
+            "{more}"
+        );
+    }
+}
+
+#[test]
 fn azure_s_address_is_taken_in_each_form() {
     for (endpoint, version, base_url) in [
         ("https://r.example/", "", "https://r.example/openai/v1"),

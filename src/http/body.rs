@@ -29,8 +29,7 @@ pub async fn read_object(request: &mut Request, settings: &Settings) -> Result<M
 }
 
 pub async fn read_text(request: &mut Request, settings: &Settings) -> Result<String> {
-    let lease = request.extensions_mut().remove::<BodyLease>();
-    let lease = lease.ok_or_else(|| Error::internal("the route's bytes are not counted"))?;
+    let lease = BodyLease::of(request)?;
     let body = std::mem::take(request.body_mut());
     let reading = read_bytes(body, settings.max_body_bytes, &lease);
     let Ok(bytes) = tokio::time::timeout(settings.client_timeout, reading).await else {

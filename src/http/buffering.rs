@@ -12,7 +12,7 @@ use futures_util::future::BoxFuture;
 use hyper::body::{Frame, SizeHint};
 use tower::Service;
 
-use crate::run::{Buffers, Lease, Result};
+use crate::run::{Buffers, Error, Lease, Result};
 use crate::sync::lock;
 
 /// A connection's own buffer holds this much anyway.
@@ -25,9 +25,21 @@ const BYTES_PER_VALUE: usize = 80;
 pub struct BodyLease(Arc<Mutex<Lease>>);
 
 impl BodyLease {
+    pub fn of(request: &Request) -> Result<Self> {
+        let lease = request.extensions().get::<Self>().cloned();
+        lease.ok_or_else(|| Error::internal("the route's bytes are not counted"))
+    }
+
     /// Makes room for a body of `bytes` in all.
     pub fn cover(&self, bytes: usize) -> Result<()> {
         lock(&self.0).cover_request(bytes)
+    }
+
+    /// The bytes that it covers, for a run that may outlast the response.
+    pub fn take(&self) -> Lease {
+        let mut lease = lock(&self.0);
+        let empty = lease.sibling();
+        std::mem::replace(&mut lease, empty)
     }
 
     /// Makes room for what `json` takes once it is parsed.

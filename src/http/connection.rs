@@ -9,6 +9,7 @@ use std::time::Duration;
 use axum::body::Body;
 use axum::http::Request;
 use futures_util::FutureExt;
+use futures_util::future::join_all;
 use hyper::body::Incoming;
 use hyper::server::conn::http1;
 use hyper_util::rt::{TokioIo, TokioTimer};
@@ -16,7 +17,7 @@ use hyper_util::server::graceful::GracefulShutdown;
 use hyper_util::service::TowerToHyperService;
 use tokio::net::{TcpListener, TcpSocket};
 use tokio::sync::Semaphore;
-use tokio::time::{Instant, sleep};
+use tokio::time::{Instant, sleep, timeout};
 use tower::ServiceExt;
 
 use super::client_stream::ClientStream;
@@ -28,6 +29,8 @@ use crate::kernel::GRACE_PERIOD;
 const BACKLOG: u32 = 4096;
 /// How long the last answers have to reach their callers.
 const TIME_TO_SEND: Duration = Duration::from_secs(1);
+/// How long the store has to take the last of the keys' usage.
+const TIME_TO_FLUSH: Duration = Duration::from_secs(3);
 const TIME_BETWEEN_WARNINGS: Duration = Duration::from_secs(60);
 
 #[derive(Debug, thiserror::Error)]
@@ -62,9 +65,23 @@ pub async fn serve(listener: TcpListener, server: Server, mut stop: impl AsyncFn
         () = stop() => {}
     }
 
+    drain(&server, connections, &mut stop).await;
+    let keys = server.settings.api_keys.named();
+    let flushing = join_all(keys.map(|key| key.flush()));
+    tokio::select! {
+        // A failure has been logged. What is not given back stays reserved.
+        _ = timeout(TIME_TO_FLUSH, flushing) => {}
+        () = stop() => {}
+    }
+}
+
+async fn drain(server: &Server, connections: GracefulShutdown, stop: &mut impl AsyncFnMut()) {
     let runs = server.admission.runs_in_flight();
     tracing::info!(runs, "shutting down once running work has finished");
-    let mut drained = std::pin::pin!(connections.shutdown());
+    let mut drained = std::pin::pin!(async {
+        connections.shutdown().await;
+        server.admission.stored_runs.drained().await;
+    });
     tokio::select! {
         () = &mut drained => return,
         () = sleep(server.settings.shutdown_grace) => {}

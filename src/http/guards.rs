@@ -11,6 +11,7 @@ use axum::middleware::Next;
 use axum::response::Response;
 
 use super::headers::{header_text, without_port};
+use super::logging;
 use super::refusal::refuse;
 use super::server::{Server, State};
 use super::settings::Settings;
@@ -32,6 +33,7 @@ pub async fn authenticate(server: State, mut request: Request, next: Next) -> Re
     let (settings, headers) = (&server.settings, request.headers());
     match check_origin(settings, headers).and_then(|()| check_key(settings, headers)) {
         Ok(caller) => {
+            logging::describe_caller(&request, &caller);
             request.extensions_mut().insert(caller);
             next.run(request).await
         }
@@ -114,9 +116,9 @@ fn check_key(settings: &Settings, headers: &HeaderMap) -> Result<Caller> {
     if settings.api_keys.is_empty() {
         return Ok(Caller::Anonymous);
     }
-    let detail = match bearer_token(headers) {
-        Some(key) if settings.api_keys.accept(key) => return Ok(Caller::SharedKey),
-        Some(_) => "the key is not one of this server's THINKTWICE_API_KEYS",
+    let detail = match bearer_token(headers).map(|key| settings.api_keys.find(key)) {
+        Some(Some(caller)) => return Ok(caller.clone()),
+        Some(None) => "the key is not one of this server's THINKTWICE_API_KEYS or [keys]",
         None => "this server needs a key: send `Authorization: Bearer KEY`",
     };
     Err(ErrorKind::Unauthorized.because(detail))

@@ -8,6 +8,19 @@ pub fn header_text<'a>(headers: &'a HeaderMap, name: &str) -> Option<&'a str> {
     Some(value.to_str().unwrap_or_default())
 }
 
+/// Whether a header that is a list, such as `Accept`, holds `wanted`, with any parameters.
+pub fn lists(headers: &HeaderMap, name: &str, wanted: &str) -> bool {
+    for list in headers.get_all(name) {
+        for entry in list.to_str().unwrap_or_default().split(',') {
+            let value = entry.split(';').next().unwrap_or_default();
+            if value.trim().eq_ignore_ascii_case(wanted) {
+                return true;
+            }
+        }
+    }
+    false
+}
+
 pub fn without_port(host: &str) -> &str {
     match host.rsplit_once(':') {
         Some((name, port)) if port.bytes().all(|byte| byte.is_ascii_digit()) => name,

@@ -14,7 +14,7 @@ use super::logging::Unlogged;
 use super::problem::Problem;
 use super::server::{Routes, State};
 use crate::llm::Readiness;
-use crate::run::ErrorKind;
+use crate::run::{Caller, ErrorKind};
 
 const DURATION_BUCKETS: [f64; 12] = [
     0.01, 0.05, 0.1, 0.25, 0.5, 1.0, 2.5, 5.0, 10.0, 30.0, 100.0, 300.0,
@@ -92,9 +92,22 @@ async fn readyz(server: State) -> Response {
         content_type = "text/plain",
     )),
 )]
-async fn metrics(server: State) -> impl IntoResponse {
+async fn metrics(server: State, Extension(caller): Extension<Caller>) -> impl IntoResponse {
     metrics::gauge!("thinktwice_runs_in_flight").set(server.admission.runs_in_flight() as f64);
     metrics::gauge!("thinktwice_buffered_bytes").set(server.admission.buffers.held() as f64);
     let content_type = [(CONTENT_TYPE, "text/plain; version=0.0.4; charset=utf-8")];
-    (content_type, server.metrics.render())
+    let text = server.metrics.render();
+    match caller.key().filter(|key| !key.is_admin) {
+        Some(key) => (content_type, without_other_keys(&text, &key.name)),
+        None => (content_type, text),
+    }
+}
+
+/// Only an admin may see what other keys use.
+fn without_other_keys(metrics: &str, own_name: &str) -> String {
+    let own_label = format!("key=\"{own_name}\"");
+    let lines = metrics.split_inclusive('\n');
+    lines
+        .filter(|line| !line.contains("key=\"") || line.contains(&own_label))
+        .collect()
 }

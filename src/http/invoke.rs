@@ -1,13 +1,16 @@
-//! `POST /invoke/{plugin}/{function}`: runs a function, and sends its envelope or its events.
+//! `POST /invoke/{plugin}/{function}`: runs a function, and sends its envelope, its events or its address.
 
 use axum::extract::Request;
-use axum::http::HeaderMap;
-use axum::http::header::ACCEPT;
 use axum::response::{IntoResponse, Response};
 use axum::{Extension, Json};
+use serde_json::json;
+use serde_json::value::RawValue;
 use utoipa_axum::routes;
 
+use super::headers::lists;
+use super::keeping::{self, Begun, Keeping};
 use super::problem::{Problem, RUN_ERRORS};
+use super::runs::{self, RunReport};
 use super::server::{Routes, State};
 use super::{body, sse};
 use crate::kernel::Entry;
@@ -29,7 +32,12 @@ pub fn path_of(function: &Entry) -> String {
     post,
     path = PATH,
     request_body = Object,
-    responses((status = 200, description = "The output and what it cost.")),
+    description = "With the header `Prefer: respond-async`, the run goes on in the background. With \
+                   `Idempotency-Key`, it goes on if you leave, and a repeat gets its reply for free.",
+    responses(
+        (status = 200, description = "The output and what it cost."),
+        (status = 202, description = "The run has begun: follow `Location`.", body = RunReport),
+    ),
     extensions(("x-errors" = json!(RUN_ERRORS))),
 )]
 async fn invoke(
@@ -41,21 +49,30 @@ async fn invoke(
     let input = body::read_object(&mut request, &server.settings).await;
     let name = request.uri().path().trim_start_matches("/invoke/");
     let function = server.registry.find(name)?;
-    let run = server.admission.admit(caller, function, input?.into())?;
-    if accepts_events(request.headers()) {
-        return sse::stream_run(run).await;
-    }
-    Ok(Json(run.finish().await?).into_response())
-}
+    let input = input?;
+    let in_background = keeping::wants_background(request.headers());
+    let streams = lists(request.headers(), "accept", sse::MEDIA_TYPE);
+    let keeping = Keeping::read(&request, &function.id, &input, in_background)?;
+    let admit = || {
+        server
+            .admission
+            .admit(caller.clone(), function, input.into())
+    };
 
-fn accepts_events(headers: &HeaderMap) -> bool {
-    for list in headers.get_all(ACCEPT) {
-        for entry in list.to_str().unwrap_or_default().split(',') {
-            let media_type = entry.split(';').next().unwrap_or_default();
-            if media_type.trim().eq_ignore_ascii_case(sse::MEDIA_TYPE) {
-                return true;
+    match keeping::begin(&server, &caller, keeping, admit).await? {
+        // Boxed, so that a plain request does not carry these futures.
+        Begun::New(run) if in_background => Box::pin(runs::accept(&server, &caller, run)).await,
+        Begun::New(run) if streams => sse::stream_run(run).await,
+        Begun::New(run) => Ok(Json(run.finish().await?).into_response()),
+        Begun::Earlier(run) if in_background => Ok(runs::accepted(*run)),
+        Begun::Earlier(run) => {
+            let started = json!({"run_id": run.id, "function": run.function});
+            let stored_runs = server.admission.stored_runs.clone();
+            let end = Box::pin(stored_runs.wait_for::<Box<RawValue>>(caller, *run));
+            match streams {
+                true => Ok(sse::stream_repeat(started, end)),
+                false => Ok(Json(end.await?).into_response()),
             }
         }
     }
-    false
 }

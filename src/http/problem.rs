@@ -18,10 +18,12 @@ pub const RUN_ERRORS: &[ErrorKind] = &[
     ErrorKind::MalformedRequest,
     ErrorKind::InvalidInput,
     ErrorKind::BudgetExhausted,
+    ErrorKind::QuotaExceeded,
     ErrorKind::UpstreamFailed,
     ErrorKind::Overloaded,
     ErrorKind::Unavailable,
     ErrorKind::DeadlineExceeded,
+    ErrorKind::Interrupted,
 ];
 
 /// Why a request failed. A wrong or unverified answer is not a failure.
@@ -98,8 +100,11 @@ pub fn status_of(kind: ErrorKind) -> StatusCode {
         ErrorKind::MethodNotAllowed => StatusCode::METHOD_NOT_ALLOWED,
         ErrorKind::TooLarge => StatusCode::PAYLOAD_TOO_LARGE,
         ErrorKind::InvalidInput | ErrorKind::BudgetExhausted => StatusCode::UNPROCESSABLE_ENTITY,
+        ErrorKind::QuotaExceeded => StatusCode::TOO_MANY_REQUESTS,
         ErrorKind::UpstreamFailed => StatusCode::BAD_GATEWAY,
-        ErrorKind::Overloaded | ErrorKind::Unavailable => StatusCode::SERVICE_UNAVAILABLE,
+        ErrorKind::Overloaded | ErrorKind::Unavailable | ErrorKind::Interrupted => {
+            StatusCode::SERVICE_UNAVAILABLE
+        }
         ErrorKind::DeadlineExceeded => StatusCode::GATEWAY_TIMEOUT,
         ErrorKind::Internal => StatusCode::INTERNAL_SERVER_ERROR,
     }

@@ -12,7 +12,9 @@ use serde_json::Value;
 use super::openapi::{self, Declarations};
 use super::server::{Routes, Server};
 use super::settings::Settings;
-use super::{games, guards, health, invoke, mcp, openai, playground, plugins, refusal};
+use super::{
+    games, guards, health, invoke, mcp, openai, playground, plugins, refusal, runs, usage,
+};
 use crate::kernel::Registry;
 
 /// What callers come for.
@@ -21,6 +23,8 @@ fn api_routes() -> Routes {
         .merge(invoke::routes())
         .merge(games::routes())
         .merge(openai::routes())
+        .merge(runs::routes())
+        .merge(usage::routes())
 }
 
 /// The routes that can spend or reveal something.

@@ -9,12 +9,14 @@ use super::settings::Settings;
 use crate::kernel::{Admission, Registry};
 use crate::llm::Llm;
 use crate::plugins::Router;
+use crate::store::Store;
 
 pub struct Server {
     pub registry: Registry,
     pub admission: Arc<Admission>,
     pub llm: Llm,
     pub router: Arc<Router>,
+    pub store: Arc<Store>,
     pub settings: Settings,
     pub metrics: PrometheusHandle,
 }

@@ -65,6 +65,7 @@ fn cors(settings: &Settings) -> Option<CorsLayer> {
     let exposed = [
         REQUEST_ID,
         header::RETRY_AFTER,
+        header::LOCATION,
         openai::SHOULD_RETRY,
         crate::mcp::SESSION_ID,
     ];
@@ -72,7 +73,7 @@ fn cors(settings: &Settings) -> Option<CorsLayer> {
         .allow_origin(allowed)
         .allow_methods([Method::GET, Method::POST, Method::DELETE])
         .allow_headers(AllowHeaders::mirror_request())
-        .expose_headers([exposed, openai::RESULT_HEADERS].concat());
+        .expose_headers([&exposed[..], &openai::RESULT_HEADERS].concat());
     Some(layer)
 }
 

@@ -1,10 +1,13 @@
 //! What the operator decides about the HTTP front.
 
 use std::net::SocketAddr;
+use std::sync::Arc;
 use std::time::Duration;
 
 use sha2::{Digest, Sha256};
-use subtle::{Choice, ConstantTimeEq};
+use subtle::ConstantTimeEq;
+
+use crate::run::{Caller, Key};
 
 #[derive(Clone)]
 pub struct Settings {
@@ -33,25 +36,41 @@ impl Settings {
     }
 }
 
+/// The SHA-256 of a key.
+pub type KeyDigest = [u8; 32];
+
 /// Kept as digests, so that a comparison takes the same time whatever a key's length or content.
 #[derive(Clone)]
-pub struct Keys(Vec<[u8; 32]>);
+pub struct Keys(Vec<(KeyDigest, Caller)>);
 
 impl Keys {
-    pub fn new(keys: Vec<String>) -> Self {
-        Self(keys.iter().map(|key| Sha256::digest(key).into()).collect())
+    /// These are not told apart.
+    pub fn new(shared: Vec<String>) -> Self {
+        let digests = shared.iter().map(|key| Sha256::digest(key).into());
+        Self(digests.map(|digest| (digest, Caller::SharedKey)).collect())
+    }
+
+    /// False if another key has that digest.
+    pub fn add_named(&mut self, digest: KeyDigest, key: Key) -> bool {
+        let is_new = self.0.iter().all(|(known, _)| *known != digest);
+        if is_new {
+            self.0.push((digest, Caller::Named(key.into())));
+        }
+        is_new
     }
 
     pub fn is_empty(&self) -> bool {
         self.0.is_empty()
     }
 
-    pub fn accept(&self, offered: &str) -> bool {
-        let offered: [u8; 32] = Sha256::digest(offered).into();
-        let mut found = Choice::from(0);
-        for key in &self.0 {
-            found |= key.ct_eq(&offered);
-        }
-        found.into()
+    pub fn named(&self) -> impl Iterator<Item = &Arc<Key>> {
+        self.0.iter().filter_map(|(_, caller)| caller.key())
+    }
+
+    pub fn find(&self, offered: &str) -> Option<&Caller> {
+        let offered: KeyDigest = Sha256::digest(offered).into();
+        let mut keys = self.0.iter();
+        let (_, caller) = keys.find(|(digest, _)| digest.ct_eq(&offered).into())?;
+        Some(caller)
     }
 }

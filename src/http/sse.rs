@@ -6,10 +6,10 @@ use std::time::Duration;
 use axum::response::sse::{Event, KeepAlive, Sse};
 use axum::response::{IntoResponse, Response};
 use futures_util::{Stream, StreamExt, stream};
-use serde_json::json;
+use serde_json::{Value, json};
 
 use super::problem::Problem;
-use crate::kernel::{AdmittedRun, Progress};
+use crate::kernel::{AdmittedRun, Envelope, Failure, Progress};
 use crate::run::Interest;
 
 pub const MEDIA_TYPE: &str = "text/event-stream";
@@ -28,6 +28,19 @@ pub async fn stream_run(run: AdmittedRun) -> Result<Response, Problem> {
         .enumerate()
         .map(|(index, progress)| to_event(index + 1, progress));
     Ok(response(events))
+}
+
+/// The same for a request that repeats an earlier one, whose progress is not kept.
+pub fn stream_repeat(
+    started: Value,
+    end: impl Future<Output = Result<Envelope, Failure>> + Send + 'static,
+) -> Response {
+    let started = Event::default()
+        .id("1")
+        .event("started")
+        .data(started.to_string());
+    let last = async { to_event(2, Progress::End(end.await)) };
+    response(stream::iter([started]).chain(stream::once(last)))
 }
 
 fn to_event(id: usize, progress: Progress) -> Event {

@@ -11,7 +11,9 @@ use tokio_util::sync::CancellationToken;
 use super::arguments::Arguments;
 use super::execution::AdmittedRun;
 use super::registry::{Entry, Invocation};
+use super::reporter::Reporter;
 use super::schema::input_schema;
+use super::stored::StoredRuns;
 use crate::run::{Budget, Buffers, Caller, Ctx, ErrorKind, Result};
 
 pub struct Admission {
@@ -20,17 +22,24 @@ pub struct Admission {
     max_budget: Budget,
     budget_fields: Arguments,
     pub buffers: Buffers,
+    pub stored_runs: Arc<StoredRuns>,
     closed: CancellationToken,
 }
 
 impl Admission {
-    pub fn new(max_runs: usize, max_budget: Budget, buffer_bytes: usize) -> Self {
+    pub fn new(
+        max_runs: usize,
+        max_budget: Budget,
+        buffer_bytes: usize,
+        stored_runs: Arc<StoredRuns>,
+    ) -> Self {
         Self {
             slots: Arc::new(Semaphore::new(max_runs)),
             max_runs,
             max_budget,
             budget_fields: Arguments::new(input_schema::<Budget>()),
             buffers: Buffers::new(buffer_bytes),
+            stored_runs,
             closed: CancellationToken::new(),
         }
     }
@@ -73,12 +82,13 @@ impl Admission {
             cx.warn(warning);
         }
         let invocation = bind(cx.clone())?;
-        Ok(AdmittedRun::new(
-            cx,
-            slot,
-            self.closed.child_token(),
+        Ok(AdmittedRun {
             invocation,
-        ))
+            reporter: Reporter::new(cx, slot),
+            closed: self.closed.child_token(),
+            stored_runs: self.stored_runs.clone(),
+            record: None,
+        })
     }
 
     fn take_slot(&self) -> Result<OwnedSemaphorePermit> {

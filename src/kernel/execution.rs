@@ -1,24 +1,26 @@
-//! Carries an admitted run to its end, whole or as a stream, and reports it once in the log and the
-//! metrics.
+//! Carries an admitted run to its end, whole or as a stream.
 
+use std::sync::Arc;
 use std::time::Duration;
 
-use metrics::{counter, gauge, histogram};
-use serde::Serialize;
-use tokio::sync::OwnedSemaphorePermit;
+use futures_util::future::BoxFuture;
+use serde::{Deserialize, Serialize};
+use tokio::task::JoinError;
 use tokio::time::{sleep, sleep_until};
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::AbortOnDropHandle;
 use tracing::Instrument;
 
 use super::registry::{Invocation, Json};
-use crate::run::{Ctx, Error, ErrorKind, Events, Interest, Result, StampedEvent, Usage};
+use super::reporter::{OK, Reporter};
+use super::stored::{Idempotency, Keep, Record, StoredRuns};
+use crate::run::{Ctx, Error, ErrorKind, Events, Interest, Lease, Result, StampedEvent, Usage};
 
 /// How long after the deadline a function has to hand in its best candidate.
 pub const GRACE_PERIOD: Duration = Duration::from_secs(2);
 
 /// A run's output, with what it cost.
-#[derive(Debug, Serialize)]
+#[derive(Debug, Serialize, Deserialize)]
 pub struct Envelope<T = Json> {
     pub run_id: String,
     pub output: T,
@@ -44,61 +46,125 @@ impl From<Error> for Failure {
     }
 }
 
-/// A run that holds a slot and has not started. It does nothing until it is finished or streamed.
-pub struct AdmittedRun<T = Json> {
-    invocation: Invocation<T>,
-    reporter: Reporter,
-    /// Cancelled when the server can wait for its runs no longer.
-    closed: CancellationToken,
-}
-
-impl<T> AdmittedRun<T> {
-    pub(super) fn new(
-        cx: Ctx,
-        slot: OwnedSemaphorePermit,
-        closed: CancellationToken,
-        invocation: Invocation<T>,
-    ) -> Self {
-        let reporter = Reporter {
-            cx,
-            result: "cancelled",
-            _slot: slot,
-        };
+impl Failure {
+    pub(super) fn of_run(error: Error, run_id: String, usage: Usage) -> Self {
+        let has_spent = usage.calls > 0 || usage.embedding_tokens.is_some();
         Self {
-            invocation,
-            reporter,
-            closed,
+            error,
+            run_id: Some(run_id),
+            usage: has_spent.then(|| Box::new(usage)),
         }
     }
 }
 
-impl<T: Send + 'static> AdmittedRun<T> {
+/// A run that holds a slot and has not started. It does nothing until it is finished or streamed.
+pub struct AdmittedRun<T = Json> {
+    pub(super) invocation: Invocation<T>,
+    pub(super) reporter: Reporter,
+    /// Cancelled when the server can wait for its runs no longer.
+    pub(super) closed: CancellationToken,
+    pub(super) stored_runs: Arc<StoredRuns>,
+    /// Set once it is stored at its caller's wish, from when it goes on without that caller.
+    pub(super) record: Option<Box<Record>>,
+}
+
+impl<T: Serialize + Send + 'static> AdmittedRun<T> {
     pub fn id(&self) -> &str {
         self.reporter.cx.run_id()
     }
 
+    pub fn function(&self) -> &str {
+        self.reporter.cx.function()
+    }
+
+    /// When it was stored, in milliseconds since 1970.
+    pub fn stored_at(&self) -> Option<i64> {
+        self.record.as_ref()?.created_at
+    }
+
     /// The same run, with its result passed through `convert`.
     pub fn map<U: 'static>(self, convert: fn(Result<T>) -> Result<U>) -> AdmittedRun<U> {
-        let Self {
-            invocation,
-            reporter,
-            closed,
-        } = self;
-        let invocation = Box::pin(async move { convert(invocation.await) });
+        let invocation = self.invocation;
         AdmittedRun {
-            invocation,
-            reporter,
-            closed,
+            invocation: Box::pin(async move { convert(invocation.await) }),
+            reporter: self.reporter,
+            closed: self.closed,
+            stored_runs: self.stored_runs,
+            record: self.record,
         }
     }
 
+    /// Stores the run, so that it goes on if its caller leaves. `request` covers the bytes that it
+    /// then still holds. None if another run has taken its idempotency key.
+    pub async fn keep(
+        mut self,
+        idempotency: Option<&Idempotency>,
+        request: Lease,
+    ) -> Result<Option<Self>> {
+        let cx = &self.reporter.cx;
+        cx.keep(request);
+        let result = self.reporter.result.take();
+        let Some(record) = self.stored_runs.begin(cx, idempotency).await? else {
+            return Ok(None);
+        };
+        (self.record, self.reporter.result) = (Some(Box::new(record)), result);
+        Ok(Some(self))
+    }
+
     pub async fn finish(self) -> Result<Envelope<T>, Failure> {
+        if self.record.is_none() {
+            return self.run_to_end().await;
+        }
+        let stored_runs = self.stored_runs.clone();
+        joined(stored_runs.tasks.spawn(self.run_to_end()).await)
+    }
+
+    /// Starts the run and waits until it has begun its work, so that bad input fails here and not
+    /// in the stream.
+    pub async fn stream(self, interest: Interest) -> Result<RunStream<T>, Failure> {
+        let mut stream = self.start(interest);
+        match stream.next().await {
+            Some(Progress::End(Err(failure))) => Err(failure),
+            peeked => Ok(RunStream { peeked, ..stream }),
+        }
+    }
+
+    /// On a task of its own, the run frees its provider's slots even if nobody reads its events.
+    pub fn start(self, interest: Interest) -> RunStream<T> {
+        let cx = self.reporter.cx.clone();
+        let (events, run) = (cx.listen(interest), cx.clone());
+        let tasks = self.record.as_ref().map(|_| self.stored_runs.tasks.clone());
+        let work = async move {
+            let envelope = self.run_to_end().await?;
+            // A function that made no call and sent no event has not announced it yet.
+            cx.announce_start();
+            Ok(envelope)
+        };
+        let task: BoxFuture<_> = match tasks {
+            Some(tasks) => Box::pin(tasks.spawn(work)),
+            None => Box::pin(AbortOnDropHandle::new(tokio::spawn(work))),
+        };
+        RunStream {
+            events,
+            task: Some(task),
+            end: None,
+            peeked: None,
+            _run: run,
+        }
+    }
+
+    async fn run_to_end(self) -> Result<Envelope<T>, Failure> {
         let Self {
             invocation,
             mut reporter,
             closed,
+            stored_runs,
+            mut record,
         } = self;
         let cx = reporter.cx.clone();
+        if record.is_none() && stored_runs.storage.keep == Keep::All {
+            record = Some(Box::new(stored_runs.begin_aside(&cx)));
+        }
         // Nothing has run yet, so the only warnings are those of a budget that the server lowered.
         let lowered_limits = cx.warnings();
         let work = invocation.instrument(cx.span().clone());
@@ -106,65 +172,60 @@ impl<T: Send + 'static> AdmittedRun<T> {
             biased;
             result = work => result,
             () = end_of_grace(&cx, &closed) => Err(cx.deadline_exceeded()),
+            error = deletion(record.as_deref()) => Err(error),
         };
-        let (run_id, usage) = (cx.run_id().to_owned(), cx.usage());
-        match result {
-            Ok(output) => {
-                reporter.result = "ok";
-                let elapsed_ms = cx.elapsed().as_millis() as u64;
-                Ok(Envelope {
-                    run_id,
-                    output,
-                    usage,
-                    elapsed_ms,
-                })
+        reporter.result = Some(
+            result
+                .as_ref()
+                .map_or_else(|error| error.kind.code(), |_| OK),
+        );
+        let end = conclude(&cx, result, &lowered_limits);
+        if let Some(record) = record {
+            Box::pin(record.end(&end)).await;
+        }
+        end
+    }
+}
+
+fn conclude<T>(
+    cx: &Ctx,
+    result: Result<T>,
+    lowered_limits: &[String],
+) -> Result<Envelope<T>, Failure> {
+    let (run_id, usage) = (cx.run_id().to_owned(), cx.usage());
+    match result {
+        Ok(output) => Ok(Envelope {
+            run_id,
+            output,
+            usage,
+            elapsed_ms: cx.elapsed().as_millis() as u64,
+        }),
+        Err(mut error) => {
+            let has_run_out = matches!(
+                error.kind,
+                ErrorKind::BudgetExhausted | ErrorKind::DeadlineExceeded
+            );
+            if has_run_out && !lowered_limits.is_empty() {
+                error.detail = format!("{}. {}", error.detail, lowered_limits.join(" "));
             }
-            Err(mut error) => {
-                let has_run_out = matches!(
-                    error.kind,
-                    ErrorKind::BudgetExhausted | ErrorKind::DeadlineExceeded
-                );
-                if has_run_out && !lowered_limits.is_empty() {
-                    error.detail = format!("{}. {}", error.detail, lowered_limits.join(" "));
-                }
-                reporter.result = error.kind.code();
-                // A provider's message may quote the prompt, so the cause is not logged by default.
-                cx.span()
-                    .in_scope(|| tracing::debug!(cause = error.detail, "run failed"));
-                let has_spent = usage.calls > 0 || usage.embedding_tokens.is_some();
-                Err(Failure {
-                    error,
-                    run_id: Some(run_id),
-                    usage: has_spent.then(|| Box::new(usage)),
-                })
-            }
+            // A provider's message may quote the prompt, so the cause is not logged by default.
+            cx.span()
+                .in_scope(|| tracing::debug!(cause = error.detail, "run failed"));
+            Err(Failure::of_run(error, run_id, usage))
         }
     }
+}
 
-    /// Starts the run and waits until it has begun its work, so that bad input fails here and not
-    /// in the stream.
-    pub async fn stream(self, interest: Interest) -> Result<RunStream<T>, Failure> {
-        let cx = self.reporter.cx.clone();
-        let events = cx.listen(interest);
-        let run = cx.clone();
-        // On a task of its own, the run frees its provider's slots even if nobody reads its events.
-        let task = tokio::spawn(async move {
-            let envelope = self.finish().await?;
-            // A function that made no call and sent no event has not announced it yet.
-            cx.announce_start();
-            Ok(envelope)
-        });
-        let mut stream = RunStream {
-            events,
-            task: Some(AbortOnDropHandle::new(task)),
-            end: None,
-            peeked: None,
-            _run: run,
-        };
-        match stream.next().await {
-            Some(Progress::End(Err(failure))) => Err(failure),
-            peeked => Ok(RunStream { peeked, ..stream }),
-        }
+type Joined<T> = Result<Result<Envelope<T>, Failure>, JoinError>;
+
+fn joined<T>(result: Joined<T>) -> Result<Envelope<T>, Failure> {
+    result.unwrap_or_else(|panic| Err(Error::internal(panic).into()))
+}
+
+async fn deletion(record: Option<&Record>) -> Error {
+    match record {
+        Some(record) => Box::pin(record.deletion()).await,
+        None => std::future::pending().await,
     }
 }
 
@@ -183,11 +244,11 @@ pub enum Progress<T = Json> {
     End(Result<Envelope<T>, Failure>),
 }
 
-/// A run's events, then its end. Dropping the stream cancels the run.
+/// A run's events, then its end. Dropping the stream cancels the run, unless that is kept.
 pub struct RunStream<T = Json> {
     events: Events,
     /// None once the run has ended.
-    task: Option<AbortOnDropHandle<Result<Envelope<T>, Failure>>>,
+    task: Option<BoxFuture<'static, Joined<T>>>,
     /// Held back until the run's last events have been read.
     end: Option<Result<Envelope<T>, Failure>>,
     peeked: Option<Progress<T>>,
@@ -212,50 +273,17 @@ impl<T> RunStream<T> {
             return Some(progress);
         }
         if let Some(task) = &mut self.task {
-            let joined = tokio::select! {
+            let result = tokio::select! {
                 biased;
                 Some(event) = self.events.next() => return Some(Progress::Event(event)),
-                joined = task => joined,
+                result = task => result,
             };
-            self.end = Some(joined.unwrap_or_else(|panic| Err(Error::internal(panic).into())));
+            self.end = Some(joined(result));
             self.task = None;
         }
         match self.events.try_next() {
             Some(event) => Some(Progress::Event(event)),
             None => self.end.take().map(Progress::End),
         }
-    }
-}
-
-/// Reports the run when it is dropped, so that a cancelled run and its spending are counted too.
-struct Reporter {
-    cx: Ctx,
-    /// `ok`, `cancelled` or an error's code.
-    result: &'static str,
-    _slot: OwnedSemaphorePermit,
-}
-
-impl Drop for Reporter {
-    fn drop(&mut self) {
-        let (usage, elapsed) = (self.cx.usage(), self.cx.elapsed());
-        let (function, result) = (self.cx.function(), self.result);
-        counter!("thinktwice_runs_total", "function" => function.clone(), "result" => result)
-            .increment(1);
-        histogram!("thinktwice_run_duration_seconds", "function" => function.clone())
-            .record(elapsed);
-        counter!("thinktwice_tokens_total", "kind" => "prompt").increment(usage.prompt_tokens);
-        counter!("thinktwice_tokens_total", "kind" => "completion")
-            .increment(usage.completion_tokens);
-        // Counters are whole numbers, so dollars are a gauge that only rises.
-        gauge!("thinktwice_cost_usd").increment(usage.cost_usd.unwrap_or(0.0));
-        let _entered = self.cx.span().enter();
-        tracing::info!(
-            result,
-            calls = usage.calls,
-            tokens = usage.total_tokens(),
-            cost_usd = usage.cost_usd,
-            elapsed_ms = elapsed.as_millis() as u64,
-            "run ended"
-        );
     }
 }

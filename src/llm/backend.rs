@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use futures_util::future::BoxFuture;
+use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 use tokio::time::Instant;
 
@@ -69,6 +70,8 @@ pub struct Call {
     pub token_limit: Option<u64>,
     /// Whether the request asks for the prompt's prefix to be cached.
     pub(super) marks_prefix: bool,
+    /// Whether it asks for all of the prompt to be, since the next turn of a tool loop repeats it.
+    pub(super) marks_end: bool,
     /// Set by the scheduler on a call that goes ahead of others, which follow once its reply begins.
     pub(super) warms: Option<CacheGate>,
     /// When the first attempt was asked for.
@@ -87,6 +90,7 @@ impl Call {
             api: Api::Chat,
             token_limit: None,
             marks_prefix: false,
+            marks_end: false,
             warms: None,
             asked_at: Instant::now(),
             needs_new_connection: false,
@@ -142,6 +146,7 @@ pub struct EmbeddingInput {
     pub fields: Map<String, Value>,
 }
 
+#[derive(Serialize, Deserialize)]
 pub struct Embeddings {
     /// One for each item of the input.
     pub vectors: Vec<Vec<f32>>,

@@ -105,14 +105,20 @@ impl Llm {
         &self.0.settings
     }
 
-    /// The model called `name`, or the default one, if the run's budget can account for it.
+    /// The model called `name`, or the default one, if the caller may use it and the run's budget
+    /// can account for it.
     pub async fn model(&self, cx: &Ctx, name: Option<&str>) -> Result<Model> {
         let name = match name.or(self.known_default()) {
             Some(name) => name,
             // Boxed, so that the rare request for a listing does not enlarge every caller's future.
             None => cx.within_deadline(Box::pin(self.default_name())).await??,
         };
+        // A dry run names the embedded model in place of one that is not known yet.
+        let key = cx.caller().key();
+        let key = key.filter(|_| !cx.is_dry_run() || name != LOCAL);
+        key.map_or(Ok(()), |key| key.check_model(name))?;
         let model = self.named(name)?;
+        key.map_or(Ok(()), |key| key.check_price(name, model.price()))?;
         if cx.budget().max_cost_usd.is_some() && model.price().is_none() {
             let name = excerpt(name, 80);
             return Err(Error::invalid(format!(

@@ -133,6 +133,11 @@ impl Chat {
         (self.peers > 1 || self.prompt.is_continuation()) && self.has_long_prefix()
     }
 
+    /// Whether it offers tools, and is worth caching for the turn that brings their results.
+    pub(super) fn is_long_tool_turn(&self) -> bool {
+        self.extra.offers_tools() && Prompt::is_long(self.estimated_prompt_tokens())
+    }
+
     pub(super) fn estimated_prompt_tokens(&self) -> u64 {
         self.prompt.estimated_tokens() + self.extra.estimated_tokens()
     }

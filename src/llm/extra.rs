@@ -113,6 +113,11 @@ impl Extra {
         names.filter(|name| shapes_the_answer(name)).chain(tools)
     }
 
+    pub(super) fn offers_tools(&self) -> bool {
+        let of_other_kinds = self.fields.get("tools");
+        !self.tools.is_empty() || of_other_kinds.is_some_and(|tools| tools.get(0).is_some())
+    }
+
     /// Whether a provider puts some of it before the messages, so that a call without it does not
     /// find them in the cache.
     pub fn precedes_messages(&self) -> bool {

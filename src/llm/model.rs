@@ -2,7 +2,8 @@
 
 use std::sync::Arc;
 
-use tracing::{Instrument, debug_span};
+use tracing::field::Empty;
+use tracing::{Instrument, Span, debug_span};
 
 use super::backend::{Call, Readiness};
 use super::chat::Chat;
@@ -10,6 +11,7 @@ use super::completion::Completion;
 use super::provider::Provider;
 use super::settings::{Api, ModelSettings};
 use crate::run::{Ctx, Price, Result};
+use crate::telemetry;
 
 #[derive(Clone)]
 pub struct Model {
@@ -99,9 +101,18 @@ impl Model {
             price: self.price,
             api: self.api,
             marks_prefix: self.caches_on_request && chat.shares_long_prefix(),
+            marks_end: self.caches_on_request
+                && self.api == Api::Anthropic
+                && chat.is_long_tool_turn(),
             ..Call::new(cx, chat, self.upstream_name.clone(), self.name.clone())
         };
-        let span = debug_span!("chat", provider = self.provider_name(), model = &*self.name);
+        let span = debug_span!(
+            "chat",
+            provider = self.provider_name(),
+            model = &*self.name,
+            otel.kind = Empty
+        );
+        telemetry::describe_call(&span, "chat", self.provider_name(), &self.upstream_name);
         self.send(Box::new(call)).instrument(span)
     }
 
@@ -113,8 +124,29 @@ impl Model {
         {
             check.await?;
         }
-        let mut completion = self.provider.chat(call).await?;
+        let result = self.provider.chat(call).await;
+        if telemetry::is_on() {
+            record(&result);
+        }
+        let mut completion = result?;
         completion.model = self.name.clone();
         Ok(completion)
+    }
+}
+
+/// Adds a call's result to its span, which is the current one.
+fn record(result: &Result<Completion>) {
+    let span = Span::current();
+    match result {
+        Ok(Completion {
+            spend: Some(spend), ..
+        }) => telemetry::record_tokens(
+            &span,
+            Some(spend.prompt_tokens),
+            Some(spend.cached_tokens),
+            Some(spend.completion_tokens),
+        ),
+        Ok(_) => {}
+        Err(error) => telemetry::record_failure(&span, error.kind.code()),
     }
 }

@@ -65,6 +65,14 @@ pub fn in_tool(tool: &Tool) -> u64 {
         + in_fields(&tool.options)
 }
 
+/// A text, or a list of token ids.
+pub fn in_embedding_item(item: &Value) -> u64 {
+    match item {
+        Value::Array(ids) => ids.len() as u64,
+        text => in_text(text.as_str().unwrap_or_default()),
+    }
+}
+
 pub fn in_fields(fields: &Map<String, Value>) -> u64 {
     fields.values().map(in_json).sum()
 }

@@ -4,9 +4,9 @@ use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use crate::kernel::{Function, Info, Plugin};
-use crate::memory::{Embedding, Recalled, StoreError};
 use crate::run::{Ctx, Error, ErrorKind, Result, excerpt};
 use crate::services::Services;
+use crate::store::{Embedding, Namespace, Recalled, StoreError};
 
 const PLUGIN: Plugin = Plugin {
     name: "memory",
@@ -32,6 +32,12 @@ async fn embed(cx: &Ctx, services: &Services, field: &str, text: &str) -> Result
 async fn in_store<T>(cx: &Ctx, query: impl Future<Output = Result<T, StoreError>>) -> Result<T> {
     let result = cx.within_deadline(query).await?;
     result.map_err(|error| ErrorKind::Unavailable.because(error))
+}
+
+/// A named key has namespaces of its own.
+fn of_caller<'a>(cx: &'a Ctx, name: &'a str) -> Namespace<'a> {
+    let owner = cx.caller().owner();
+    Namespace { owner, name }
 }
 
 pub fn default_namespace() -> String {
@@ -72,8 +78,9 @@ impl Function for Add {
 
     async fn call(&self, cx: &Ctx, AddInput { lesson, namespace }: AddInput) -> Result<Added> {
         let embedded = embed(cx, &self.0, "lesson", &lesson).await?;
+        let namespace = of_caller(cx, &namespace);
         Ok(Added {
-            id: in_store(cx, self.0.store.add(&namespace, &lesson, &embedded)).await?,
+            id: in_store(cx, self.0.store.add(namespace, &lesson, &embedded)).await?,
         })
     }
 }
@@ -127,15 +134,16 @@ impl Function for Recall {
             namespace,
         }: RecallInput,
     ) -> Result<Found> {
+        let namespace = of_caller(cx, &namespace);
         // An empty namespace is not worth an embedding, or the download of an embedding model.
-        if in_store(cx, self.0.store.is_empty(&namespace)).await? {
+        if in_store(cx, self.0.store.is_empty(namespace)).await? {
             return Ok(Found {
                 lessons: Vec::new(),
             });
         }
         let embedded = embed(cx, &self.0, "query", &query).await?;
         Ok(Found {
-            lessons: in_store(cx, self.0.store.recall(&namespace, &embedded, k)).await?,
+            lessons: in_store(cx, self.0.store.recall(namespace, &embedded, k)).await?,
         })
     }
 }
@@ -177,8 +185,9 @@ impl Function for Forget {
         cx: &Ctx,
         ForgetInput { id, namespace }: ForgetInput,
     ) -> Result<Forgotten> {
+        let namespace = of_caller(cx, &namespace);
         Ok(Forgotten {
-            deleted: in_store(cx, self.0.store.forget(&namespace, &id)).await?,
+            deleted: in_store(cx, self.0.store.forget(namespace, &id)).await?,
         })
     }
 }

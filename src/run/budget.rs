@@ -68,7 +68,7 @@ impl Clamp {
 }
 
 /// What a run spent.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, ToSchema)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, ToSchema)]
 pub struct Usage {
     /// Every chat request sent: samples, judges, critics, retries and cancelled ones.
     pub calls: u64,
@@ -90,7 +90,7 @@ pub struct Usage {
 }
 
 /// What a run spent on one model.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, ToSchema)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, ToSchema)]
 pub struct ModelUsage {
     pub calls: u64,
     pub prompt_tokens: u64,
@@ -130,6 +130,18 @@ impl Price {
             + written as f64 * self.cache_write.unwrap_or(self.input)
             + spend.completion_tokens as f64 * self.output;
         millionths / 1e6
+    }
+
+    /// How many tokens of reply `usd` buys, once the prompt is paid for.
+    pub(super) fn longest_reply_for(&self, prompt_tokens: u64, usd: f64) -> u64 {
+        let left = usd - self.at_most(prompt_tokens, 0);
+        if left < 0.0 {
+            0
+        } else if self.output == 0.0 {
+            u64::MAX
+        } else {
+            (left * 1e6 / self.output) as u64
+        }
     }
 
     /// The most that so many tokens can cost, which is when the whole prompt is written to a cache.

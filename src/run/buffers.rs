@@ -78,7 +78,8 @@ impl Lease {
         self.bytes += std::mem::take(&mut other.bytes);
     }
 
-    pub(super) fn sibling(&self) -> Self {
+    /// An empty lease on the same buffers.
+    pub fn sibling(&self) -> Self {
         self.buffers.lease()
     }
 

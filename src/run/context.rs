@@ -15,10 +15,12 @@ use super::buffers::{Buffers, Lease};
 use super::caller::Caller;
 use super::error::{Error, ErrorKind, Result};
 use super::event::Event;
+use super::keys::{Hold, Key, Want};
 use super::ledger::{Claim, Ledger, Reservation};
 use super::listener::{self, Events, Interest, Listener, StampedEvent};
 use super::scope::{Scope, Shortage};
 use crate::sync::lock;
+use crate::telemetry;
 
 /// Stands in for "no deadline", since adding a much longer time to an `Instant` can overflow.
 const LONGEST_RUN: Duration = Duration::from_secs(30 * 24 * 3600);
@@ -27,6 +29,7 @@ const LONGEST_RUN: Duration = Duration::from_secs(30 * 24 * 3600);
 pub struct Ctx {
     run: Arc<Run>,
     scope: Arc<Scope>,
+    is_dry_run: bool,
 }
 
 struct Run {
@@ -69,9 +72,11 @@ impl Ctx {
             listener: OnceLock::new(),
         };
         let span = info_span!("run", run_id = run.id, function = &*function, caller = %run.caller);
+        telemetry::describe_invocation(&span, &function);
         Self {
             run: Arc::new(run),
             scope: Scope::new(0, function, span, None),
+            is_dry_run: false,
         }
     }
 
@@ -79,9 +84,11 @@ impl Ctx {
     pub fn child(&self, function: Arc<str>) -> Self {
         let id = self.run.nested_invocations.fetch_add(1, Relaxed) + 1;
         let span = info_span!(parent: self.span(), "invocation", id, function = &*function);
+        telemetry::describe_invocation(&span, &function);
         Self {
             run: self.run.clone(),
             scope: Scope::new(id, function, span, Some(self.scope.clone())),
+            is_dry_run: self.is_dry_run,
         }
     }
 
@@ -95,7 +102,16 @@ impl Ctx {
                 self.span().clone(),
                 None,
             ),
+            is_dry_run: true,
         }
+    }
+
+    pub fn is_dry_run(&self) -> bool {
+        self.is_dry_run
+    }
+
+    pub fn caller(&self) -> &Caller {
+        &self.run.caller
     }
 
     pub fn run_id(&self) -> &str {
@@ -137,7 +153,26 @@ impl Ctx {
 
     pub async fn reserve(&self, claim: Claim) -> Result<Reservation> {
         let reservation = self.run.ledger.reserve(claim).await;
-        reservation.inspect_err(|_| self.ran_out_of(Shortage::Budget))
+        let mut reservation = reservation.inspect_err(|_| self.ran_out_of(Shortage::Budget))?;
+        if let Some(key) = self.caller().key() {
+            // Boxed, so that other callers' calls do not carry this future.
+            reservation.add_hold(Box::pin(self.hold(key, reservation.want())).await?);
+        }
+        Ok(reservation)
+    }
+
+    /// Room in the quota of `key`, which is the caller's. To meet its end is like meeting the
+    /// budget's.
+    pub async fn hold(&self, key: &Key, want: Want) -> Result<Hold> {
+        let hold = key.hold(want).await.inspect_err(|error| {
+            if error.kind == ErrorKind::QuotaExceeded {
+                self.ran_out_of(Shortage::Budget);
+            }
+        })?;
+        if hold.token_limit().is_some() {
+            self.warn("The key's monthly_usd is nearly spent, so replies were limited in length.");
+        }
+        Ok(hold)
     }
 
     /// An empty lease on the server's buffers.

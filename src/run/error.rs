@@ -21,7 +21,7 @@ pub struct Error {
 }
 
 /// How a provider refused a call.
-#[derive(Clone, Debug, Default, Serialize, ToSchema)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize, ToSchema)]
 pub struct Upstream {
     /// The provider's HTTP status, or the one that its error stands for.
     pub status: u16,
@@ -39,7 +39,8 @@ pub struct Upstream {
 }
 
 /// A refusal that the caller can do something about.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
 pub enum Mendable {
     /// The prompt is too long, and the provider has no code of its own for that.
     LongPrompt,
@@ -94,10 +95,12 @@ pub enum ErrorKind {
     TooLarge,
     InvalidInput,
     BudgetExhausted,
+    QuotaExceeded,
     UpstreamFailed,
     Overloaded,
     Unavailable,
     DeadlineExceeded,
+    Interrupted,
     Internal,
 }
 
@@ -114,21 +117,22 @@ impl ErrorKind {
             }
             Self::Unauthorized => "The key is missing, or is not one of this server's.",
             Self::Forbidden => {
-                "The request's `Host`, or the web page that sent it, is not allowed."
+                "The request's `Host`, the web page that sent it, or a model that it names is not \
+                 allowed."
             }
-            Self::NotFound => "There is no such route, plugin, function or model.",
+            Self::NotFound => "There is no such route, plugin, function, model or stored run.",
             Self::MethodNotAllowed => "The route does not take this method.",
             Self::TooLarge => "The body is larger than the server's limit.",
             Self::InvalidInput => "The request was read, but something in it cannot be used.",
             Self::BudgetExhausted => "The budget ran out before there was any candidate.",
+            Self::QuotaExceeded => "The key's quota for this month ran out before any candidate.",
             Self::UpstreamFailed => {
                 "A provider or a webhook failed or refused, even after any retries."
             }
             Self::Overloaded => "The server has no room for more work now.",
-            Self::Unavailable => {
-                "A model, the lesson store or the sandbox is not ready or not set up."
-            }
+            Self::Unavailable => "A model, the store or the sandbox is not ready or not set up.",
             Self::DeadlineExceeded => "The time ran out before there was any candidate.",
+            Self::Interrupted => "A stored run was stopped: its server died, or it was cancelled.",
             Self::Internal => "This server has a bug.",
         }
     }
@@ -136,13 +140,16 @@ impl ErrorKind {
     pub fn cure(self) -> &'static str {
         match self {
             Self::MalformedRequest => "Send one JSON object, whole, in UTF-8.",
-            Self::Unauthorized => "Send one of THINKTWICE_API_KEYS as `Authorization: Bearer KEY`.",
-            Self::Forbidden => "Add it to THINKTWICE_ALLOWED_HOSTS or THINKTWICE_ALLOWED_ORIGINS.",
-            Self::NotFound => "Choose from `/docs`, `/plugins` or `/v1/models`.",
+            Self::Unauthorized => "Send a key of this server's as `Authorization: Bearer KEY`.",
+            Self::Forbidden => {
+                "Add it to THINKTWICE_ALLOWED_HOSTS, THINKTWICE_ALLOWED_ORIGINS or the key's `models`."
+            }
+            Self::NotFound => "Choose from `/docs`, `/plugins`, `/v1/models` or `/runs`.",
             Self::MethodNotAllowed => "Use a method from the `Allow` header.",
             Self::TooLarge => "Send less, or raise `limits.body_bytes` in the server's settings.",
             Self::InvalidInput => "Correct what the message names.",
             Self::BudgetExhausted => "Raise `budget`, or the server's own if that is lower.",
+            Self::QuotaExceeded => "See `/usage`, and wait for next month or have it raised.",
             Self::UpstreamFailed => {
                 "Try again later, or check its key and address with `thinktwice doctor`."
             }
@@ -153,8 +160,14 @@ impl ErrorKind {
             Self::DeadlineExceeded => {
                 "Raise `budget.timeout_ms`, or the server's own if that is lower."
             }
+            Self::Interrupted => "Send the request again.",
             Self::Internal => "Report it, with the response's `X-Request-Id`.",
         }
+    }
+
+    /// Whether a budget or a quota had no room for a call.
+    pub fn is_lack_of_funds(self) -> bool {
+        matches!(self, Self::BudgetExhausted | Self::QuotaExceeded)
     }
 
     pub fn because(self, detail: impl Display) -> Error {

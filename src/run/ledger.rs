@@ -12,12 +12,13 @@ use tokio::time::Instant;
 use super::account::{Account, Spend};
 use super::budget::{Budget, Price, Usage};
 use super::error::{ErrorKind, Result};
+use super::keys::{Hold, Want};
 use crate::sync::lock;
 
 /// A call is not made for a reply of fewer tokens than this, which would not be worth its prompt.
-const SHORTEST_REPLY: u64 = 16;
+pub(super) const SHORTEST_REPLY: u64 = 16;
 /// The highest token limit that is given to a call with none of its own. Many models refuse more.
-const MAX_DEFAULT_LIMIT: u64 = 4096;
+pub(super) const MAX_DEFAULT_LIMIT: u64 = 4096;
 /// The lowest such limit before any reply has come. A call whose share of the budget is smaller
 /// takes this much anyway and makes its peers wait, so that replies are not cut off.
 const FIRST_DEFAULT_LIMIT: u64 = 1024;
@@ -166,6 +167,7 @@ impl Ledger {
             amount,
             sent_at: None,
             spend: None,
+            hold: None,
         }))
     }
 
@@ -205,7 +207,8 @@ impl Ledger {
         });
         let by_cost = self.budget.max_cost_usd.map_or(u64::MAX, |max| {
             let left = max - totals.spent.usd() - reserved.usd;
-            claim.longest_reply_for(left / shares as f64)
+            let price = claim.price.unwrap_or_default();
+            price.longest_reply_for(claim.prompt_tokens, left / shares as f64)
         });
         Headroom {
             tokens: by_tokens.min(by_cost),
@@ -222,21 +225,6 @@ impl Ledger {
     }
 }
 
-impl Claim {
-    /// How many tokens of reply `usd` buys, once the prompt is paid for.
-    fn longest_reply_for(&self, usd: f64) -> u64 {
-        let price = self.price.unwrap_or_default();
-        let left = usd - price.at_most(self.prompt_tokens, 0);
-        if left < 0.0 {
-            0
-        } else if price.output == 0.0 {
-            u64::MAX
-        } else {
-            (left * 1e6 / price.output) as u64
-        }
-    }
-}
-
 /// Room for one call. Dropped before [`Self::mark_sent`] it costs nothing. Dropped after, without
 /// being settled, it costs an estimate from how long it ran.
 pub struct Reservation {
@@ -246,6 +234,8 @@ pub struct Reservation {
     amount: Amount,
     sent_at: Option<Instant>,
     spend: Option<Spend>,
+    /// The same room in the quota of the caller's key.
+    hold: Option<Box<Hold>>,
 }
 
 impl Reservation {
@@ -254,7 +244,25 @@ impl Reservation {
         self.token_limit
     }
 
+    /// What the call needs of a quota, within the limit that the budget has set.
+    pub(super) fn want(&self) -> Want {
+        Want {
+            is_a_call: true,
+            prompt_tokens: self.claim.prompt_tokens,
+            max_tokens: self.token_limit,
+            price: self.claim.price,
+        }
+    }
+
+    pub(super) fn add_hold(&mut self, hold: Hold) {
+        self.token_limit = hold.token_limit().or(self.token_limit);
+        self.hold = Some(Box::new(hold));
+    }
+
     pub fn mark_sent(&mut self) {
+        if let Some(hold) = &mut self.hold {
+            hold.mark_sent();
+        }
         let mut totals = self.ledger.totals();
         totals.unsent_reservations -= 1;
         for account in totals.accounts(&self.claim) {
@@ -269,6 +277,9 @@ impl Reservation {
 
     /// Takes back a call that turned out never to have reached the provider.
     pub fn refund(mut self) {
+        if let Some(hold) = &mut self.hold {
+            hold.refund();
+        }
         let mut totals = self.ledger.totals();
         totals.unsent_reservations += 1;
         for account in totals.accounts(&self.claim) {
@@ -292,20 +303,27 @@ impl Drop for Reservation {
     fn drop(&mut self) {
         let mut totals = self.ledger.totals();
         totals.release(self.amount);
-        match (self.sent_at, self.spend) {
-            (None, _) => totals.unsent_reservations -= 1,
+        let spend = match (self.sent_at, self.spend) {
+            (None, _) => None,
             (Some(sent_at), Some(spend)) => {
                 totals.learn_from(spend, sent_at.elapsed(), &self.claim);
-                totals.record(spend, &self.claim);
+                Some(spend)
             }
             (Some(sent_at), None) => {
                 let [_, of_model] = totals.accounts(&self.claim);
                 let written = of_model.tokens_written_in(sent_at.elapsed());
                 let most = self.token_limit.unwrap_or(LONGEST_UNSEEN_REPLY);
-                totals.record(self.estimate(written.min(most)), &self.claim);
+                Some(self.estimate(written.min(most)))
             }
+        };
+        match spend {
+            Some(spend) => totals.record(spend, &self.claim),
+            None => totals.unsent_reservations -= 1,
         }
         drop(totals);
+        if let (Some(hold), Some(spend)) = (&mut self.hold, spend) {
+            hold.charge(spend);
+        }
         self.ledger.released.notify_waiters();
     }
 }

@@ -1,6 +1,6 @@
 //! What one run carries: its caller, budget, usage and events, and a scope for each invocation.
 //!
-//! A run lives as long as its request, and cancelling it is dropping its future.
+//! Cancelling a run is dropping its future.
 
 mod account;
 mod budget;
@@ -9,6 +9,7 @@ mod caller;
 mod context;
 mod error;
 pub mod event;
+mod keys;
 mod ledger;
 mod listener;
 mod scope;
@@ -22,6 +23,7 @@ pub use caller::Caller;
 pub use context::Ctx;
 pub use error::{Error, ErrorKind, Mendable, Result, Upstream, excerpt};
 pub use event::Event;
+pub use keys::{Key, Month, Quota, Want, in_dollars};
 pub use ledger::{Claim, Reservation};
 pub use listener::{Events, Interest, StampedEvent};
 pub use scope::Shortage;

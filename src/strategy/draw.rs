@@ -14,7 +14,7 @@ use super::stragglers::Stragglers;
 use super::tally::Select;
 use crate::llm::{Chat, Completion, Model, Prompt, Wanted};
 use crate::run::event::NumberedCandidate;
-use crate::run::{Ctx, Error, ErrorKind, Event, Result};
+use crate::run::{Ctx, Error, Event, Result};
 use crate::verify::{Subject, Verdict};
 
 /// One sample to draw.
@@ -238,9 +238,7 @@ impl<'a> Sampler<'a> {
 
 /// A provider's fault explains more than the budget that its retries used up.
 pub fn main_cause(errors: &[Error]) -> Option<&Error> {
-    let not_budget = errors
-        .iter()
-        .find(|error| error.kind != ErrorKind::BudgetExhausted);
+    let not_budget = errors.iter().find(|error| !error.kind.is_lack_of_funds());
     not_budget.or(errors.first())
 }
 

@@ -33,6 +33,7 @@ impl Served {
             admission,
             llm,
             router,
+            store: settings.store,
             settings: settings.http,
             metrics,
         };

@@ -15,6 +15,7 @@ use crate::judge::Judge;
 use crate::offload::{examine, off_thread};
 use crate::run::{Ctx, Error, ErrorKind, Result, excerpt};
 use crate::sandbox::Sandbox;
+use crate::telemetry;
 
 #[derive(Clone, Default)]
 pub struct Verifiers(Vec<Verifier>);
@@ -62,15 +63,20 @@ impl Verifiers {
                 break;
             }
             let span = debug_span!("verifier", kind = <&str>::from(verifier));
+            telemetry::describe_verifier(&span, verifier.into());
             match verifier.verify(cx, subject).instrument(span.clone()).await {
                 Ok(verdict) => {
                     span.in_scope(|| tracing::debug!(verdict.passed, "reply verified"));
+                    telemetry::record_verdict(&span, verdict.passed, verdict.score);
                     total_score += verdict.score;
                     if !verdict.passed {
                         failures.push(verdict.feedback);
                     }
                 }
-                Err(error) => outage = outage.or(Some(error)),
+                Err(error) => {
+                    telemetry::record_failure(&span, error.kind.code());
+                    outage = outage.or(Some(error));
+                }
             }
         }
         match outage {

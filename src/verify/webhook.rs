@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use reqwest::header::CONTENT_TYPE;
+use reqwest::header::{CONTENT_TYPE, HeaderMap};
 use reqwest::{Body, StatusCode, Url};
 use secrecy::{ExposeSecret, SecretString};
 use serde::Deserialize;
@@ -12,6 +12,7 @@ use super::verdict::{Subject, Verdict};
 use crate::ballot::Ballot;
 use crate::llm::{Fault, body_from_pieces, read_capped, root_cause};
 use crate::run::{Error, Result, excerpt};
+use crate::telemetry;
 use crate::turns::Turns;
 
 const MAX_RESPONSE_BYTES: usize = 1 << 20;
@@ -92,10 +93,13 @@ impl WebhookClient {
             slots,
         } = &self.webhook;
         let _slot = slots.take().await;
+        let mut headers = HeaderMap::new();
+        telemetry::pass_on(&mut headers);
         let mut request = self
             .http
             .post(url.clone())
             .timeout(*timeout)
+            .headers(headers)
             .header(CONTENT_TYPE, "application/json")
             .body(request_body(subject));
         if let Some(key) = key {

@@ -69,7 +69,7 @@ async fn an_operation_lists_its_own_errors_and_those_of_its_guards() {
         (
             "/invoke/bon/best_of_n",
             "post",
-            "200 400 401 403 413 422 4XX 500 502 503 504 5XX",
+            "200 202 400 401 403 413 422 429 4XX 500 502 503 504 5XX",
         ),
     ] {
         let responses = document["paths"][path][method]["responses"]

@@ -49,7 +49,7 @@ async fn an_unknown_path_or_method_needs_a_key_unless_it_is_among_the_pages() {
     problem(server.get("/playground/"), 404, "no route").await;
     problem(server.post("/playground/nope.js"), 404, "no route").await;
     let known = "there are /plugins, /invoke/{plugin}/{function}, /games/riddle, \
-                 /v1/chat/completions, /v1/responses, /v1/embeddings, /v1/models, /mcp, /docs";
+                 /v1/chat/completions, /v1/responses, /v1/embeddings, /v1/models, /runs, /usage, /mcp, /docs";
     problem(server.get("/nope").bearer_auth("one"), 404, known).await;
 }
 

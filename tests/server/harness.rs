@@ -120,6 +120,10 @@ impl Server {
         self.client.post(format!("http://{}{path}", self.address))
     }
 
+    pub fn delete(&self, path: &str) -> RequestBuilder {
+        self.client.delete(format!("http://{}{path}", self.address))
+    }
+
     pub fn request(&self, function: &str, input: Value) -> RequestBuilder {
         self.post(&format!("/invoke/{function}")).json(&input)
     }

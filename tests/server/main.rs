@@ -17,3 +17,5 @@ mod load;
 mod logs;
 mod provider;
 mod routes;
+mod teams;
+mod traces;

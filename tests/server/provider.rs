@@ -17,6 +17,8 @@ pub struct Received {
     pub uri: String,
     pub headers: HeaderMap,
     pub body: Value,
+    /// The body as it came.
+    pub bytes: Bytes,
 }
 
 pub struct Provider {
@@ -30,14 +32,15 @@ impl Provider {
         let url = format!("http://{}", listener.local_addr().unwrap());
         let (received, script) = (Arc::new(Mutex::new(Vec::new())), Arc::new(script));
         let log = received.clone();
-        let answer = async move |uri: Uri, headers: HeaderMap, body: Bytes| {
+        let answer = async move |uri: Uri, headers: HeaderMap, bytes: Bytes| {
             let mut log = log.lock().unwrap();
-            let body = serde_json::from_slice(&body).unwrap_or_default();
+            let body = serde_json::from_slice(&bytes).unwrap_or_default();
             let request = Received {
                 index: log.len(),
                 uri: uri.to_string(),
                 headers,
                 body,
+                bytes,
             };
             log.push(request.clone());
             script(&request)

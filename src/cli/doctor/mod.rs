@@ -21,6 +21,7 @@ pub async fn run(settings: &Settings) -> CommandResult {
     list_providers(&checklist, settings);
     list_webhooks(&checklist, settings);
     models::check(&mut checklist, &app, settings).await;
+    check_keys(&checklist, &app, settings);
     check_memory(&mut checklist, &app, settings).await;
     check_sandbox(&mut checklist, &app).await;
     if checklist.failures > 0 {
@@ -33,6 +34,9 @@ fn check_settings(checklist: &mut Checklist, settings: &Settings) {
     match &settings.file {
         Some(path) => checklist.pass("settings", path.display()),
         None => checklist.pass("settings", "no config file"),
+    }
+    if settings.collector.is_some() {
+        checklist.pass("traces", "on, and the collector is not called");
     }
     for warning in &settings.warnings {
         checklist.fail("settings", warning);
@@ -60,7 +64,7 @@ fn list_webhooks(checklist: &Checklist, settings: &Settings) {
     }
 }
 
-/// Checks the embedding model, unless it is the embedded one, and the lesson store.
+/// Checks the embedding model, unless it is the embedded one, and the store.
 async fn check_memory(checklist: &mut Checklist, app: &App, settings: &Settings) {
     let embedder = match app.llm().embedder() {
         Ok(embedder) => embedder,
@@ -79,9 +83,46 @@ async fn check_memory(checklist: &mut Checklist, app: &App, settings: &Settings)
             Err(error) => checklist.fail("embedder", error),
         }
     }
-    match app.services.store.check(embedder.id()).await {
-        Ok(state) => checklist.pass("store", state),
+    let store = &app.services.store;
+    let place = match store.check().await {
+        Ok(place) => place,
+        Err(error) => return checklist.fail("store", error),
+    };
+    let has_other_uses = settings.http.api_keys.named().next().is_some();
+    match store.check_lessons(embedder.id()).await {
+        Ok(lessons) => checklist.pass("store", format!("{place}, {lessons}")),
+        Err(error) if error.is_lack_of_pgvector() && has_other_uses => {
+            checklist.pass("store", place);
+            checklist.warn("lessons", error);
+        }
         Err(error) => checklist.fail("store", error),
+    }
+}
+
+/// Lists the named keys, and warns of a model that one may use and could not pay for.
+fn check_keys(checklist: &Checklist, app: &App, settings: &Settings) {
+    for key in settings.http.api_keys.named() {
+        let mut state = key.name.to_string();
+        state.extend(
+            key.quota
+                .calls
+                .map(|calls| format!(", {calls} calls a month")),
+        );
+        state.extend(key.quota.usd.map(|usd| format!(", ${usd} a month")));
+        state.extend(key.is_admin.then_some(", admin"));
+        checklist.pass("key", state);
+        let default: Vec<String> = app
+            .llm()
+            .known_default()
+            .into_iter()
+            .map(Into::into)
+            .collect();
+        for name in key.models.as_ref().unwrap_or(&default) {
+            let model = app.llm().named(name);
+            if let Err(error) = model.and_then(|model| key.check_price(name, model.price())) {
+                checklist.warn("key", error);
+            }
+        }
     }
 }
 

@@ -11,6 +11,7 @@ use utoipa_axum::routes;
 use super::error::{ErrorBody, OpenAiProblem};
 use super::output::{COST_USD, set_header};
 use crate::http::body;
+use crate::http::keeping::{self, Begun, Keeping};
 use crate::http::problem::RUN_ERRORS;
 use crate::http::server::{Routes, State};
 use crate::llm::codec::embeddings::{ClientRequest, ClientResponse};
@@ -58,20 +59,29 @@ async fn create_embeddings(
     Extension(caller): Extension<Caller>,
     mut request: Request,
 ) -> Result<Response, OpenAiProblem> {
+    let fields = body::read_object(&mut request, &server.settings).await?;
+    let keeping = Keeping::read(&request, request.uri().path(), &fields, false)?;
     let ClientRequest {
         model,
         input,
         wants_base64,
-    } = ClientRequest::decode(body::read_object(&mut request, &server.settings).await?)?;
+    } = ClientRequest::decode(fields)?;
+    caller.key().map_or(Ok(()), |key| key.check_model(&model))?;
     let embedder = server.llm.embedder_named(&model)?;
     let price = embedder.price();
     let admission = &server.admission;
-    let run = admission.admit_work(caller, "embeddings".into(), None, |cx| {
-        Ok(Box::pin(
-            async move { embedder.embed_all(&cx, input).await },
-        ))
-    })?;
-    let embeddings = run.finish().await?.output;
+    let admit = || {
+        admission.admit_work(caller.clone(), "embeddings".into(), None, |cx| {
+            Ok(Box::pin(
+                async move { embedder.embed_all(&cx, input).await },
+            ))
+        })
+    };
+    let envelope = match keeping::begin(&server, &caller, keeping, admit).await? {
+        Begun::New(run) => run.finish().await?,
+        Begun::Earlier(run) => admission.stored_runs.clone().wait_for(caller, *run).await?,
+    };
+    let embeddings = envelope.output;
 
     let mut headers = HeaderMap::new();
     let spend = embeddings.tokens.map(|prompt_tokens| Spend {

@@ -1,9 +1,9 @@
 //! `GET /v1/models`: the names that a client can give as its model.
 
-use axum::Json;
 use axum::extract::Path;
 use axum::extract::rejection::PathRejection;
 use axum::routing::get;
+use axum::{Extension, Json};
 use serde_json::{Value, json};
 use utoipa_axum::routes;
 
@@ -12,7 +12,7 @@ use super::model_name::{ModelName, PROFILE};
 use crate::http::server::{Routes, Server, State};
 use crate::llm::Llm;
 use crate::plugins::AUTO;
-use crate::run::{Error, ErrorKind};
+use crate::run::{Caller, Error, ErrorKind};
 
 pub fn routes() -> Routes {
     Routes::default()
@@ -31,12 +31,15 @@ pub fn routes() -> Routes {
         (status = "4XX", description = "The request was refused", body = ErrorBody),
     ),
 )]
-async fn list_models(server: State) -> Json<Value> {
+async fn list_models(server: State, Extension(caller): Extension<Caller>) -> Json<Value> {
     let strategies = server.registry.strategies();
     let mut strategies: Vec<&str> = strategies.map(|(strategy, _)| strategy.name).collect();
     // Apps offer the first model by default.
     strategies.sort_by_key(|name| *name != AUTO);
-    let models = chat_models(&server.llm);
+    let mut models = chat_models(&server.llm);
+    if let Some(key) = caller.key() {
+        models.retain(|model| key.may_use(model));
+    }
 
     let mut data = Vec::new();
     for name in strategies.iter().chain(&models) {

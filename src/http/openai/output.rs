@@ -1,13 +1,13 @@
 //! Sorts a run's output into the model's message, our own field and the result's headers.
 
 use axum::http::{HeaderMap, HeaderName, HeaderValue};
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 use serde_json::{Map, Value, json};
 
 use crate::kernel::Envelope;
 use crate::llm::codec::Finished;
-use crate::llm::{Completion, FinishReason};
+use crate::llm::{Completion, FinishReason, Logprobs};
 use crate::run::{Error, Mendable, Result};
 use crate::strategy::WinningReply;
 
@@ -17,32 +17,34 @@ const NEEDS_REVIEW: HeaderName = HeaderName::from_static("x-thinktwice-needs-rev
 pub const COST_USD: HeaderName = HeaderName::from_static("x-thinktwice-cost-usd");
 pub const RESULT_HEADERS: [HeaderName; 4] = [SUPPORT, CHANCE, NEEDS_REVIEW, COST_USD];
 
+/// As JSON, a strategy's outcome.
+#[derive(Serialize, Deserialize)]
 pub struct ChatOutput {
-    pub completion: Completion,
+    #[serde(flatten)]
+    pub reply: WinningReply,
+    /// Of a plain call that asked for them.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub logprobs: Option<Logprobs>,
     /// For the field `thinktwice`.
+    #[serde(flatten)]
     pub details: Map<String, Value>,
 }
 
 impl ChatOutput {
+    pub fn new(completion: Completion, details: Map<String, Value>) -> Self {
+        Self {
+            reply: WinningReply::from(&completion),
+            logprobs: completion.logprobs,
+            details,
+        }
+    }
+
     /// From what a strategy returned.
     pub fn from_result(result: Result<Box<RawValue>>) -> Result<Self> {
-        #[derive(Deserialize)]
-        struct Sorted {
-            #[serde(flatten)]
-            reply: WinningReply,
-            #[serde(flatten)]
-            details: Map<String, Value>,
+        match result {
+            Ok(outcome) => serde_json::from_str(outcome.get()).map_err(Error::internal),
+            Err(error) => Self::from_refusal(&error).ok_or(error),
         }
-        let outcome = match result {
-            Ok(outcome) => outcome,
-            Err(error) => return Self::from_refusal(&error).ok_or(error),
-        };
-        let Sorted { reply, details } =
-            serde_json::from_str(outcome.get()).map_err(Error::internal)?;
-        Ok(Self {
-            completion: reply.into(),
-            details,
-        })
     }
 
     /// A refusal that stopped a strategy is a reply to these clients, as any other refusal is.
@@ -50,18 +52,13 @@ impl ChatOutput {
         let Some(Mendable::Refusal(words)) = &error.upstream.as_ref()?.mendable else {
             return None;
         };
-        let details = [("declined", true), ("needs_review", true)];
-        Some(Self {
-            completion: Completion {
-                text: words.clone(),
-                finish_reason: FinishReason::Refusal,
-                ..Completion::default()
-            },
-            details: details
-                .map(|(name, value)| (name.into(), value.into()))
-                .into_iter()
-                .collect(),
-        })
+        let refusal = Completion {
+            text: words.clone(),
+            finish_reason: FinishReason::Refusal,
+            ..Completion::default()
+        };
+        let details = ["declined", "needs_review"].map(|name| (name.into(), true.into()));
+        Some(Self::new(refusal, Map::from_iter(details)))
     }
 }
 
@@ -72,7 +69,10 @@ pub fn finished(envelope: Envelope<ChatOutput>) -> Finished {
     extension["usage"] = json!(envelope.usage);
     extension["elapsed_ms"] = json!(envelope.elapsed_ms);
     Finished {
-        completion: envelope.output.completion,
+        completion: Completion {
+            logprobs: envelope.output.logprobs,
+            ..envelope.output.reply.into()
+        },
         usage: envelope.usage,
         extension,
     }

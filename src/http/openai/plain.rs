@@ -67,8 +67,5 @@ async fn call(
     };
     let completion = model.chat(&cx, chat).await?;
     let details = Map::from_iter([("warnings".into(), cx.warnings().into())]);
-    Ok(ChatOutput {
-        completion,
-        details,
-    })
+    Ok(ChatOutput::new(completion, details))
 }

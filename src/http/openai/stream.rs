@@ -13,7 +13,7 @@ use tokio::time::timeout;
 use super::error::OpenAiProblem;
 use super::output::{self, ChatOutput};
 use crate::http::sse;
-use crate::kernel::{Envelope, Failure, RunStream};
+use crate::kernel::{Envelope, Failure};
 use crate::llm::codec::{ClientEncoder, ClientEvent};
 use crate::llm::{Delta, Relayed};
 
@@ -38,10 +38,10 @@ enum Step {
 }
 
 impl<E: ClientEncoder> ReplyStream<E> {
-    pub fn new(encoder: E, run: RunStream<ChatOutput>, deltas: Relayed) -> Self {
+    pub fn new(encoder: E, end: BoxFuture<'static, End>, deltas: Relayed) -> Self {
         Self {
             encoder,
-            end: Some(Box::pin(run.end())),
+            end: Some(end),
             deltas,
         }
     }

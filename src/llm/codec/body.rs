@@ -9,6 +9,7 @@ use serde_json::Value;
 use super::cache_mark;
 use super::request::{Request, Route};
 use crate::llm::message::Message;
+use crate::llm::settings::Api;
 use crate::sync::lock;
 
 /// All that decides how some messages are written.
@@ -50,13 +51,18 @@ impl Encodings {
     }
 }
 
-/// Each part of the request's prompt, the earliest first. Only that one is ever marked.
-pub fn encode_prompt(request: &Request, variant: Variant, encode: Encode) -> Vec<Encoded> {
+/// Each part of the request's prompt, the earliest first.
+pub fn encode_prompt(request: &Request, encode: Encode) -> Vec<Encoded> {
+    let (call, parts) = (request.call, request.call.chat.prompt.parts());
+    let has_marks = request.route.api != Api::Responses;
     let mut encoded = Vec::new();
-    for part in request.call.chat.prompt.parts() {
+    for (index, part) in parts.iter().enumerate() {
+        let is_marked =
+            (call.marks_prefix && index == 0) || (call.marks_end && index + 1 == parts.len());
         let variant = Variant {
-            is_marked: variant.is_marked && !part.is_continuation(),
-            ..variant.clone()
+            route: request.route.clone(),
+            is_marked: has_marks && is_marked,
+            has_reasoning: request.has_earlier_reasoning,
         };
         encoded.push(part.encodings.of(&part.own_messages, variant, encode));
     }

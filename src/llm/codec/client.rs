@@ -1,7 +1,5 @@
 //! What a front needs of a format: a client's request in our words, and the reply in the client's.
 
-use std::time::{SystemTime, UNIX_EPOCH};
-
 use serde_json::{Map, Value};
 
 use super::request::check_forwardable;
@@ -13,8 +11,9 @@ pub trait ClientEncoder: Send + 'static + Sized {
     /// Reads a request. Every field is honoured, forwarded or refused by name.
     fn decode(fields: Map<String, Value>, user_agent: &str) -> Result<(ClientRequest, Self)>;
 
-    /// Called before anything is written.
-    fn set_run_id(&mut self, run_id: &str);
+    /// Called before anything is written. A stored run has its time, in milliseconds since 1970, so
+    /// that a repeat of its request gets the same reply.
+    fn set_run(&mut self, run_id: &str, stored_at: Option<i64>);
 
     fn whole(self, run: Finished) -> Value;
 
@@ -43,10 +42,9 @@ pub struct ClientEvent {
     pub data: String,
 }
 
-/// Now, in seconds since 1970.
-pub fn unix_time() -> u64 {
-    let now = SystemTime::now().duration_since(UNIX_EPOCH);
-    now.unwrap_or_default().as_secs()
+/// When a run was stored or else now, in seconds since 1970.
+pub fn unix_time(stored_at: Option<i64>) -> i64 {
+    stored_at.unwrap_or_else(|| jiff::Timestamp::now().as_millisecond()) / 1000
 }
 
 /// Values that become a function's arguments are left as JSON, for its schema to check.

@@ -6,7 +6,6 @@ use std::sync::Arc;
 use bytes::Bytes;
 use serde_json::{Map, Value, json};
 
-use super::body::Variant;
 use super::chat::tool::take_list;
 use super::{anthropic, chat, reasoning, responses};
 use crate::llm::backend::Call;
@@ -157,15 +156,6 @@ impl<'a> Request<'a> {
     pub fn sends_reasoning(&self) -> bool {
         let mut messages = self.call.chat.prompt.messages();
         self.has_earlier_reasoning && messages.any(reasoning::is_of_chat)
-    }
-
-    /// How the prompt's messages are to be written.
-    pub(super) fn variant(&self) -> Variant {
-        Variant {
-            route: self.route.clone(),
-            is_marked: self.call.marks_prefix,
-            has_reasoning: self.has_earlier_reasoning,
-        }
     }
 
     /// Tells the caller that a setting was not sent.

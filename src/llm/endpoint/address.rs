@@ -8,6 +8,7 @@ use crate::llm::backend::Call;
 use crate::llm::codec::anthropic;
 use crate::llm::settings::{Api, Auth, ProviderSettings};
 use crate::run::{Error, Result};
+use crate::telemetry;
 
 /// Names the sending server, so that it can tell when a base URL leads back to itself.
 pub const VIA_HEADER: HeaderName = HeaderName::from_static("x-thinktwice-via");
@@ -109,6 +110,7 @@ impl Address {
             Api::Chat | Api::Responses => self.openai_headers.clone(),
             Api::Anthropic => self.anthropic_headers.clone(),
         };
+        telemetry::pass_on(request.headers_mut());
         *request.body_mut() = body;
         request
     }

@@ -8,6 +8,7 @@ use serde_json::Value;
 use super::circumstances::{Circumstances, REASONING_EFFORT, REASONING_FIELDS};
 use super::complaint::{Complaint, Reach};
 use crate::llm::codec::Request;
+use crate::llm::codec::anthropic::DEFAULT_MAX_TOKENS;
 use crate::llm::codec::provider_error::ProviderError;
 use crate::llm::extra::{Extra, shapes_the_answer};
 use crate::llm::settings::Api;
@@ -62,11 +63,17 @@ pub enum Quirk {
     ToolsWhileReasoning,
     /// The model has no field for reasoning in a message, which another provider may have written.
     EarlierReasoning,
+    /// The model writes at most this much, which is less than the default of a format that requires
+    /// a limit.
+    MaxOutput(u64),
 }
 
 /// The quirk that explains why `request` was refused, if one does.
 pub fn diagnose(request: &Request, error: &ProviderError) -> Option<Quirk> {
     let extra = &*request.call.chat.extra;
+    if let Some(most) = max_output(request, error) {
+        return Some(Quirk::MaxOutput(most));
+    }
     let error = &in_our_words(error, request.route.api);
     let refusal = Refusal {
         request,
@@ -111,6 +118,21 @@ pub fn diagnose(request: &Request, error: &ProviderError) -> Option<Quirk> {
         return None;
     }
     refusal.of_parameter(name)
+}
+
+/// The limit that a refusal of our own default names, as in `max_tokens: 16384 > 8192`.
+fn max_output(request: &Request, error: &ProviderError) -> Option<u64> {
+    /// A lower number in the message is something else, such as a model's version.
+    const LOWEST: u64 = 1024;
+    let is_our_default = request.route.api == Api::Anthropic && !request.has("max_tokens");
+    let rest = error.message.strip_prefix("max_tokens: ");
+    let rest = rest.or_else(|| error.message.strip_prefix("Invalid max_tokens"));
+    let words = rest.filter(|_| is_our_default)?;
+    let words = words.split(|sign: char| !sign.is_ascii_digit());
+    let numbers = words.filter_map(|word| word.parse().ok());
+    numbers
+        .filter(|number| (LOWEST..DEFAULT_MAX_TOKENS).contains(number))
+        .max()
 }
 
 /// The error, with the names that the request's fields have before they are translated.

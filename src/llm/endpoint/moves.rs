@@ -50,12 +50,10 @@ impl Moves {
         let call = request.call;
         let learnt = match (call.api, request.route.api) {
             (Api::Chat, Api::Chat) if advises_a_move(request, error) => {
-                let is_about_tools = error.message.to_lowercase().contains("tool");
-                match (is_about_tools, reasons_with_tools(call)) {
-                    (true, true) => Move::WithTools,
-                    (true, false) => return false,
-                    (false, _) => Move::All,
-                }
+                let Some(calls) = calls_to_move(call, error) else {
+                    return false;
+                };
+                calls
             }
             (Api::Chat, Api::Responses) if lacks_the_route(error) => Move::None,
             _ => return false,
@@ -73,11 +71,21 @@ impl Moves {
     }
 }
 
+/// None for advice about something else in one request, which says nothing of other callers'.
+fn calls_to_move(call: &Call, error: &ProviderError) -> Option<Move> {
+    let message = error.message.to_lowercase();
+    if message.contains("tool") {
+        return reasons_with_tools(call).then_some(Move::WithTools);
+    }
+    let names_the_model = message.contains("model") || message.contains(&call.model.to_lowercase());
+    let is_about_the_model = error.param == "model" || (error.param.is_empty() && names_the_model);
+    is_about_the_model.then_some(Move::All)
+}
+
 fn reasons_with_tools(call: &Call) -> bool {
     let extra = &call.chat.extra;
     let effort = extra.fields.get(REASONING_EFFORT);
-    (!extra.tools.is_empty() || extra.fields.contains_key("tools"))
-        && effort.is_none_or(|effort| effort != "none")
+    extra.offers_tools() && effort.is_none_or(|effort| effort != "none")
 }
 
 fn advises_a_move(request: &Request, error: &ProviderError) -> bool {
@@ -97,7 +105,8 @@ fn advises_a_move(request: &Request, error: &ProviderError) -> bool {
     let fields: Vec<_> = request.fields().collect();
     let messages: Vec<_> = request.call.chat.prompt.messages().collect();
     let sent = json!([fields, messages]).to_string().to_lowercase();
-    !sent.contains(advice.unwrap_or(name))
+    let is_openai_s_own = error.param == REASONING_EFFORT && !request.has(REASONING_EFFORT);
+    is_openai_s_own || !sent.contains(advice.unwrap_or(name))
 }
 
 /// An unknown item or model is a 404 too, and names its field.

@@ -97,6 +97,12 @@ fn apply(quirk: &Quirk, request: &mut Request) -> Option<String> {
             request.has_earlier_reasoning = false;
             Some("refuses reasoning in `messages`, so it was left out".into())
         }
+        Quirk::MaxOutput(most) if !request.has("max_tokens") => {
+            request.add("max_tokens", *most);
+            Some(format!(
+                "writes at most {most} tokens, so that was its limit"
+            ))
+        }
         _ => None,
     }
 }

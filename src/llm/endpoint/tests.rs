@@ -378,6 +378,8 @@ fn only_the_calls_that_need_the_responses_api_are_moved_and_only_if_it_is_there(
     let moves = Moves::default();
     let apis = || [&with_tools, &unreasoning, &plain].map(|call| moves.api_for(call));
 
+    let of_one_request = "File URLs are not supported here. Use the Responses API.";
+    assert!(!moves_after(&moves, &plain, 400, of_one_request));
     assert!(moves_after(&moves, &with_tools, 400, ADVICE));
     assert_eq!(apis(), [Api::Responses, Api::Chat, Api::Chat]);
     assert!(moves_after(
@@ -390,6 +392,21 @@ fn only_the_calls_that_need_the_responses_api_are_moved_and_only_if_it_is_there(
     assert!(moves_after(&moves, &with_tools, 404, "Not Found"));
     assert!(!moves_after(&moves, &with_tools, 400, ADVICE));
     assert_eq!(apis(), [Api::Chat; 3]);
+}
+
+#[test]
+fn a_default_limit_that_is_too_high_is_lowered_and_a_caller_s_own_is_not() {
+    let (quirks, mut limited) = (Quirks::default(), call(json!({})));
+    limited.api = Api::Anthropic;
+    let mut unlimited = limited.clone();
+    unlimited.token_limit = None;
+    let error = json!({"message": "max_tokens: 16384 > 8192, which is the maximum for claude-3-5"});
+    assert!(!learns(&quirks, &limited, error.clone()) && learns(&quirks, &unlimited, error));
+    assert_eq!(
+        adapted(&quirks, &unlimited).get("max_tokens").unwrap(),
+        8192
+    );
+    assert_eq!(adapted(&quirks, &limited).get("max_tokens").unwrap(), 80);
 }
 
 #[test]

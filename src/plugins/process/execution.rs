@@ -107,7 +107,7 @@ impl<'a> Execution<'a> {
     /// Running out is only a warning once there is a candidate. Any other error is passed on.
     fn end_early(&self, error: Error) -> Result<()> {
         let shortage = match error.kind {
-            ErrorKind::BudgetExhausted if self.has_candidate => Shortage::Budget,
+            kind if kind.is_lack_of_funds() && self.has_candidate => Shortage::Budget,
             ErrorKind::DeadlineExceeded if self.has_candidate => Shortage::Deadline,
             _ => return Err(error),
         };

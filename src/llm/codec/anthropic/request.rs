@@ -4,15 +4,12 @@ use bytes::Bytes;
 use serde_json::{Map, Value, json};
 
 use super::messages::{encode_messages, text_block};
-use super::{schema, tools};
+use super::{DEFAULT_MAX_TOKENS, schema, tools};
 use crate::llm::codec::body::{Body, encode_items, encode_prompt};
 use crate::llm::codec::fields::{set_nested, text_at};
 use crate::llm::codec::request::Request;
 use crate::llm::extra::format_instruction;
 
-/// The format requires a limit. Every current Claude can write this much, and does so well within
-/// the ten minutes after which a reply that is not streamed may be dropped.
-const DEFAULT_MAX_TOKENS: u64 = 16_384;
 const MAX_TEMPERATURE: f64 = 1.0;
 
 /// OpenAI's settings that this format has no place for.
@@ -43,7 +40,7 @@ pub fn encode(request: &Request) -> Vec<Bytes> {
     let asked_format = request.get("response_format");
     let instruction = asked_format.and_then(|format| set_format(request, format, &mut fields));
 
-    let prompt = encode_prompt(request, request.variant(), encode_messages);
+    let prompt = encode_prompt(request, encode_messages);
     let mut system: Vec<Bytes> = prompt
         .iter()
         .map(|part| part.instructions.clone())

@@ -125,7 +125,7 @@ fn messages_become_a_system_and_turns() {
         ]),
         json!({}),
     );
-    asked.marks_prefix = true;
+    (asked.marks_prefix, asked.marks_end) = (true, true);
     asked.chat.prompt = asked.chat.prompt.then([Message::user("So?")]);
     let result = json!({"type": "tool_result", "tool_use_id": "functions_f_0", "content": [text("sun")], "cache_control": {"type": "ephemeral"}});
     assert_eq!(
@@ -141,7 +141,7 @@ fn messages_become_a_system_and_turns() {
                 ]},
                 {"role": "assistant", "content": [tool_use("functions_f_0", json!({"x": 1}))]},
                 {"role": "user", "content": [result]},
-                {"role": "user", "content": [text("So?")]},
+                {"role": "user", "content": [{"type": "text", "text": "So?", "cache_control": {"type": "ephemeral"}}]},
             ],
         })
     );

@@ -15,7 +15,7 @@ const CHUNK: &str = "chat.completion.chunk";
 /// Holds what every chunk of one response repeats.
 pub struct ChatEncoder {
     id: String,
-    created: u64,
+    created: i64,
     model: String,
     /// Whether a stream should end with a chunk of usage.
     wants_usage: bool,
@@ -29,7 +29,7 @@ impl ClientEncoder for ChatEncoder {
         let request = ClientRequest::new(fields)?;
         let encoder = Self {
             id: String::new(),
-            created: unix_time(),
+            created: 0,
             model: request.model.clone(),
             wants_usage,
             has_sent_deltas: false,
@@ -37,7 +37,8 @@ impl ClientEncoder for ChatEncoder {
         Ok((request, encoder))
     }
 
-    fn set_run_id(&mut self, run_id: &str) {
+    fn set_run(&mut self, run_id: &str, stored_at: Option<i64>) {
+        self.created = unix_time(stored_at);
         self.id = format!("chatcmpl-{run_id}");
     }
 

@@ -10,7 +10,7 @@ use crate::llm::codec::request::Request;
 use crate::llm::message::Message;
 
 pub fn encode(request: &Request) -> Vec<Bytes> {
-    let prompt = encode_prompt(request, request.variant(), encode_messages);
+    let prompt = encode_prompt(request, encode_messages);
     let mut body = Body::new(request.fields());
     body.add_list("messages", prompt.into_iter().map(|part| part.turns));
     body.close()

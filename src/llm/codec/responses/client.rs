@@ -33,7 +33,7 @@ const ECHOED: [&str; 11] = [
 
 pub struct ResponsesEncoder {
     run_id: String,
-    created: u64,
+    created: i64,
     echoed: Map<String, Value>,
     reasoning_kind: Kind,
     streams: bool,
@@ -63,7 +63,7 @@ impl ClientEncoder for ResponsesEncoder {
         let request = ClientRequest::new(client_request::translate(fields)?)?;
         let encoder = Self {
             run_id: String::new(),
-            created: unix_time(),
+            created: 0,
             echoed,
             reasoning_kind: match wants_summary {
                 true => Kind::Summary,
@@ -78,7 +78,8 @@ impl ClientEncoder for ResponsesEncoder {
         Ok((request, encoder))
     }
 
-    fn set_run_id(&mut self, run_id: &str) {
+    fn set_run(&mut self, run_id: &str, stored_at: Option<i64>) {
+        self.created = unix_time(stored_at);
         self.run_id = run_id.into();
     }
 
@@ -160,7 +161,11 @@ impl ResponsesEncoder {
         } else {
             "completed"
         };
-        let items = std::mem::take(&mut self.items);
+        let mut items = std::mem::take(&mut self.items);
+        // Calls that were streamed before a refusal must not be run.
+        if run.completion.is_refusal() {
+            items.retain(|item| !matches!(item.kind, Kind::Call(_)));
+        }
         if self.streams {
             self.send(items.iter().flat_map(|item| item.done(status)));
         }

@@ -5,7 +5,7 @@ use serde_json::{Map, Value, json};
 
 use super::input::encode_messages;
 use super::shapes::flattened;
-use crate::llm::codec::body::{Body, Variant, encode_prompt};
+use crate::llm::codec::body::{Body, encode_prompt};
 use crate::llm::codec::fields::set_nested;
 use crate::llm::codec::request::Request;
 use crate::llm::extra::RESPONSES_PREFIX;
@@ -48,11 +48,7 @@ pub fn add_defaults(request: &mut Request) {
 }
 
 pub fn encode(request: &Request) -> Vec<Bytes> {
-    let variant = Variant {
-        is_marked: false,
-        ..request.variant()
-    };
-    let prompt = encode_prompt(request, variant, encode_messages);
+    let prompt = encode_prompt(request, encode_messages);
     let mut body = Body::new(translate(request).iter());
     body.add_list("input", prompt.into_iter().map(|part| part.turns));
     body.close()

@@ -168,6 +168,8 @@ impl Reader {
             reply.add_call(call.as_delta(position as u64));
         } else if kind == Kind::Reasoning || self.items[position].is_commentary {
             start_paragraph(reply);
+        } else if !reply.completion.text.is_empty() {
+            reply.add_text("\n\n");
         }
         // Even before it holds anything, an item shows that the prompt has been read.
         reply.add(Delta::default());

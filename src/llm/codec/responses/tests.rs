@@ -319,3 +319,21 @@ fn a_client_that_drops_encrypted_reasoning_returns_it_in_the_ids_of_the_calls() 
     let result = Message::tool_result("a", "sun".into());
     assert_eq!(next.messages, json!([reply.to_message(), result]));
 }
+
+#[test]
+fn a_call_that_was_streamed_before_a_refusal_is_not_in_the_response() {
+    let (_, mut encoder) = from_client(json!({"input": "?", "stream": true})).unwrap();
+    let mut decoder = ResponseDecoder::new(&route(Api::Anthropic));
+    let call = json!({"type": "tool_use", "id": "a", "name": "f", "input": {}});
+    let refused = json!({"content": [call], "stop_reason": "refusal"});
+    decoder.push(refused.to_string().as_bytes()).unwrap();
+    let streamed = decoder
+        .take_deltas()
+        .flat_map(|delta| encoder.delta(&delta));
+    assert!(streamed.count() > 0);
+    let last = encoder
+        .close(finished(decoder.finish().unwrap()))
+        .pop()
+        .unwrap();
+    assert!(last.data.contains("refusal") && !last.data.contains("function_call"));
+}

@@ -1,8 +1,8 @@
-//! What both databases must do alike. Each function gets a new, empty one.
+//! What both databases must do alike with lessons. Each function gets a new, empty one.
 
 use futures_util::future::join_all;
 
-use super::{Embedding, Location, Store, StoreError, recalled, run_sql, toy};
+use super::{Embedding, Location, Namespace, Store, StoreError, recalled, run_sql, toy};
 
 /// The message of an error that trying again would not cure.
 fn refusal<T: std::fmt::Debug>(outcome: Result<T, StoreError>) -> String {
@@ -68,10 +68,10 @@ pub async fn replicas_that_start_together_store_a_lesson_once(location: Location
     assert!(ids.iter().all(|id| *id == ids[0]));
     assert!(
         Store::new(location)
-            .check("toy")
+            .check_lessons("toy")
             .await
             .unwrap()
-            .ends_with("format 1, 1 lesson of 2 dimensions")
+            .ends_with("format 2, 1 lesson of 2 dimensions")
     );
 }
 
@@ -125,7 +125,7 @@ pub async fn another_embedder_is_refused_and_nothing_is_lost(location: Location)
         assert!(refusal(store.add("b", "new", &other).await).contains("from toy (2 dimensions)"));
         assert!(refusal(store.recall("a", &other, 3).await).contains("THINKTWICE_EMBEDDING_MODEL"));
     }
-    assert!(refusal(store.check("other").await).contains("those of other"));
+    assert!(refusal(store.check_lessons("other").await).contains("those of other"));
     assert_eq!(recalled(&store, "a", &[1.0, 0.0], 3).await, ["kept"]);
     assert!(store.is_empty("b").await.unwrap());
 }
@@ -138,7 +138,13 @@ pub async fn only_one_of_two_racing_embedders_is_adopted(location: Location) {
         store.add("a", "wide", &wide)
     );
     refusal(if first.is_ok() { second } else { first });
-    assert!(store.check("toy").await.unwrap().contains("1 lesson of"));
+    assert!(
+        store
+            .check_lessons("toy")
+            .await
+            .unwrap()
+            .contains("1 lesson of")
+    );
 }
 
 pub async fn a_newer_format_is_refused_and_nothing_is_lost(location: Location) {
@@ -153,7 +159,11 @@ pub async fn a_newer_format_is_refused_and_nothing_is_lost(location: Location) {
     for store in [&running, &starting] {
         assert!(refusal(store.forget("a", &id).await).contains("upgrade thinktwice"));
     }
-    run_sql(&location, &format!("{set_format} 1")).await;
+    run_sql(
+        &location,
+        &format!("{set_format} {}", super::format::FORMAT),
+    )
+    .await;
     assert_eq!(recalled(&starting, "a", &[1.0], 3).await, ["kept"]);
 }
 
@@ -167,10 +177,10 @@ pub async fn bad_input_is_refused(location: Location) {
     ] {
         assert!(refusal(store.add("a", "b", &toy(&vector)).await).contains("finite numbers"));
     }
-    assert!(refusal(store.add(&"n".repeat(1025), "b", &toy(&[1.0])).await).contains("1024 bytes"));
+    assert!(refusal(store.add(&*"n".repeat(1025), "b", &toy(&[1.0])).await).contains("1024 bytes"));
     assert!(
         store
-            .check("any")
+            .check_lessons("any")
             .await
             .unwrap()
             .ends_with("no lessons yet")
@@ -191,4 +201,69 @@ pub async fn vectors_too_wide_for_an_index_still_work(location: Location) {
     }
     let hits = store.recall("a", &toy(&vectors[1]), 1).await.unwrap();
     assert!(hits[0].lesson == "1" && hits[0].score > 0.9999, "{hits:?}");
+}
+
+pub async fn a_database_of_format_1_opens_whole(location: Location) {
+    let frozen = match location {
+        Location::Sqlite(_) => include_str!("format_1_sqlite.sql"),
+        Location::Postgres(_) => include_str!("format_1_postgres.sql"),
+    };
+    run_sql(&location, frozen).await;
+    let store = Store::new(location);
+    let hits = store
+        .recall("default", &toy(&[0.0, 1.0, 0.0]), 9)
+        .await
+        .unwrap();
+    let lessons: Vec<_> = hits
+        .iter()
+        .map(|hit| (&*hit.lesson, (hit.score * 100.0).round()))
+        .collect();
+    assert_eq!(
+        lessons,
+        [
+            ("L'été, vérifie l'unité.", 80.0),
+            ("Add those who board; subtract those who leave.", 0.0)
+        ]
+    );
+    assert_eq!(
+        recalled(&store, "sorting", &[0.0, 0.0, 1.0], 9).await,
+        ["Split the list in halves."]
+    );
+    assert_eq!(
+        store
+            .add("default", &hits[0].lesson, &toy(&[0.6, 0.8, 0.0]))
+            .await
+            .unwrap(),
+        hits[0].id
+    );
+    assert!(
+        store
+            .check_lessons("toy")
+            .await
+            .unwrap()
+            .ends_with("3 lessons of 3 dimensions")
+    );
+}
+
+pub async fn a_named_key_s_lessons_are_its_own(location: Location) {
+    let store = Store::new(location);
+    let of = |owner| Namespace { owner, name: "a" };
+    let id = store.add(of("sales"), "kept", &toy(&[1.0])).await.unwrap();
+    for other in ["", "support"] {
+        assert!(store.is_empty(of(other)).await.unwrap());
+        assert_ne!(
+            store.add(of(other), "kept", &toy(&[1.0])).await.unwrap(),
+            id
+        );
+        assert_eq!(
+            store
+                .recall(of(other), &toy(&[1.0]), 9)
+                .await
+                .unwrap()
+                .len(),
+            1
+        );
+        assert!(!store.forget(of(other), &id).await.unwrap());
+    }
+    assert!(store.forget(of("sales"), &id).await.unwrap());
 }

@@ -1,18 +1,20 @@
-//! Why the lesson store could not do something. Each message gives the cure.
+//! Why the store could not do something. Each message gives the cure.
 
 use std::io;
 use std::time::Duration;
+
+use sqlx::sqlite::SqliteError;
 
 #[derive(Debug, thiserror::Error)]
 pub enum StoreError {
     /// The database could not be reached or failed. A later call may succeed.
     #[error(
-        "the lesson store at {location} is unavailable ({cause}): check the database, or \
+        "the store at {location} is unavailable ({cause}): check the database, or \
          THINKTWICE_DATABASE_URL"
     )]
     Unavailable { location: String, cause: Outage },
     /// The database cannot serve this server as it is. Trying again will not help.
-    #[error("the lesson store at {location} {cause}")]
+    #[error("the store at {location} {cause}")]
     Incompatible {
         location: String,
         cause: Incompatibility,
@@ -27,6 +29,19 @@ pub enum StoreError {
     },
     #[error("a namespace has at most {max_bytes} bytes: shorten it")]
     NamespaceTooLong { max_bytes: usize },
+}
+
+impl StoreError {
+    /// Whether all but lessons would work.
+    pub fn is_lack_of_pgvector(&self) -> bool {
+        matches!(
+            self,
+            Self::Incompatible {
+                cause: Incompatibility::NoPgvector { .. },
+                ..
+            }
+        )
+    }
 }
 
 /// Why a database is unavailable.
@@ -45,7 +60,7 @@ pub enum Outage {
     Driver(sqlx::Error),
 }
 
-/// Why a database cannot be used. Each message continues "the lesson store at LOCATION".
+/// Why a database cannot be used. Each message continues "the store at LOCATION".
 #[derive(Debug, thiserror::Error)]
 pub enum Incompatibility {
     #[error(
@@ -59,12 +74,12 @@ pub enum Incompatibility {
          THINKTWICE_DATABASE_URL at another database. Nothing was changed"
     )]
     NewerFormat { found: i32, known: usize },
-    #[error("needs pgvector 0.8 or later: install it, then run ALTER EXTENSION vector UPDATE")]
-    OldPgvector,
     #[error(
-        "cannot be set up ({cause}): install pgvector, run CREATE EXTENSION vector as a \
-         superuser, and let this role create tables"
+        "cannot hold lessons ({cause}): install pgvector 0.8 or later, run CREATE EXTENSION vector \
+         as a superuser, and let this role create tables"
     )]
+    NoPgvector { cause: String },
+    #[error("cannot be set up ({cause}): let this role create and alter its tables")]
     CannotSetUp { cause: String },
 }
 
@@ -75,6 +90,30 @@ pub enum DatabaseError {
     Unavailable(#[from] Outage),
     #[error(transparent)]
     Incompatible(#[from] Incompatibility),
+}
+
+impl DatabaseError {
+    /// Whether the connection is at fault, so that a new one may succeed.
+    pub fn needs_new_connection(&self) -> bool {
+        /// SQLite's file is read-only, or cannot be opened. An extended code ends in these bits.
+        const OF_THE_FILE: [u32; 2] = [8, 14];
+        /// PostgreSQL is shutting down, has crashed, or is a standby after a failover.
+        const OF_THE_SERVER: [&str; 3] = ["57P01", "57P02", "25006"];
+        match self {
+            Self::Unavailable(Outage::Rejected(error)) => {
+                let code = error.code().unwrap_or_default();
+                if error.try_downcast_ref::<SqliteError>().is_some() {
+                    let code = code.parse::<u32>().unwrap_or(0);
+                    return OF_THE_FILE.contains(&(code & 0xff));
+                }
+                OF_THE_SERVER.contains(&&*code)
+            }
+            Self::Unavailable(Outage::Driver(error)) => {
+                matches!(error, sqlx::Error::Io(_) | sqlx::Error::PoolClosed)
+            }
+            _ => false,
+        }
+    }
 }
 
 impl From<sqlx::Error> for DatabaseError {

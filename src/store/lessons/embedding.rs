@@ -4,7 +4,7 @@
 
 use std::fmt;
 
-use super::error::{Incompatibility, StoreError};
+use crate::store::error::{Incompatibility, StoreError};
 
 /// pgvector's limit, applied to both databases.
 const MAX_DIMENSION: usize = 16_000;

@@ -1,6 +1,8 @@
 //! One suite for both databases, then what only one of them needs.
 
-mod suite;
+mod lessons;
+mod runs;
+mod usage;
 
 use std::io::{BufRead, BufReader};
 use std::process::{Command, Stdio};
@@ -90,25 +92,28 @@ async fn new_database(name: &str) -> Location {
 }
 
 macro_rules! on_both_databases {
-    ($($name:ident),* $(,)?) => {$(
+    ($suite:ident: $($name:ident),* $(,)?) => {$(
         mod $name {
             #[tokio::test]
             async fn sqlite() {
                 let (_folder, location) = super::new_file();
-                super::suite::$name(location).await;
+                super::$suite::$name(location).await;
             }
 
             #[tokio::test]
             #[ignore = "needs PostgreSQL"]
             async fn postgres() {
                 let _running = super::SERVER.read().await;
-                super::suite::$name(super::new_database(stringify!($name)).await).await;
+                super::$suite::$name(super::new_database(stringify!($name)).await).await;
             }
         }
     )*};
 }
 
 on_both_databases!(
+    lessons:
+    a_database_of_format_1_opens_whole,
+    a_named_key_s_lessons_are_its_own,
     lessons_are_ranked_by_cosine,
     namespaces_are_kept_apart,
     replicas_that_start_together_store_a_lesson_once,
@@ -119,6 +124,20 @@ on_both_databases!(
     a_newer_format_is_refused_and_nothing_is_lost,
     bad_input_is_refused,
     vectors_too_wide_for_an_index_still_work,
+);
+
+on_both_databases!(
+    usage:
+    replicas_are_never_granted_more_than_the_quota,
+    a_report_can_be_repeated,
+    nobody_hopes_for_a_dead_replica_s_slice,
+);
+
+on_both_databases!(
+    runs:
+    a_key_is_held_until_its_run_fails,
+    a_silent_replica_s_runs_are_interrupted,
+    runs_are_listed_by_owner_and_expire,
 );
 
 #[test]
@@ -154,46 +173,6 @@ fn a_location_never_shows_its_password() {
 }
 
 #[tokio::test]
-async fn a_file_of_format_1_opens_whole() {
-    let (_folder, location) = new_file();
-    run_sql(&location, include_str!("format_1.sql")).await;
-    let store = Store::new(location);
-    let hits = store
-        .recall("default", &toy(&[0.0, 1.0, 0.0]), 9)
-        .await
-        .unwrap();
-    let lessons: Vec<_> = hits
-        .iter()
-        .map(|hit| (&*hit.lesson, (hit.score * 100.0).round()))
-        .collect();
-    assert_eq!(
-        lessons,
-        [
-            ("L'été, vérifie l'unité.", 80.0),
-            ("Add those who board; subtract those who leave.", 0.0)
-        ]
-    );
-    assert_eq!(
-        recalled(&store, "sorting", &[0.0, 0.0, 1.0], 9).await,
-        ["Split the list in halves."]
-    );
-    assert_eq!(
-        store
-            .add("default", &hits[0].lesson, &toy(&[0.6, 0.8, 0.0]))
-            .await
-            .unwrap(),
-        hits[0].id
-    );
-    assert!(
-        store
-            .check("toy")
-            .await
-            .unwrap()
-            .ends_with("3 lessons of 3 dimensions")
-    );
-}
-
-#[tokio::test]
 async fn a_store_that_failed_to_open_tries_again() {
     let folder = TempDir::new().unwrap();
     let obstacle = folder.path().join("data");
@@ -215,6 +194,60 @@ async fn a_file_that_is_no_database_is_left_alone() {
         .unwrap_err();
     assert!(error.to_string().contains("not a database"), "{error}");
     assert_eq!(std::fs::read_to_string(&file).unwrap(), notes);
+}
+
+#[tokio::test]
+async fn once_closed_the_one_file_holds_everything() {
+    let (folder, location) = new_file();
+    let (store, another_process) = (Store::new(location.clone()), Store::new(location));
+    another_process.check().await.unwrap();
+    store.add("a", "kept", &toy(&[1.0])).await.unwrap();
+    store.close().await;
+    let copy = folder.path().join("copy.db");
+    std::fs::copy(folder.path().join("lessons.db"), &copy).unwrap();
+    let copy = Store::new(Location::sqlite(copy));
+    assert_eq!(recalled(&copy, "a", &[1.0], 3).await, ["kept"]);
+}
+
+#[tokio::test]
+async fn a_recall_does_not_wait_for_writers() {
+    let (_folder, location) = new_file();
+    let store = Store::new(location.clone());
+    store.add("a", "kept", &toy(&[1.0])).await.unwrap();
+    let Location::Sqlite(path) = location else {
+        unreachable!()
+    };
+    let options = SqliteConnectOptions::new().filename(path);
+    let mut blocker = options.connect().await.unwrap();
+    blocker.execute("BEGIN IMMEDIATE").await.unwrap();
+    let vector = toy(&[1.0]);
+    let writers = (0..16).map(|_| Box::pin(store.add("b", "waits", &vector)));
+    let recalls = async {
+        for _ in 0..5 {
+            assert_eq!(recalled(&store, "a", &[1.0], 3).await, ["kept"]);
+        }
+    };
+    tokio::select! {
+        _ = futures_util::future::select_all(writers) => panic!("a writer gave up first"),
+        () = recalls => {}
+    }
+}
+
+#[tokio::test]
+#[ignore = "needs PostgreSQL"]
+async fn only_lessons_need_pgvector() {
+    let _running = SERVER.read().await;
+    let location = new_database("unprivileged").await;
+    let role =
+        "DROP ROLE IF EXISTS plain; CREATE ROLE plain LOGIN; GRANT ALL ON SCHEMA public TO plain";
+    run_sql(&location, role).await;
+    let Location::Postgres(options) = location else {
+        unreachable!()
+    };
+    let store = Store::new(Location::Postgres(Box::new(options.username("plain"))));
+    assert!(store.usage_in("2027-01").await.unwrap().is_empty());
+    assert!(store.beat("replica", &[]).await.unwrap().is_empty());
+    assert!(store.is_empty("a").await.unwrap_err().is_lack_of_pgvector());
 }
 
 /// The test runs a second copy of itself, which adds lessons until it is killed.
@@ -291,7 +324,7 @@ async fn the_index_loses_no_lesson_to_a_nearer_namespace() {
         .await
         .unwrap();
     // Points on a circle: `crowd` lies around the query, and `large` further on.
-    let large = postgres::MAX_SCANNED_LESSONS + 1;
+    let large = super::lessons::postgres::MAX_SCANNED_LESSONS + 1;
     let fill = format!(
         "INSERT INTO thinktwice_lessons (id, namespace, lesson, embedding)
          SELECT n, CASE WHEN n > 0 THEN 'large' ELSE 'crowd' END::bytea, n::text::bytea,

@@ -4,9 +4,24 @@ use serde::Serialize;
 use sha2::{Digest, Sha256};
 use utoipa::ToSchema;
 
+/// Lessons in different namespaces never meet.
+#[derive(Clone, Copy)]
+pub struct Namespace<'a> {
+    /// A named key, or empty for what other callers share.
+    pub owner: &'a str,
+    pub name: &'a str,
+}
+
+impl<'a> From<&'a str> for Namespace<'a> {
+    /// The shared namespace of that name.
+    fn from(name: &'a str) -> Self {
+        Self { owner: "", name }
+    }
+}
+
 pub struct NewLesson<'a> {
     pub id: &'a str,
-    pub namespace: &'a str,
+    pub namespace: Namespace<'a>,
     pub text: &'a str,
     pub unit_vector: &'a [f32],
 }
@@ -24,8 +39,12 @@ pub struct Recalled {
 
 /// The id is a hash of the content, so that replicas agree on it and a repeated lesson is stored
 /// once. This function is part of the stored format, and must not change.
-pub fn lesson_id(namespace: &str, lesson: &str) -> String {
-    let digest = Sha256::digest(format!("{}:{namespace}{lesson}", namespace.len()));
+pub fn lesson_id(Namespace { owner, name }: Namespace, lesson: &str) -> String {
+    let owner = match owner {
+        "" => String::new(),
+        key => format!("key{}:{key}", key.len()),
+    };
+    let digest = Sha256::digest(format!("{owner}{}:{name}{lesson}", name.len()));
     digest
         .iter()
         .take(16)

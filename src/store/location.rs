@@ -1,4 +1,4 @@
-//! Where the lessons are kept. Nothing printed from here holds a password.
+//! Where the store is. Nothing printed from here holds a password.
 
 use std::fmt;
 use std::path::PathBuf;

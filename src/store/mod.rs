@@ -1,0 +1,24 @@
+//! The one database, in SQLite or PostgreSQL: lessons, the usage of named keys, and stored runs.
+//!
+//! It is opened on first use, so a server that needs none of those never touches it. A database that
+//! a newer version has migrated is refused before anything is written.
+
+#[macro_use]
+mod database;
+mod error;
+mod format;
+mod lessons;
+mod location;
+mod postgres;
+mod runs;
+mod sqlite;
+#[cfg(test)]
+mod tests;
+mod usage;
+
+pub use database::Store;
+pub use error::StoreError;
+pub use lessons::{Embedding, Namespace, Recalled};
+pub use location::Location;
+pub use runs::{Cursor, NewRun, RunEnd, RunRow, SILENCE_OF_THE_DEAD};
+pub use usage::{Amount, KeyUsage, Report, Used};
