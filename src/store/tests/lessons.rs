@@ -66,13 +66,8 @@ pub async fn replicas_that_start_together_store_a_lesson_once(location: Location
     };
     let ids = join_all((0..8).map(|_| add())).await;
     assert!(ids.iter().all(|id| *id == ids[0]));
-    assert!(
-        Store::new(location)
-            .check_lessons("toy")
-            .await
-            .unwrap()
-            .ends_with("format 2, 1 lesson of 2 dimensions")
-    );
+    let held = Store::new(location).check_lessons("toy").await.unwrap();
+    assert_eq!(held, "1 lesson of 2 dimensions");
 }
 
 pub async fn a_replica_sees_what_another_adds_and_forgets(location: Location) {
