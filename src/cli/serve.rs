@@ -34,6 +34,7 @@ pub async fn run(mut settings: Settings) -> CommandResult {
         );
     }
     let _warm_up = AbortOnDropHandle::new(tokio::spawn(warm_up(app.llm().clone())));
+    app.admission.stored_runs.resume_upkeep();
     let server = Server {
         llm: app.llm().clone(),
         store: settings.store,

@@ -14,6 +14,10 @@ const DEFAULT_BASE: &str = "http://localhost:4318";
 #[error("only http/protobuf is spoken, which collectors usually take on port 4318")]
 struct OtherProtocol;
 
+#[derive(Debug, thiserror::Error)]
+#[error("must be a URL with no password, such as {DEFAULT_BASE}")]
+struct NotAnEndpoint;
+
 pub fn read(vars: &Variables, warnings: &mut Vec<String>) -> Option<Collector> {
     try_read(vars).unwrap_or_else(|error| {
         warnings.push(format!("no traces are sent: {error}"));
@@ -49,12 +53,16 @@ fn otlp<'a>(vars: &'a Variables, name: &str) -> Option<Setting<'a>> {
 }
 
 fn read_endpoint(vars: &Variables) -> Result<String> {
-    if let Some(url) = vars.parse("OTEL_EXPORTER_OTLP_TRACES_ENDPOINT", None, parse_url)? {
+    if let Some(url) = vars.parse("OTEL_EXPORTER_OTLP_TRACES_ENDPOINT", None, parse_endpoint)? {
         return Ok(url.into());
     }
-    let base = vars.parse("OTEL_EXPORTER_OTLP_ENDPOINT", None, parse_url)?;
+    let base = vars.parse("OTEL_EXPORTER_OTLP_ENDPOINT", None, parse_endpoint)?;
     let base = base.as_ref().map_or(DEFAULT_BASE, |url| url.as_str());
     Ok(format!("{}/v1/traces", base.trim_end_matches('/')))
+}
+
+fn parse_endpoint(text: &str) -> Result<reqwest::Url, NotAnEndpoint> {
+    parse_url(text).map_err(|_| NotAnEndpoint)
 }
 
 /// Such as `api-key=abc,authorization=Basic%20abc`.

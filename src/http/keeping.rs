@@ -61,7 +61,7 @@ impl Keeping {
         if let Some(earlier) = self.find_earlier(server, caller).await? {
             return Ok(earlier);
         }
-        let keeping = admit()?.keep(self.idempotency.as_ref(), self.request_bytes.take());
+        let keeping = admit()?.keep(self.idempotency.clone(), self.request_bytes.take());
         if let Some(run) = keeping.await? {
             return Ok(Begun::New(run));
         }

@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use futures_util::future::BoxFuture;
 use serde::{Deserialize, Serialize};
+use tokio::sync::oneshot;
 use tokio::task::JoinError;
 use tokio::time::{sleep, sleep_until};
 use tokio_util::sync::CancellationToken;
@@ -97,14 +98,27 @@ impl<T: Serialize + Send + 'static> AdmittedRun<T> {
     /// Stores the run, so that it goes on if its caller leaves. `request` covers the bytes that it
     /// then still holds. None if another run has taken its idempotency key.
     pub async fn keep(
-        mut self,
-        idempotency: Option<&Idempotency>,
+        self,
+        idempotency: Option<Idempotency>,
         request: Lease,
     ) -> Result<Option<Self>> {
-        let cx = &self.reporter.cx;
-        cx.keep(request);
+        self.reporter.cx.keep(request);
+        let (hand_over, stored) = oneshot::channel();
+        // On a task of its own, because the caller may leave while the run is being written.
+        self.stored_runs.tasks.clone().spawn(async move {
+            if let Err(Ok(Some(run))) = hand_over.send(self.store(idempotency).await) {
+                let _ = run.run_to_end().await;
+            }
+        });
+        stored.await.map_err(Error::internal)?
+    }
+
+    async fn store(mut self, idempotency: Option<Idempotency>) -> Result<Option<Self>> {
         let result = self.reporter.result.take();
-        let Some(record) = self.stored_runs.begin(cx, idempotency).await? else {
+        let beginning = self
+            .stored_runs
+            .begin(&self.reporter.cx, idempotency.as_ref());
+        let Some(record) = beginning.await? else {
             return Ok(None);
         };
         (self.record, self.reporter.result) = (Some(Box::new(record)), result);

@@ -48,6 +48,14 @@ impl Store {
         }
     }
 
+    /// False only for a SQLite file that has yet to be made.
+    pub fn may_exist(&self) -> bool {
+        match &self.location {
+            Location::Sqlite(path) => path.is_file(),
+            Location::Postgres(_) => true,
+        }
+    }
+
     /// Opens the store, and describes it in a few words.
     pub async fn check(&self) -> Result<String, StoreError> {
         self.run(|_| async { Ok(()) }).await?;

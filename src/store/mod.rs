@@ -1,6 +1,6 @@
 //! The one database, in SQLite or PostgreSQL: lessons, the usage of named keys, and stored runs.
 //!
-//! It is opened on first use, so a server that needs none of those never touches it. A database that
+//! It is opened on first use, so a server that needs none of those never makes one. A database that
 //! a newer version has migrated is refused before anything is written.
 
 #[macro_use]

@@ -1,7 +1,7 @@
 //! Stored runs. A run lives on the replica that accepted it, and the database holds its state.
 //!
-//! Each replica has one heartbeat for all its runs. A run whose replica has gone silent is read as
-//! interrupted, and nobody has to write that down.
+//! Each replica has one heartbeat for all its runs. Whoever reads a run whose replica has gone
+//! silent can end it.
 
 use std::time::Duration;
 
@@ -10,7 +10,7 @@ use sqlx::{query, query_as, query_scalar};
 use super::database::{Database, Store};
 use super::error::StoreError;
 
-/// A replica that has been silent for this long is taken to have died.
+/// A replica that has been silent for this long may have died.
 pub const SILENCE_OF_THE_DEAD: Duration = Duration::from_secs(20);
 const DEAD_MS: i64 = SILENCE_OF_THE_DEAD.as_millis() as i64;
 /// So that deleting a backlog never holds the database for long.
@@ -46,8 +46,8 @@ pub struct RunRow {
     pub has_failed: bool,
     /// None until the run has ended.
     pub outcome: Option<String>,
-    /// Whether its replica died before its end.
-    pub is_interrupted: bool,
+    /// Whether its replica went silent before its end.
+    pub is_silent: bool,
 }
 
 /// A place in the list of runs: those older than this come next.
@@ -78,7 +78,7 @@ impl From<Columns> for RunRow {
             created_at,
             usage,
             has_failed,
-            is_interrupted: outcome.is_none() && silent_for > DEAD_MS,
+            is_silent: outcome.is_none() && silent_for > DEAD_MS,
             outcome,
         }
     }
@@ -104,11 +104,11 @@ const PAGE: &str = select_runs!(
     "(created_at, id) < ($4, $5) ORDER BY created_at DESC, id DESC LIMIT $6"
 );
 
-/// Of a run that has expired or been interrupted.
+/// Of a run that has expired.
 const FREE_KEY: &str = "
     UPDATE thinktwice_runs SET idempotency_key = NULL WHERE id IN (
         SELECT id FROM thinktwice_run_states WHERE owner = $1 AND idempotency_key = $2
-        AND silent_for > CASE WHEN ended_at IS NULL THEN $3 ELSE $4 END)";
+        AND silent_for > $4 AND (ended_at IS NOT NULL OR silent_for > $3))";
 const INSERT: &str = "
     INSERT INTO thinktwice_runs
         (id, owner, function_id, replica, idempotency_key, fingerprint, usage, created_at)
@@ -120,6 +120,12 @@ const END: &str = "
         ended_at = (SELECT now FROM thinktwice_clock), has_failed = $2, usage = $3, outcome = $4,
         idempotency_key = CASE WHEN $2 THEN NULL ELSE idempotency_key END
     WHERE id = $1 AND ended_at IS NULL";
+const END_SILENT: &str = "
+    UPDATE thinktwice_runs SET
+        ended_at = (SELECT now FROM thinktwice_clock), has_failed = TRUE, outcome = $2,
+        idempotency_key = NULL
+    WHERE id = $1 AND ended_at IS NULL
+    AND (SELECT silent_for FROM thinktwice_run_states WHERE id = $1) > $3";
 const BEAT: &str = "
     INSERT INTO thinktwice_replicas VALUES ($1, (SELECT now FROM thinktwice_clock))
     ON CONFLICT (id) DO UPDATE SET seen_at = excluded.seen_at";
@@ -180,6 +186,18 @@ impl Store {
         .await
     }
 
+    /// Ends a run with `failure`, unless its replica has been heard from.
+    pub async fn end_silent_run(&self, id: &str, failure: &str) -> Result<(), StoreError> {
+        self.run(|database| async move {
+            on_either!(database, |database| {
+                let update = query(END_SILENT).bind(id).bind(failure).bind(DEAD_MS);
+                update.execute(database.writer()).await?;
+            });
+            Ok(())
+        })
+        .await
+    }
+
     /// Shows that `replica` is alive, and notes the usage of some of its runs, each after its id.
     /// Returns the ids of its runs that have neither ended nor been deleted.
     pub async fn beat(
@@ -213,15 +231,14 @@ impl Store {
         self.find_run(BY_ID, owner, id, retention).await
     }
 
-    /// The run that holds an idempotency key. One that failed or was interrupted holds none.
+    /// The run that holds an idempotency key. One that failed holds none.
     pub async fn run_by_key(
         &self,
         owner: &str,
         key: &str,
         retention: Duration,
     ) -> Result<Option<RunRow>, StoreError> {
-        let found = self.find_run(BY_KEY, owner, key, retention).await?;
-        Ok(found.filter(|run| !run.is_interrupted))
+        self.find_run(BY_KEY, owner, key, retention).await
     }
 
     async fn find_run(

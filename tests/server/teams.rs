@@ -7,6 +7,7 @@ use std::time::Duration;
 use futures_util::future::join_all;
 use reqwest::RequestBuilder;
 use serde_json::{Value, json};
+use sqlx::{AssertSqlSafe, Connection, Executor, PgConnection, SqliteConnection};
 use tempfile::TempDir;
 use tokio::sync::RwLock;
 
@@ -78,7 +79,6 @@ fn postgres(verb: &str) -> String {
 }
 
 async fn new_database(name: &str) -> String {
-    use sqlx::{AssertSqlSafe, Connection, Executor, PgConnection};
     postgres("start");
     let url = postgres("url");
     let mut admin = PgConnection::connect(&url).await.unwrap();
@@ -211,6 +211,9 @@ async fn a_key_keeps_to_its_models_lessons_and_figures(team: Team) {
         "no known price",
     )
     .await;
+    let embed = server.post("/v1/embeddings").bearer_auth("sales");
+    let refused = body(embed.json(&json!({"model": "embedder", "input": "?"}))).await;
+    assert!(refused.to_string().contains("no known price"), "{refused}");
     assert_eq!(team.calls(), 0);
 
     body(invoke(
@@ -348,6 +351,46 @@ async fn the_operator_can_keep_every_run(team: Team) {
         newest = get(&server, "shared", "/runs").await["runs"][0].take();
     }
     assert_eq!(newest["problem"]["code"], "interrupted");
+}
+
+/// A server, and a connection that has locked its SQLite file against writers.
+async fn with_a_locked_store(folder: &TempDir) -> (Team, Server, SqliteConnection) {
+    let team = Team::on(format!("sqlite://{}/store.db", folder.path().display())).await;
+    let server = team.replica("").await;
+    get(&server, "shared", "/runs").await;
+    let mut store = SqliteConnection::connect(&team.database_url).await.unwrap();
+    store.execute("BEGIN IMMEDIATE").await.unwrap();
+    (team, server, store)
+}
+
+#[tokio::test]
+async fn a_run_goes_on_if_its_caller_leaves_while_it_is_being_stored() {
+    let folder = TempDir::new().unwrap();
+    let (team, server, mut store) = with_a_locked_store(&folder).await;
+    let request = || ask(&server, "shared", json!({"n": 1})).header("idempotency-key", "a");
+    let impatient = request().timeout(Duration::from_secs(1));
+    assert!(impatient.send().await.is_err());
+    store.execute("COMMIT").await.unwrap();
+    until(|| team.calls() == 1).await;
+    assert_eq!((status(request()).await, team.calls()), (200, 1));
+}
+
+#[tokio::test]
+async fn a_silent_replica_s_run_is_ended_only_if_it_stays_silent() {
+    let folder = TempDir::new().unwrap();
+    let (team, other, mut store) = with_a_locked_store(&folder).await;
+    store.execute("COMMIT").await.unwrap();
+    let mut owner = team.replica("").await;
+    let path = in_background(ask(&owner, "shared", json!({"model": "stalls"}))).await;
+    // As the store would be after a minute's outage.
+    let outage = "UPDATE thinktwice_runs SET created_at = created_at - 60000;
+                  UPDATE thinktwice_replicas SET seen_at = seen_at - 60000";
+    store.execute(outage).await.unwrap();
+    assert_eq!(get(&other, "shared", &path).await["status"], "running");
+    owner.process.kill().await.unwrap();
+    store.execute(outage).await.unwrap();
+    let run = get(&other, "shared", &path).await;
+    assert_eq!(run["problem"]["code"], "interrupted");
 }
 
 #[tokio::test]

@@ -69,6 +69,9 @@ async fn create_embeddings(
     caller.key().map_or(Ok(()), |key| key.check_model(&model))?;
     let embedder = server.llm.embedder_named(&model)?;
     let price = embedder.price();
+    caller
+        .key()
+        .map_or(Ok(()), |key| key.check_price(&model, price))?;
     let admission = &server.admission;
     let admit = || {
         admission.admit_work(caller.clone(), "embeddings".into(), None, |cx| {

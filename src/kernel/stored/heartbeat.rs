@@ -1,4 +1,5 @@
-//! The upkeep of stored runs: this replica's heartbeat, and the deletion of runs that have expired.
+//! The upkeep of stored runs: this replica's heartbeat, the ending of runs whose replica has none,
+//! and the deletion of runs that have expired.
 
 use std::collections::HashSet;
 use std::sync::Arc;
@@ -8,7 +9,7 @@ use tokio::time::sleep;
 
 use super::{StoredRuns, stored_run};
 use crate::run::{ErrorKind, Usage};
-use crate::store::StoreError;
+use crate::store::{RunRow, StoreError};
 use crate::sync::lock;
 
 /// Also the longest that a run goes on after it was deleted through another replica.
@@ -16,6 +17,13 @@ const BEAT_INTERVAL: Duration = Duration::from_secs(2);
 const LONGEST_SWEEP_INTERVAL: Duration = Duration::from_secs(600);
 
 impl StoredRuns {
+    /// Runs that an earlier process stored must expire even if this one stores none.
+    pub fn resume_upkeep(self: &Arc<Self>) {
+        if self.store.may_exist() {
+            self.start_upkeep();
+        }
+    }
+
     pub(super) fn start_upkeep(self: &Arc<Self>) {
         self.has_upkeep.call_once(|| {
             tokio::spawn(self.clone().beat_forever());
@@ -27,6 +35,9 @@ impl StoredRuns {
         let mut was_failing = false;
         loop {
             sleep(BEAT_INTERVAL).await;
+            if lock(&self.live).is_empty() {
+                continue;
+            }
             let result = self.beat().await;
             if let (Err(error), false) = (&result, was_failing) {
                 tracing::warn!("stored runs have no heartbeat for now: {error}");
@@ -46,9 +57,6 @@ impl StoredRuns {
                 changed.push((id.clone(), stored_run::write(&usage)));
             }
             stored.push((id.clone(), usage));
-        }
-        if stored.is_empty() {
-            return Ok(());
         }
         let open = self.store.beat(&self.replica, &changed).await?;
         // The start of each of these reached the store though that seemed to fail, or its end
@@ -78,6 +86,26 @@ impl StoredRuns {
         }
         open.retain(|id| !live.contains_key(id));
         open
+    }
+
+    /// Ends those of `rows` whose replica has died. Returns whether any may have changed.
+    ///
+    /// Every replica is silent while the store is down. So this one first shows that the store takes
+    /// a heartbeat, and gives the other time for its own.
+    pub(super) async fn end_runs_of_the_dead(&self, rows: &[RunRow]) -> Result<bool, StoreError> {
+        let is_suspect = |row: &&RunRow| row.is_silent && !lock(&self.live).contains_key(&row.id);
+        let suspects: Vec<_> = rows.iter().filter(is_suspect).collect();
+        if suspects.is_empty() {
+            return Ok(false);
+        }
+        self.beat().await?;
+        sleep(2 * BEAT_INTERVAL).await;
+        let error = ErrorKind::Interrupted.because("the server that ran it has stopped answering");
+        let failure = stored_run::failed(&error, &Usage::default()).outcome;
+        for row in suspects {
+            self.store.end_silent_run(&row.id, &failure).await?;
+        }
+        Ok(true)
     }
 
     async fn sweep_forever(self: Arc<Self>) {

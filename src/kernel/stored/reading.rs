@@ -11,7 +11,7 @@ use super::stored_run::{Idempotency, StoredRun};
 use super::{StoredRuns, unavailable};
 use crate::kernel::execution::{Envelope, Failure};
 use crate::run::{Caller, Error, ErrorKind, Result, excerpt};
-use crate::store::{Cursor, SILENCE_OF_THE_DEAD};
+use crate::store::{Cursor, RunRow, SILENCE_OF_THE_DEAD, StoreError};
 use crate::sync::lock;
 
 const FIRST_PAUSE: Duration = Duration::from_millis(50);
@@ -23,10 +23,9 @@ impl StoredRuns {
         self.start_upkeep();
         let mut row = None;
         if is_an_id(id) {
-            let found = self
-                .store
-                .run_by_id(caller.owner(), id, self.storage.retention);
-            row = found.await.map_err(unavailable)?;
+            let (owner, retention) = (caller.owner(), self.storage.retention);
+            let found = self.read(|| self.store.run_by_id(owner, id, retention));
+            row = found.await?.pop();
         }
         let id = excerpt(id, 40);
         let missing = format!(
@@ -42,11 +41,9 @@ impl StoredRuns {
         caller: &Caller,
         request: &Idempotency,
     ) -> Result<Option<StoredRun>> {
-        let retention = self.storage.retention;
-        let found = self
-            .store
-            .run_by_key(caller.owner(), &request.key, retention);
-        match found.await.map_err(unavailable)? {
+        let (owner, retention) = (caller.owner(), self.storage.retention);
+        let found = self.read(|| self.store.run_by_key(owner, &request.key, retention));
+        match found.await?.pop() {
             Some(row) if row.fingerprint.as_ref() != Some(&request.fingerprint) => {
                 Err(Error::invalid(
                     "Idempotency-Key: was first sent with another request: use a new key for each",
@@ -66,10 +63,11 @@ impl StoredRuns {
         self.start_upkeep();
         let after = cursor.map(read_cursor).transpose()?;
         let (owner, retention) = (caller.owner(), self.storage.retention);
-        let rows = self
-            .store
-            .list_runs(owner, after.as_ref(), limit + 1, retention);
-        let mut rows = rows.await.map_err(unavailable)?;
+        let page = || {
+            self.store
+                .list_runs(owner, after.as_ref(), limit + 1, retention)
+        };
+        let mut rows = self.read(page).await?;
         let has_more = rows.len() > limit as usize;
         rows.truncate(limit as usize);
         let last = rows.last().filter(|_| has_more);
@@ -86,6 +84,23 @@ impl StoredRuns {
             run.deleted.cancel();
         }
         Ok(())
+    }
+
+    /// The rows that `select` finds, of which none is left running by a replica that has died.
+    async fn read<Rows, Selecting>(&self, select: impl Fn() -> Selecting) -> Result<Vec<RunRow>>
+    where
+        Rows: IntoIterator<Item = RunRow>,
+        Selecting: Future<Output = Result<Rows, StoreError>>,
+    {
+        let rows = Vec::from_iter(select().await.map_err(unavailable)?);
+        match self
+            .end_runs_of_the_dead(&rows)
+            .await
+            .map_err(unavailable)?
+        {
+            true => Ok(Vec::from_iter(select().await.map_err(unavailable)?)),
+            false => Ok(rows),
+        }
     }
 
     /// What the run's first caller gets. A short outage of the store is waited out.

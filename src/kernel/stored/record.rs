@@ -17,6 +17,8 @@ use crate::sync::lock;
 
 /// A reply waits this long for its run's end to be written, so that whoever looks next finds it.
 const TIME_TO_WRITE: Duration = Duration::from_secs(1);
+/// The same for a caller who did not ask for the run to be stored.
+const TIME_TO_WRITE_ASIDE: Duration = Duration::from_millis(100);
 /// An end is kept in memory through an outage of five minutes or more.
 const ATTEMPTS_TO_WRITE: usize = 300;
 const PAUSE_BETWEEN_ATTEMPTS: Duration = Duration::from_secs(1);
@@ -68,7 +70,7 @@ impl StoredRuns {
         Ok(Some(run.into_record(Some(created_at))))
     }
 
-    /// Stores a run for the operator's sake, which neither waits for the store nor fails with it.
+    /// Stores a run for the operator's sake, which begins at once and does not fail with the store.
     pub(in crate::kernel) fn begin_aside(self: &Arc<Self>, cx: &Ctx) -> Record {
         self.register(cx).into_record(None)
     }
@@ -173,7 +175,10 @@ impl Record {
             Ok(envelope) => stored_run::succeeded(envelope),
             Err(failure) => stored_run::failed(&failure.error, &self.cx.usage()),
         });
-        async move { drop(timeout(TIME_TO_WRITE, self.written).await) }
+        let patience = self
+            .created_at
+            .map_or(TIME_TO_WRITE_ASIDE, |_| TIME_TO_WRITE);
+        async move { drop(timeout(patience, self.written).await) }
     }
 }
 

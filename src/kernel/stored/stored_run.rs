@@ -12,6 +12,7 @@ use crate::store::{RunEnd, RunRow};
 const MAX_KEY_BYTES: usize = 255;
 
 /// An idempotency key and the request that it came with, as hashes.
+#[derive(Clone)]
 pub struct Idempotency {
     pub(super) key: String,
     pub(super) fingerprint: String,
@@ -73,9 +74,6 @@ impl TryFrom<RunRow> for StoredRun {
         let state = match row.outcome {
             Some(error) if row.has_failed => RunState::Failed(read_error(&error)?),
             Some(envelope) => RunState::Done(envelope),
-            None if row.is_interrupted => RunState::Failed(
-                ErrorKind::Interrupted.because("the server that ran it has stopped answering"),
-            ),
             None => RunState::Running,
         };
         Ok(Self {

@@ -158,7 +158,8 @@ impl Account {
 
     fn exceeded(&self, setting: &str) -> Error {
         ErrorKind::QuotaExceeded.because(format!(
-            "the {setting} of the key `{}` leaves no room for this call in {} (UTC)",
+            "the {setting} of the key `{}` leaves no room for this call in {} (UTC): /usage \
+             shows what is used and reserved",
             self.key, self.month.name
         ))
     }

@@ -91,7 +91,9 @@ impl Quota {
             });
         }
         let affordable = price.longest_reply_for(want.prompt_tokens, in_dollars(left.nano_usd));
-        let limit = affordable.min(want.max_tokens.unwrap_or(MAX_DEFAULT_LIMIT));
+        // A call that needed all that is left would wait until no other was running.
+        let share = (affordable / 2).max(MAX_DEFAULT_LIMIT).min(affordable);
+        let limit = share.min(want.max_tokens.unwrap_or(MAX_DEFAULT_LIMIT));
         if limit < SHORTEST_REPLY || !left.covers(amount_for(limit)) {
             return Err(format!("monthly_usd of {}", self.usd.unwrap_or(0.0)));
         }

@@ -62,7 +62,7 @@ impl Key {
         )))
     }
 
-    /// Refuses a chat model whose calls could not be held to the quota.
+    /// Refuses a model whose calls could not be held to the quota.
     pub fn check_price(&self, model: &str, price: Option<Price>) -> Result<()> {
         if self.quota.usd.is_none() || price.is_some() {
             return Ok(());

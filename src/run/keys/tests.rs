@@ -99,6 +99,15 @@ async fn a_call_is_limited_only_when_the_quota_could_not_pay_for_a_generous_repl
 }
 
 #[tokio::test]
+async fn a_call_with_a_huge_limit_does_not_wait_for_the_others_to_end() {
+    let folder = TempDir::new().unwrap();
+    let [first, second] = [(); 2].map(|()| replica(&folder, None, Some(40.1005)));
+    let _small = first.hold(want(Some(100))).await.unwrap();
+    let large = second.hold(want(Some(64_000))).await.unwrap();
+    assert_eq!(large.token_limit(), Some(20_000));
+}
+
+#[tokio::test]
 async fn with_the_store_down_only_a_key_with_a_quota_is_refused_and_no_usage_is_lost() {
     let folder = TempDir::new().unwrap();
     let obstacle = folder.path().join("store.db");

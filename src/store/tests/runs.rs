@@ -55,13 +55,13 @@ pub async fn a_silent_replica_s_runs_are_interrupted(location: Location) {
     let_minutes_pass(&location, 1).await;
     let usages = [("a".into(), "1".into())];
     assert_eq!(store.beat("replica", &usages).await.unwrap(), ["a"]);
-    assert_eq!(
-        (run().await.is_interrupted, &*run().await.usage),
-        (false, "1")
-    );
+    store.end_silent_run("a", "gone").await.unwrap();
+    assert!(!run().await.is_silent && !run().await.has_failed);
     let_minutes_pass(&location, 1).await;
-    assert!(run().await.is_interrupted && insert(&store, "b", "", Some("key")).await);
-    store.delete_run("", "a").await.unwrap();
+    assert!(run().await.is_silent && !insert(&store, "b", "", Some("key")).await);
+    store.end_silent_run("a", "gone").await.unwrap();
+    assert_eq!((run().await.has_failed, &*run().await.usage), (true, "1"));
+    assert!(insert(&store, "b", "", Some("key")).await);
     assert_eq!(store.beat("replica", &[]).await.unwrap(), ["b"]);
 }
 
