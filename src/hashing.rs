@@ -1,4 +1,4 @@
-//! Hashes a file without holding it in memory.
+//! Hashes a file without holding it in memory, and writes a hash as text.
 
 use std::fs::File;
 use std::io::{Read, Result};
@@ -14,4 +14,8 @@ pub fn sha256(mut file: File) -> Result<[u8; 32]> {
             count => hash.update(&buffer[..count]),
         }
     }
+}
+
+pub fn hex(bytes: &[u8]) -> String {
+    bytes.iter().map(|byte| format!("{byte:02x}")).collect()
 }

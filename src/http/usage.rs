@@ -85,7 +85,7 @@ async fn get_usage(
     // A key that has been removed from the settings still has its bill.
     let stored = server.store.usage_in(&month.name).await;
     let mut reports = BTreeMap::new();
-    for usage in stored.map_err(|error| ErrorKind::Unavailable.because(error))? {
+    for usage in stored.map_err(Error::from)? {
         if may_see(&usage.key) {
             reports.insert(usage.key.clone(), KeyReport::from(usage));
         }

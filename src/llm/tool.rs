@@ -53,6 +53,16 @@ impl ToolCall {
         }
     }
 
+    /// As much of a call as one piece holds.
+    pub(super) fn of_piece(piece: &ToolCallDelta) -> Self {
+        let mut call = Self {
+            id: piece.id.clone().unwrap_or_default(),
+            ..Self::default()
+        };
+        call.add(piece);
+        call
+    }
+
     /// Takes in a piece of this call.
     pub(super) fn add(&mut self, piece: &ToolCallDelta) {
         if self.name.is_empty() {

@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use crate::kernel::{Function, Info, Plugin};
-use crate::run::{Ctx, Error, ErrorKind, Result, excerpt};
+use crate::run::{Ctx, Error, Result, excerpt};
 use crate::services::Services;
 use crate::store::{Embedding, Namespace, Recalled, StoreError};
 
@@ -30,8 +30,7 @@ async fn embed(cx: &Ctx, services: &Services, field: &str, text: &str) -> Result
 
 /// Runs a query of the store within the run's deadline.
 async fn in_store<T>(cx: &Ctx, query: impl Future<Output = Result<T, StoreError>>) -> Result<T> {
-    let result = cx.within_deadline(query).await?;
-    result.map_err(|error| ErrorKind::Unavailable.because(error))
+    Ok(cx.within_deadline(query).await??)
 }
 
 /// A named key has namespaces of its own.

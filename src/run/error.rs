@@ -8,6 +8,8 @@ use serde::{Deserialize, Serialize};
 use strum::{IntoStaticStr, VariantArray};
 use utoipa::ToSchema;
 
+use crate::store::StoreError;
+
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
 #[derive(Clone, Debug, thiserror::Error)]
@@ -18,6 +20,12 @@ pub struct Error {
     pub detail: String,
     /// Present when a provider's refusal is the cause.
     pub upstream: Option<Box<Upstream>>,
+}
+
+impl From<StoreError> for Error {
+    fn from(error: StoreError) -> Self {
+        ErrorKind::Unavailable.because(error)
+    }
 }
 
 /// How a provider refused a call.

@@ -16,8 +16,7 @@ use tokio_util::task::TaskTracker;
 use self::record::LiveRun;
 pub(super) use self::record::Record;
 pub use self::stored_run::{Idempotency, RunState, StoredRun};
-use crate::run::{Error, ErrorKind};
-use crate::store::{Store, StoreError};
+use crate::store::Store;
 
 /// What the operator decides about stored runs.
 #[derive(Clone, Copy)]
@@ -66,8 +65,4 @@ impl StoredRuns {
         self.tasks.close();
         self.tasks.wait().await;
     }
-}
-
-fn unavailable(error: StoreError) -> Error {
-    ErrorKind::Unavailable.because(error)
 }

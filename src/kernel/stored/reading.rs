@@ -6,9 +6,9 @@ use std::time::Duration;
 use serde::de::DeserializeOwned;
 use tokio::time::{Instant, sleep};
 
+use super::StoredRuns;
 use super::record::deleted;
 use super::stored_run::{Idempotency, StoredRun};
-use super::{StoredRuns, unavailable};
 use crate::kernel::execution::{Envelope, Failure};
 use crate::run::{Caller, Error, ErrorKind, Result, excerpt};
 use crate::store::{Cursor, RunRow, SILENCE_OF_THE_DEAD, StoreError};
@@ -78,8 +78,7 @@ impl StoredRuns {
 
     pub async fn delete(self: &Arc<Self>, caller: &Caller, id: &str) -> Result<()> {
         self.find(caller, id).await?;
-        let deleting = self.store.delete_run(caller.owner(), id);
-        deleting.await.map_err(unavailable)?;
+        self.store.delete_run(caller.owner(), id).await?;
         if let Some(run) = lock(&self.live).get(id) {
             run.deleted.cancel();
         }
@@ -92,13 +91,9 @@ impl StoredRuns {
         Rows: IntoIterator<Item = RunRow>,
         Selecting: Future<Output = Result<Rows, StoreError>>,
     {
-        let rows = Vec::from_iter(select().await.map_err(unavailable)?);
-        match self
-            .end_runs_of_the_dead(&rows)
-            .await
-            .map_err(unavailable)?
-        {
-            true => Ok(Vec::from_iter(select().await.map_err(unavailable)?)),
+        let rows = Vec::from_iter(select().await?);
+        match self.end_runs_of_the_dead(&rows).await? {
+            true => Ok(Vec::from_iter(select().await?)),
             false => Ok(rows),
         }
     }

@@ -8,8 +8,8 @@ use tokio::sync::oneshot;
 use tokio::time::{sleep, timeout};
 use tokio_util::sync::CancellationToken;
 
+use super::StoredRuns;
 use super::stored_run::{self, Idempotency};
-use super::{StoredRuns, unavailable};
 use crate::kernel::execution::{Envelope, Failure};
 use crate::run::{Ctx, Error, ErrorKind, Result, Usage};
 use crate::store::{NewRun, RunEnd};
@@ -104,8 +104,7 @@ impl Registration {
             fingerprint: idempotency.map(|it| &*it.fingerprint),
             usage: &stored_run::write(&usage),
         };
-        let inserted = runs.store.insert_run(&run, runs.storage.retention).await;
-        let created_at = inserted.map_err(unavailable)?;
+        let created_at = runs.store.insert_run(&run, runs.storage.retention).await?;
         if let Some(live) = lock(&runs.live).get_mut(cx.run_id()) {
             live.stored_usage = Some(usage);
         }
@@ -155,7 +154,7 @@ impl Registration {
             sleep(PAUSE_BETWEEN_ATTEMPTS).await;
             result = write().await;
         }
-        result.map_err(unavailable)
+        Ok(result?)
     }
 }
 

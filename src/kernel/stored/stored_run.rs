@@ -5,6 +5,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
 use sha2::{Digest, Sha256};
 
+use crate::hashing::hex;
 use crate::kernel::execution::{Envelope, Failure};
 use crate::run::{Error, ErrorKind, Mendable, Result, Upstream, Usage};
 use crate::store::{RunEnd, RunRow};
@@ -29,15 +30,10 @@ impl Idempotency {
         let mut request = json!([route, body]);
         request.sort_all_objects();
         Ok(Self {
-            key: digest(key),
-            fingerprint: digest(request.to_string().as_bytes()),
+            key: hex(&Sha256::digest(key)),
+            fingerprint: hex(&Sha256::digest(request.to_string())),
         })
     }
-}
-
-fn digest(bytes: &[u8]) -> String {
-    let digest = Sha256::digest(bytes);
-    digest.iter().map(|byte| format!("{byte:02x}")).collect()
 }
 
 pub struct StoredRun {

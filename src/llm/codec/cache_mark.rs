@@ -11,7 +11,7 @@ pub const CACHE_MARK: &str = "cache_control";
 /// With a mark on the last text. A caller's own marks are left as the only ones, since a request
 /// may hold only four.
 pub fn marked(messages: &[Message]) -> Cow<'_, [Message]> {
-    if messages.iter().any(has_cache_mark) {
+    if messages.iter().any(|message| mark_in(message).is_some()) {
         return messages.into();
     }
     let mut messages = messages.to_vec();
@@ -21,13 +21,16 @@ pub fn marked(messages: &[Message]) -> Cow<'_, [Message]> {
     messages.into()
 }
 
-fn has_cache_mark(message: &Message) -> bool {
-    let is_marked = |part: &Part| match part {
-        Part::Text { rest, .. } | Part::Image { rest, .. } => rest.contains_key(CACHE_MARK),
-        Part::Other(part) => part.get(CACHE_MARK).is_some(),
+/// The message's own mark, or else the first among its parts.
+pub fn mark_in(message: &Message) -> Option<&Value> {
+    let own = message.rest.get(CACHE_MARK);
+    let Content::Parts(parts) = &message.content else {
+        return own;
     };
-    message.rest.contains_key(CACHE_MARK)
-        || matches!(&message.content, Content::Parts(parts) if parts.iter().any(is_marked))
+    own.or(parts.iter().find_map(|part| match part {
+        Part::Text { rest, .. } | Part::Image { rest, .. } => rest.get(CACHE_MARK),
+        Part::Other(part) => part.get(CACHE_MARK),
+    }))
 }
 
 /// Only a part can carry a mark, so plain text is turned into one. An empty text must have none.

@@ -15,7 +15,7 @@ use tokio::io::AsyncWriteExt;
 use super::error::{BoxError, Fallible};
 use super::hub::{Hub, STALL_TIMEOUT, explain_refusal, root_cause};
 use super::loader::{Progress, on_thread};
-use crate::hashing::sha256;
+use crate::hashing::{hex, sha256};
 
 /// How many tries in a row may end without getting further.
 const MAX_FRUITLESS_TRIES: u32 = 3;
@@ -234,10 +234,6 @@ fn format_size(bytes: u64) -> String {
 /// A file's size in bytes, or 0 if there is no such file.
 fn length(path: &Path) -> u64 {
     fs::metadata(path).map_or(0, |file| file.len())
-}
-
-pub fn hex(bytes: &[u8]) -> String {
-    bytes.iter().map(|byte| format!("{byte:02x}")).collect()
 }
 
 pub fn unwritable(path: &Path, cause: io::Error) -> BoxError {

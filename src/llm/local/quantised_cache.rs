@@ -12,11 +12,11 @@ use candle_core::quantized::gguf_file::Value;
 use serde_json::Value as Json;
 use sha2::{Digest, Sha256};
 
-use super::download::hex;
 use super::error::Fallible;
 use super::loader::Progress;
 use super::quantise::{dtype_for, quantise_model};
 use super::weights::{Gguf, Weights, metadata_text};
+use crate::hashing::hex;
 
 const SOURCES_KEY: &str = "thinktwice.sources";
 const CHECKSUM_KEY: &str = "thinktwice.checksum";

@@ -8,7 +8,7 @@ use tokio::sync::{Mutex, Notify};
 use tokio::time::{Instant, timeout};
 
 use super::account::{Account, State};
-use crate::run::error::{ErrorKind, Result};
+use crate::run::error::{Error, Result};
 use crate::store::{Amount, Report, Used};
 use crate::sync::lock;
 
@@ -90,7 +90,7 @@ impl Account {
         let mut state = lock(&self.state);
         state.answered_at = Some(Instant::now());
         self.changed.notify_waiters();
-        let grant = grant.map_err(|error| ErrorKind::Unavailable.because(error));
+        let grant = grant.map_err(Error::from);
         let last_outage = std::mem::replace(&mut state.outage, grant.as_ref().err().cloned());
         if let (Some(error), None) = (&state.outage, last_outage) {
             let key = &*self.key;

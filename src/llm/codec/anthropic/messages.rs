@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use crate::llm::codec::body::{Encoded, Variant, encode_items};
-use crate::llm::codec::cache_mark::CACHE_MARK;
+use crate::llm::codec::cache_mark::{CACHE_MARK, mark_in};
 use crate::llm::codec::chat::tool::calls_in;
 use crate::llm::codec::fields::{text_at, with_fields};
 use crate::llm::codec::reasoning::{Stretch, in_order};
@@ -53,15 +53,10 @@ pub fn text_block(text: &str) -> Value {
 /// A mark for the message's last block. The parts of a reply or of a tool's result cannot keep
 /// their own.
 fn mark_of(message: &Message) -> Option<&Value> {
-    let own = message.rest.get(CACHE_MARK);
-    let (Role::Assistant | Role::Tool, Content::Parts(parts)) = (message.role, &message.content)
-    else {
-        return own;
-    };
-    own.or(parts.iter().find_map(|part| match part {
-        Part::Text { rest, .. } | Part::Image { rest, .. } => rest.get(CACHE_MARK),
-        Part::Other(part) => part.get(CACHE_MARK),
-    }))
+    match message.role {
+        Role::Assistant | Role::Tool => mark_in(message),
+        _ => message.rest.get(CACHE_MARK),
+    }
 }
 
 fn reply_blocks(message: &Message, variant: &Variant) -> Vec<Value> {

@@ -38,16 +38,8 @@ pub fn calls_in(message: &Message) -> Cow<'_, [ToolCall]> {
     let Some(Value::Array(written)) = message.rest.get("tool_calls") else {
         return Cow::Borrowed(&message.tool_calls);
     };
-    let mut calls = Vec::new();
-    for piece in written.iter().cloned().filter_map(decode_tool_call) {
-        let mut call = ToolCall {
-            id: piece.id.clone().unwrap_or_default(),
-            ..ToolCall::default()
-        };
-        call.add(&piece);
-        calls.push(call);
-    }
-    calls.into()
+    let pieces = written.iter().cloned().filter_map(decode_tool_call);
+    pieces.map(|piece| ToolCall::of_piece(&piece)).collect()
 }
 
 #[derive(Serialize, Deserialize)]

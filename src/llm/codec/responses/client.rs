@@ -114,11 +114,7 @@ impl ClientEncoder for ResponsesEncoder {
             self.append(Kind::Text, &text, tokens_of(&delta.logprobs));
         }
         for piece in &delta.tool_calls {
-            let mut call = ToolCall {
-                id: piece.id.clone().unwrap_or_default(),
-                ..ToolCall::default()
-            };
-            call.add(piece);
+            let call = ToolCall::of_piece(piece);
             let kind = Kind::Call(piece.index.unwrap_or(0) as usize);
             self.open_item(kind, &call);
             self.append(kind, &call.arguments, &[]);

@@ -12,7 +12,6 @@ use axum::http::response::{Builder, Response};
 use futures_util::{StreamExt, stream};
 use sha2::{Digest, Sha256};
 
-use super::super::download::hex;
 use super::super::error::Fallible;
 use super::super::hub::STALL_TIMEOUT;
 use super::super::loader::Progress;
@@ -20,6 +19,7 @@ use super::super::repository::Repository;
 use super::super::{DEFAULT_CHAT_MODEL, FORMER_CHAT_MODEL, Hub, default_chat_model};
 use super::tiny::Tiny;
 use super::{ask, assert_says, chat_model, hub, offline};
+use crate::hashing::hex;
 
 const WEIGHTS: &str = "model.safetensors";
 
