@@ -1,7 +1,7 @@
 //! Measures the server from outside, against a mock provider on loopback. It needs Linux, because
 //! the figures come from `/proc`.
 //!
-//! A reply that is not a real success ends the run with an error. `docs/performance.md` has the
+//! A reply that is not a real success ends the run with an error. `docs/figures.md` has the
 //! method and results.
 
 mod client;

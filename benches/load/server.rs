@@ -132,7 +132,7 @@ fn program(variable: &str, default: &str) -> Result<Command> {
     let path = std::path::absolute(std::env::var_os(variable).unwrap_or(default.into()))?;
     if !path.exists() {
         return Err(format!(
-            "there is no {}: see docs/performance.md, or set {variable}",
+            "there is no {}: see docs/figures.md, or set {variable}",
             path.display()
         )
         .into());
