@@ -6,7 +6,7 @@ use utoipa::ToSchema;
 use crate::kernel::{Function, Info, Plugin};
 use crate::run::{Ctx, Error, Result, excerpt};
 use crate::services::Services;
-use crate::store::{Embedding, Namespace, Recalled, StoreError};
+use crate::store::{Cursor, Embedding, Listed, Namespace, Recalled, StoreError};
 
 const PLUGIN: Plugin = Plugin {
     name: "memory",
@@ -147,11 +147,63 @@ impl Function for Recall {
     }
 }
 
+pub struct List(pub Services);
+
+#[derive(Deserialize, ToSchema)]
+pub struct ListInput {
+    /// Where to look.
+    #[serde(default = "default_namespace")]
+    #[schema(default = default_namespace, min_length = 1, max_length = 128)]
+    namespace: String,
+    /// The most lessons to return.
+    #[serde(default = "default_limit")]
+    #[schema(default = default_limit, minimum = 1, maximum = 500)]
+    limit: u32,
+    /// The `next` of the page before.
+    #[schema(max_length = 128)]
+    cursor: Option<String>,
+}
+
+fn default_limit() -> u32 {
+    50
+}
+
+#[derive(Serialize, ToSchema)]
+pub struct LessonPage {
+    /// Newest first.
+    lessons: Vec<Listed>,
+    /// The `cursor` of the next page. Null on the last.
+    #[schema(required)]
+    next: Option<String>,
+}
+
+impl Function for List {
+    const INFO: Info = Info::new(
+        PLUGIN,
+        "list",
+        "Lists the stored lessons, newest first.",
+        r#"{"namespace": "default"}"#,
+    );
+    type Input = ListInput;
+    type Output = LessonPage;
+
+    async fn call(&self, cx: &Ctx, input: ListInput) -> Result<LessonPage> {
+        let namespace = of_caller(cx, &input.namespace);
+        let after = Cursor::parse(input.cursor.as_deref()).map_err(Error::invalid)?;
+        let page = self.0.store.list_lessons(namespace, &after, input.limit);
+        let page = in_store(cx, page).await?;
+        Ok(LessonPage {
+            lessons: page.rows,
+            next: page.next,
+        })
+    }
+}
+
 pub struct Forget(pub Services);
 
 #[derive(Deserialize, ToSchema)]
 pub struct ForgetInput {
-    /// The id that `add` or `recall` gave.
+    /// The id that `add`, `recall` or `list` gave.
     #[schema(max_length = 128)]
     id: String,
     /// Where the lesson is.

@@ -61,6 +61,7 @@ pub fn register(
     registry.add(games::Riddle(services.llm.clone()));
     let add = registry.add(memory::Add(services.clone()));
     let recall = registry.add(memory::Recall(services.clone()));
+    registry.add(memory::List(services.clone()));
     registry.add(memory::Forget(services.clone()));
 
     let router = Router::new(

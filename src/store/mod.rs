@@ -9,6 +9,7 @@ mod error;
 mod format;
 mod lessons;
 mod location;
+mod page;
 mod postgres;
 mod runs;
 mod sqlite;
@@ -18,7 +19,8 @@ mod usage;
 
 pub use database::Store;
 pub use error::StoreError;
-pub use lessons::{Embedding, Namespace, Recalled};
+pub use lessons::{Embedding, Listed, Namespace, Recalled};
 pub use location::Location;
-pub use runs::{Cursor, NewRun, RunEnd, RunRow, SILENCE_OF_THE_DEAD};
+pub use page::{Cursor, Page, is_an_id};
+pub use runs::{NewRun, RunEnd, RunRow, SILENCE_OF_THE_DEAD};
 pub use usage::{Amount, KeyUsage, Report, Used};

@@ -9,6 +9,7 @@ use sqlx::{query, query_as, query_scalar};
 
 use super::database::{Database, Store};
 use super::error::StoreError;
+use super::page::Cursor;
 
 /// A replica that has been silent for this long may have died.
 pub const SILENCE_OF_THE_DEAD: Duration = Duration::from_secs(20);
@@ -48,12 +49,6 @@ pub struct RunRow {
     pub outcome: Option<String>,
     /// Whether its replica went silent before its end.
     pub is_silent: bool,
-}
-
-/// A place in the list of runs: those older than this come next.
-pub struct Cursor {
-    pub created_at: i64,
-    pub id: String,
 }
 
 type Columns = (
@@ -263,15 +258,14 @@ impl Store {
     pub async fn list_runs(
         &self,
         owner: &str,
-        after: Option<&Cursor>,
+        after: &Cursor,
         limit: u32,
         retention: Duration,
     ) -> Result<Vec<RunRow>, StoreError> {
-        let (created_at, id) = after.map_or((i64::MAX, ""), |after| (after.created_at, &after.id));
         self.run(|database| async move {
             let rows: Vec<Columns> = on_either!(database, |database| {
                 let select = query_as(PAGE).bind(owner).bind(milliseconds(retention));
-                let select = select.bind(DEAD_MS).bind(created_at).bind(id);
+                let select = select.bind(DEAD_MS).bind(after.position).bind(&after.id);
                 let select = select.bind(i64::from(limit));
                 select.fetch_all(database.reader()).await?
             });

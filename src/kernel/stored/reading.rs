@@ -11,7 +11,7 @@ use super::record::deleted;
 use super::stored_run::{Idempotency, StoredRun};
 use crate::kernel::execution::{Envelope, Failure};
 use crate::run::{Caller, Error, ErrorKind, Result, excerpt};
-use crate::store::{Cursor, RunRow, SILENCE_OF_THE_DEAD, StoreError};
+use crate::store::{Cursor, Page, RunRow, SILENCE_OF_THE_DEAD, StoreError, is_an_id};
 use crate::sync::lock;
 
 const FIRST_PAUSE: Duration = Duration::from_millis(50);
@@ -61,19 +61,12 @@ impl StoredRuns {
         limit: u32,
     ) -> Result<(Vec<StoredRun>, Option<String>)> {
         self.start_upkeep();
-        let after = cursor.map(read_cursor).transpose()?;
+        let after = Cursor::parse(cursor).map_err(Error::invalid)?;
         let (owner, retention) = (caller.owner(), self.storage.retention);
-        let page = || {
-            self.store
-                .list_runs(owner, after.as_ref(), limit + 1, retention)
-        };
-        let mut rows = self.read(page).await?;
-        let has_more = rows.len() > limit as usize;
-        rows.truncate(limit as usize);
-        let last = rows.last().filter(|_| has_more);
-        let next = last.map(|last| format!("{}-{}", last.created_at, last.id));
-        let runs: Result<_> = rows.into_iter().map(StoredRun::try_from).collect();
-        Ok((runs?, next))
+        let rows = self.read(|| self.store.list_runs(owner, &after, limit + 1, retention));
+        let page = Page::new(rows.await?, limit, |run| (run.created_at, &run.id));
+        let runs: Result<_> = page.rows.into_iter().map(StoredRun::try_from).collect();
+        Ok((runs?, page.next))
     }
 
     pub async fn delete(self: &Arc<Self>, caller: &Caller, id: &str) -> Result<()> {
@@ -121,19 +114,4 @@ impl StoredRuns {
             }
         }
     }
-}
-
-fn is_an_id(text: &str) -> bool {
-    text.len() == 32 && text.bytes().all(|byte| byte.is_ascii_hexdigit())
-}
-
-fn read_cursor(text: &str) -> Result<Cursor> {
-    let parts = text.split_once('-').filter(|(_, id)| is_an_id(id));
-    let cursor = parts.and_then(|(time, id)| {
-        Some(Cursor {
-            created_at: time.parse().ok()?,
-            id: id.into(),
-        })
-    });
-    cursor.ok_or_else(|| Error::invalid("cursor: must be the `next` of an earlier page"))
 }

@@ -37,6 +37,18 @@ pub struct Recalled {
     pub score: f64,
 }
 
+/// A stored lesson.
+#[derive(Debug, Serialize, ToSchema)]
+pub struct Listed {
+    /// The lesson's id, which `memory/forget` takes.
+    pub id: String,
+    /// The lesson, exactly as it was added.
+    pub lesson: String,
+    /// Higher for a newer lesson.
+    #[serde(skip)]
+    pub(super) position: i64,
+}
+
 /// The id is a hash of the content, so that replicas agree on it and a repeated lesson is stored
 /// once. This function is part of the stored format, and must not change.
 pub fn lesson_id(Namespace { owner, name }: Namespace, lesson: &str) -> String {

@@ -12,11 +12,12 @@ mod vectors;
 use std::sync::Arc;
 
 pub use self::embedding::Embedding;
-pub use self::lesson::{Namespace, Recalled};
+pub use self::lesson::{Listed, Namespace, Recalled};
 use self::lesson::{NewLesson, lesson_id};
 pub(super) use self::sqlite::VectorCache;
 use super::database::{Database, Store};
 use super::error::{DatabaseError, Incompatibility, StoreError};
+use super::page::{Cursor, Page};
 
 /// Well under the size of an entry in a PostgreSQL index.
 const MAX_NAMESPACE_BYTES: usize = 1024;
@@ -91,6 +92,22 @@ impl Store {
         lessons.sort_by(|a, b| b.score.total_cmp(&a.score).then_with(|| a.id.cmp(&b.id)));
         lessons.truncate(k);
         Ok(lessons)
+    }
+
+    /// The namespace's lessons, newest first.
+    pub async fn list_lessons(
+        &self,
+        namespace: Namespace<'_>,
+        after: &Cursor,
+        limit: u32,
+    ) -> Result<Page<Listed>, StoreError> {
+        let (namespace, most) = (checked(namespace)?, i64::from(limit) + 1);
+        let rows = self.run_on_lessons(|database| async move {
+            Ok(on_either!(database, |it| it
+                .list(namespace, after, most)
+                .await)?)
+        });
+        Ok(Page::new(rows.await?, limit, |row| (row.position, &row.id)))
     }
 
     /// Deletes a lesson. Returns whether the namespace held it.

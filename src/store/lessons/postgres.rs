@@ -7,8 +7,9 @@ use pgvector::Vector;
 use sqlx::{AssertSqlSafe, Executor, PgConnection, Result, query, query_as, query_scalar};
 
 use super::embedding::EmbedderInfo;
-use super::lesson::{Namespace, NewLesson, Recalled};
+use super::lesson::{Listed, Namespace, NewLesson, Recalled};
 use crate::store::error::{DatabaseError, Incompatibility};
+use crate::store::page::Cursor;
 use crate::store::postgres::{Postgres, has_table, lacking, lock_schema};
 
 const TABLES: &str = include_str!("../migrations/postgres_lessons.sql");
@@ -110,6 +111,32 @@ impl Postgres {
         .execute(self.writer())
         .await?;
         Ok(())
+    }
+
+    pub async fn list(
+        &self,
+        namespace: Namespace<'_>,
+        after: &Cursor,
+        most: i64,
+    ) -> Result<Vec<Listed>> {
+        let sql = "SELECT id, lesson, micros FROM thinktwice_lessons,
+                       CAST(extract(epoch FROM created_at) * 1000000 AS bigint) AS micros
+                   WHERE namespace = $1 AND owner = $2 AND (micros, id) < ($3, $4)
+                   ORDER BY micros DESC, id DESC LIMIT $5";
+        let rows: Vec<(String, Vec<u8>, i64)> = query_as(sql)
+            .bind(namespace.name.as_bytes())
+            .bind(namespace.owner)
+            .bind(after.position)
+            .bind(&after.id)
+            .bind(most)
+            .fetch_all(self.reader())
+            .await?;
+        let listed = rows.into_iter().map(|(id, lesson, position)| Listed {
+            id,
+            lesson: String::from_utf8_lossy(&lesson).into_owned(),
+            position,
+        });
+        Ok(listed.collect())
     }
 
     pub async fn delete(&self, namespace: Namespace<'_>, id: &str) -> Result<bool> {

@@ -11,8 +11,9 @@ use sqlx::{Result, Row, query, query_as, query_scalar};
 use tokio::sync::Mutex;
 
 use super::embedding::EmbedderInfo;
-use super::lesson::{Namespace, NewLesson, Recalled};
+use super::lesson::{Listed, Namespace, NewLesson, Recalled};
 use super::vectors::{self, Vectors};
+use crate::store::page::Cursor;
 use crate::store::sqlite::Sqlite;
 
 /// The vectors of each namespace that has been recalled from.
@@ -69,6 +70,29 @@ impl Sqlite {
             .execute(self.writer())
             .await?;
         Ok(())
+    }
+
+    pub async fn list(
+        &self,
+        namespace: Namespace<'_>,
+        after: &Cursor,
+        most: i64,
+    ) -> Result<Vec<Listed>> {
+        let sql = "SELECT id, lesson, serial FROM lessons \
+                   WHERE namespace = ? AND owner = ? AND serial < ? ORDER BY serial DESC LIMIT ?";
+        let rows = query_as(sql)
+            .bind(namespace.name)
+            .bind(namespace.owner)
+            .bind(after.position)
+            .bind(most)
+            .fetch_all(self.reader())
+            .await?;
+        let listed = rows.into_iter().map(|(id, lesson, position)| Listed {
+            id,
+            lesson,
+            position,
+        });
+        Ok(listed.collect())
     }
 
     pub async fn delete(&self, namespace: Namespace<'_>, id: &str) -> Result<bool> {

@@ -3,6 +3,7 @@
 use futures_util::future::join_all;
 
 use super::{Embedding, Location, Namespace, Store, StoreError, recalled, run_sql, toy};
+use crate::store::Cursor;
 
 /// The message of an error that trying again would not cure.
 fn refusal<T: std::fmt::Debug>(outcome: Result<T, StoreError>) -> String {
@@ -55,6 +56,29 @@ pub async fn namespaces_are_kept_apart(location: Location) {
     assert!(store.forget("a", &id).await.unwrap());
     assert!(!store.forget("a", &id).await.unwrap());
     assert!(store.is_empty("a").await.unwrap() && !store.is_empty("ab").await.unwrap());
+}
+
+pub async fn lessons_are_listed_newest_first_while_some_are_forgotten(location: Location) {
+    let store = Store::new(location);
+    let of_a_key = Namespace {
+        owner: "key",
+        name: "a",
+    };
+    store.add(of_a_key, "private", &toy(&[1.0])).await.unwrap();
+    store.add("b", "elsewhere", &toy(&[1.0])).await.unwrap();
+    for lesson in ["1", "2", "3", "4"] {
+        store.add("a", lesson, &toy(&[1.0])).await.unwrap();
+    }
+    let (mut listed, mut next) = (Vec::new(), None);
+    for has_more in [true, false] {
+        let after = Cursor::parse(next.as_deref()).unwrap();
+        let page = store.list_lessons("a".into(), &after, 2).await.unwrap();
+        assert!(store.forget("a", &page.rows[1].id).await.unwrap());
+        assert_eq!(page.next.is_some(), has_more);
+        listed.extend(page.rows.into_iter().map(|row| row.lesson));
+        next = page.next;
+    }
+    assert_eq!(listed, ["4", "3", "2", "1"]);
 }
 
 pub async fn replicas_that_start_together_store_a_lesson_once(location: Location) {

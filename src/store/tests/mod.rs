@@ -116,6 +116,7 @@ on_both_databases!(
     a_named_key_s_lessons_are_its_own,
     lessons_are_ranked_by_cosine,
     namespaces_are_kept_apart,
+    lessons_are_listed_newest_first_while_some_are_forgotten,
     replicas_that_start_together_store_a_lesson_once,
     a_replica_sees_what_another_adds_and_forgets,
     any_text_comes_back_unchanged,

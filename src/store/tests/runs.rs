@@ -72,19 +72,20 @@ pub async fn runs_are_listed_by_owner_and_expire(location: Location) {
         end(&store, id, false).await;
         let_minutes_pass(&location, 16).await;
     }
+    let start = Cursor::parse(None).unwrap();
     let page = async |after, retention| {
         let rows = store.list_runs("", after, 2, retention).await.unwrap();
         rows.into_iter().map(|row| row.id).collect::<Vec<_>>()
     };
     let b = store.run_by_id("", "b", HOUR).await.unwrap().unwrap();
     let after_b = Cursor {
-        created_at: b.created_at,
+        position: b.created_at,
         id: b.id,
     };
-    assert_eq!(page(None, 2 * HOUR).await, ["c", "b"]);
-    assert_eq!(page(Some(&after_b), 2 * HOUR).await, ["a"]);
-    assert!(page(Some(&after_b), HOUR).await.is_empty());
+    assert_eq!(page(&start, 2 * HOUR).await, ["c", "b"]);
+    assert_eq!(page(&after_b, 2 * HOUR).await, ["a"]);
+    assert!(page(&after_b, HOUR).await.is_empty());
     store.delete_expired_runs(HOUR).await.unwrap();
-    assert!(page(Some(&after_b), 2 * HOUR).await.is_empty());
-    assert_eq!(page(None, HOUR).await, ["c", "b"]);
+    assert!(page(&after_b, 2 * HOUR).await.is_empty());
+    assert_eq!(page(&start, HOUR).await, ["c", "b"]);
 }
