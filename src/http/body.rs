@@ -60,6 +60,7 @@ async fn read_bytes(body: Body, limit: usize, lease: &BodyLease) -> Result<Vec<u
         lease.cover(bytes.len() + chunk.len())?;
         bytes.extend_from_slice(&chunk);
     }
+    lease.mark_read();
     Ok(bytes)
 }
 

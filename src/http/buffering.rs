@@ -1,11 +1,13 @@
 //! Counts each request and its response against the server's budget of buffered bytes.
 
 use std::pin::Pin;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{Arc, Mutex};
 use std::task::{Context, Poll, ready};
 
 use axum::body::{Body, Bytes, HttpBody};
 use axum::extract::Request;
+use axum::http::{HeaderValue, header};
 use axum::response::Response;
 use futures_util::TryFutureExt;
 use futures_util::future::BoxFuture;
@@ -22,7 +24,12 @@ const BYTES_PER_VALUE: usize = 80;
 
 /// Covers a request's body, and so the prompt that it becomes, until the response has been sent.
 #[derive(Clone)]
-pub struct BodyLease(Arc<Mutex<Lease>>);
+pub struct BodyLease(Arc<RequestBody>);
+
+struct RequestBody {
+    lease: Mutex<Lease>,
+    is_read: AtomicBool,
+}
 
 impl BodyLease {
     pub fn of(request: &Request) -> Result<Self> {
@@ -30,14 +37,18 @@ impl BodyLease {
         lease.ok_or_else(|| Error::internal("the route's bytes are not counted"))
     }
 
+    pub fn mark_read(&self) {
+        self.0.is_read.store(true, Relaxed);
+    }
+
     /// Makes room for a body of `bytes` in all.
     pub fn cover(&self, bytes: usize) -> Result<()> {
-        lock(&self.0).cover_request(bytes)
+        lock(&self.0.lease).cover_request(bytes)
     }
 
     /// The bytes that it covers, for a run that may outlast the response.
     pub fn take(&self) -> Lease {
-        let mut lease = lock(&self.0);
+        let mut lease = lock(&self.0.lease);
         let empty = lease.sibling();
         std::mem::replace(&mut lease, empty)
     }
@@ -47,7 +58,7 @@ impl BodyLease {
         if json.len() <= UNCOUNTED_BYTES {
             return Ok(());
         }
-        let mut lease = lock(&self.0);
+        let mut lease = lock(&self.0.lease);
         let parsed = json.len() + BYTES_PER_VALUE * count_values(json);
         // A body that is within the limit on size must be able to find room.
         let most = lease.limit() / 4;
@@ -92,20 +103,25 @@ where
 
     fn call(&mut self, mut request: Request) -> Self::Future {
         let buffers = self.buffers.clone();
-        let lease = BodyLease(Arc::new(Mutex::new(buffers.lease())));
+        let lease = BodyLease(Arc::new(RequestBody {
+            lease: Mutex::new(buffers.lease()),
+            is_read: request.body().is_end_stream().into(),
+        }));
         request.extensions_mut().insert(lease.clone());
-        let count = move |body| {
-            Body::new(CountedBody {
-                body,
-                buffers,
-                _request: lease,
+        Box::pin(self.inner.call(request).map_ok(move |mut response| {
+            // The connection cannot serve another request, so the client must not send one on it.
+            if !lease.0.is_read.load(Relaxed) {
+                let close = HeaderValue::from_static("close");
+                response.headers_mut().insert(header::CONNECTION, close);
+            }
+            response.map(|body| {
+                Body::new(CountedBody {
+                    body,
+                    buffers,
+                    _request: lease,
+                })
             })
-        };
-        Box::pin(
-            self.inner
-                .call(request)
-                .map_ok(|response| response.map(count)),
-        )
+        }))
     }
 }
 

@@ -34,12 +34,13 @@ async fn a_request_with_no_room_is_refused_unread_and_served_once_there_is() {
     let mut status_line = [0; 12];
     client.read_exact(&mut status_line).await.unwrap();
     assert_eq!(&status_line, b"HTTP/1.1 503");
-    // The server closes a connection whose body it did not read, so this one must not be reused.
-    let refused = server
-        .request(BON, large.clone())
-        .header("connection", "close");
+    let refused = server.request(BON, large.clone());
     problem(refused, 503, "limits.buffer_bytes").await;
-    server.invoke(BON, json!({"prompt": "?"})).await;
+    let unread = server.request(BON, large.clone()).send().await.unwrap();
+    assert_eq!(unread.headers()["connection"], "close");
+    let served = server.request(BON, json!({"prompt": "?"})).send().await;
+    let served = served.unwrap().error_for_status().unwrap();
+    assert!(!served.headers().contains_key("connection"));
 
     first.abort();
     until(|| stalls.open() == 0).await;
