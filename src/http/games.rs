@@ -13,7 +13,7 @@ use super::server::{Routes, State};
 use super::{body, sse};
 use crate::kernel::Entry;
 use crate::plugins::RIDDLE;
-use crate::run::{Caller, Error, ErrorKind, Result, excerpt};
+use crate::run::{Caller, Error, ErrorKind, Interest, Result, excerpt};
 
 /// The document takes the arguments of this path's operations from the registry.
 pub const PATH: &str = "/games/riddle";
@@ -47,7 +47,7 @@ async fn stream_riddle(
     let input = body::read_object(&mut request, &server.settings).await?;
     let function = server.registry.find(RIDDLE)?;
     let run = server.admission.admit(caller, function, input.into())?;
-    sse::stream_run(run).await
+    sse::stream_run(run, Interest::Deltas).await
 }
 
 /// Plays the riddle game for a browser's EventSource.
@@ -79,7 +79,7 @@ async fn watch_riddle(
     let function = server.registry.find(RIDDLE)?;
     let input = read_query(&uri, function)?;
     let run = server.admission.admit(caller, function, input.into())?;
-    sse::stream_run(run).await
+    sse::stream_run(run, Interest::Deltas).await
 }
 
 /// A query holds only text, so the function's schema says which values are numbers.

@@ -14,7 +14,7 @@ use super::runs::{self, RunReport};
 use super::server::{Routes, State};
 use super::{body, sse};
 use crate::kernel::Entry;
-use crate::run::Caller;
+use crate::run::{Caller, Interest};
 
 /// The document replaces this path with a concrete one for each function.
 pub const PATH: &str = "/invoke/{plugin}/{function}";
@@ -33,7 +33,8 @@ pub fn path_of(function: &Entry) -> String {
     path = PATH,
     request_body = Object,
     description = "With the header `Prefer: respond-async`, the run goes on in the background. With \
-                   `Idempotency-Key`, it goes on if you leave, and a repeat gets its reply for free.",
+                   `Idempotency-Key`, it goes on if you leave, and a repeat gets its reply for free. \
+                   With `Prefer: detailed-events`, a stream also has `sampling`, `call` and `winner`.",
     responses(
         (status = 200, description = "The output and what it cost."),
         (status = 202, description = "The run has begun: follow `Location`.", body = RunReport),
@@ -52,6 +53,10 @@ async fn invoke(
     let input = input?;
     let in_background = keeping::wants_background(request.headers());
     let streams = lists(request.headers(), "accept", sse::MEDIA_TYPE);
+    let interest = match lists(request.headers(), "prefer", "detailed-events") {
+        true => Interest::Details,
+        false => Interest::Deltas,
+    };
     let keeping = Keeping::read(&request, &function.id, &input, in_background)?;
     let admit = || {
         server
@@ -62,7 +67,7 @@ async fn invoke(
     match keeping::begin(&server, &caller, keeping, admit).await? {
         // Boxed, so that a plain request does not carry these futures.
         Begun::New(run) if in_background => Box::pin(runs::accept(&server, &caller, run)).await,
-        Begun::New(run) if streams => sse::stream_run(run).await,
+        Begun::New(run) if streams => sse::stream_run(run, interest).await,
         Begun::New(run) => Ok(Json(run.finish().await?).into_response()),
         Begun::Earlier(run) if in_background => Ok(runs::accepted(*run)),
         Begun::Earlier(run) => {

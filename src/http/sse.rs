@@ -21,8 +21,8 @@ pub const FAILED: &str = "failed";
 const KEEP_ALIVE_INTERVAL: Duration = Duration::from_secs(5);
 
 /// Sends `started`, the run's progress, then exactly one of `done` and `failed`, numbered from 1.
-pub async fn stream_run(run: AdmittedRun) -> Result<Response, Problem> {
-    let run = run.stream(Interest::Deltas).await?;
+pub async fn stream_run(run: AdmittedRun, interest: Interest) -> Result<Response, Problem> {
+    let run = run.stream(interest).await?;
     let progress = stream::unfold(run, async |mut run| Some((run.next().await?, run)));
     let events = progress
         .enumerate()

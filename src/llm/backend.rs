@@ -13,7 +13,7 @@ use super::fault::Fault;
 use super::message::Content;
 use super::scheduler::CacheGate;
 use super::settings::Api;
-use crate::run::{Ctx, ErrorKind, Price, Result};
+use crate::run::{Ctx, ErrorKind, Interest, Price, Result};
 
 pub trait Backend: Send + Sync + 'static {
     fn send<'a>(&'a self, call: &'a Call) -> BoxFuture<'a, Result<Completion, Fault>>;
@@ -104,7 +104,8 @@ impl Call {
 
     /// Whether anyone wants the reply's pieces as they are written.
     pub(super) fn is_watched(&self) -> bool {
-        self.chat.relay.is_some() || (self.chat.candidate.is_some() && self.cx.wants_deltas())
+        self.chat.relay.is_some()
+            || (self.chat.candidate.is_some() && self.cx.has_listener_for(Interest::Deltas))
     }
 
     /// Hands a piece of the reply to whoever watches.

@@ -16,7 +16,7 @@ use super::backend::{Call, EmbeddingCall, Embeddings};
 use super::completion::Completion;
 use super::cutoff::Cutoff;
 use super::fault::{Bill, Fault};
-use crate::run::{Claim, Reservation, Spend};
+use crate::run::{Claim, Event, Reservation, Spend};
 
 /// A call that the budget has room for.
 pub struct ReservedCall {
@@ -52,6 +52,12 @@ where
             };
             let reservation = Box::new(call.cx.reserve(claim).await?);
             call.cx.announce_start();
+            if let Some(index) = call.chat.candidate {
+                call.cx.emit_detail(|| Event::Sampling {
+                    index,
+                    model: call.model_name.to_string(),
+                });
+            }
             call.token_limit = reservation.token_limit();
             inner.oneshot(ReservedCall { call, reservation }).await
         })
@@ -116,6 +122,9 @@ where
             (self.counters.clone(), call.price, call.chat.cutoff.clone());
         reservation.mark_sent();
         counters.calls.increment(1);
+        call.cx.emit_detail(|| Event::Call {
+            model: call.model_name.to_string(),
+        });
         let sent_at = Instant::now();
         let reply = self.inner.call(call);
         Box::pin(async move {

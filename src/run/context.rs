@@ -261,9 +261,9 @@ impl Ctx {
         events
     }
 
-    pub fn wants_deltas(&self) -> bool {
+    pub fn has_listener_for(&self, interest: Interest) -> bool {
         let listener = self.run.listener.get();
-        listener.is_some_and(|listener| listener.interest == Interest::Deltas)
+        listener.is_some_and(|listener| listener.interest >= interest)
     }
 
     /// Whether a front is waiting for `started` before it opens its stream.
@@ -299,10 +299,17 @@ impl Ctx {
         }
     }
 
+    /// The same, for an event that only a live view needs.
+    pub fn emit_detail(&self, event: impl FnOnce() -> Event) {
+        if self.has_listener_for(Interest::Details) {
+            self.emit(event);
+        }
+    }
+
     /// Sends a piece of the text of candidate `index`, if the listener is keeping up.
     pub fn emit_delta(&self, index: usize, text: &str) {
         if let Some(listener) = self.run.listener.get()
-            && listener.interest == Interest::Deltas
+            && listener.interest >= Interest::Deltas
             && listener.is_keeping_up()
         {
             let text = text.to_owned();

@@ -21,6 +21,16 @@ pub enum Event {
         /// How far its download or loading has come.
         detail: String,
     },
+    /// The budget has room for a candidate, which now waits for its model. Sent again after a
+    /// `retry`. Only with `Prefer: detailed-events`.
+    Sampling {
+        /// The candidate's number, from 0.
+        index: usize,
+        model: String,
+    },
+    /// A request has left for a model, and is counted in `usage`. Only with
+    /// `Prefer: detailed-events`.
+    Call { model: String },
     /// A piece of a candidate's text. Skipped for a listener that falls behind.
     Delta {
         /// The candidate's number, from 0.
@@ -42,6 +52,12 @@ pub enum Event {
         /// The winner's final answer.
         #[schema(required)]
         answer: Option<String>,
+    },
+    /// A strategy returns this candidate. Not sent for a reply that was merged from several.
+    /// Only with `Prefer: detailed-events`.
+    Winner {
+        /// The candidate's number, from 0.
+        index: usize,
     },
     /// The model has worked out why an attempt failed.
     Reflection {
@@ -74,8 +90,10 @@ impl Event {
     /// The text that best sums the event up for a person.
     pub fn summary(&self) -> Option<&str> {
         match self {
-            Self::Started { .. } | Self::Stage(_) => None,
+            Self::Started { .. } | Self::Winner { .. } | Self::Stage(_) => None,
             Self::Loading { detail: text }
+            | Self::Sampling { model: text, .. }
+            | Self::Call { model: text }
             | Self::Delta { text, .. }
             | Self::Retry { cause: text, .. }
             | Self::Reflection { text, .. }

@@ -12,11 +12,14 @@ use super::event::Event;
 /// Past this backlog a slow listener gets no more `delta` events. The whole text still follows.
 const MAX_BACKLOG: usize = 1024;
 
-#[derive(Clone, Copy, PartialEq, Eq)]
+/// How much a listener wants to hear. Each includes the one before it.
+#[derive(Clone, Copy, PartialEq, PartialOrd)]
 pub enum Interest {
     Progress,
     /// Progress, and each candidate's text as it is written.
     Deltas,
+    /// All that, and what a live view needs besides: each call, and which candidate won.
+    Details,
 }
 
 /// An event, with the function that sent it and what the run had spent by then.

@@ -261,7 +261,8 @@ async fn draw_sample(
 
 /// Reads and verifies a reply, and announces it as a candidate.
 async fn assess(cx: &Ctx, job: &Job, completion: Completion, position: Position) -> Result<Sample> {
-    let sample = read_and_verify(cx, job, completion, position).await?;
+    let mut sample = read_and_verify(cx, job, completion, position).await?;
+    sample.index = Some(position.index);
     cx.emit(|| {
         Event::Candidate(NumberedCandidate {
             candidate: sample.clone().into(),

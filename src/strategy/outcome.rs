@@ -10,7 +10,7 @@ use super::job::Job;
 use super::sample::Sample;
 use crate::llm::{Completion, FinishReason, ToolCall};
 use crate::run::event::{Candidate, Vote};
-use crate::run::{Ctx, Shortage};
+use crate::run::{Ctx, Event, Shortage};
 
 /// What a strategy returns.
 pub struct Decision {
@@ -188,6 +188,9 @@ impl Decision {
     /// Called once, when the invocation has done all its work.
     pub fn into_outcome(self, cx: &Ctx, job: &Job) -> OutcomeWithLesson {
         let winner = self.merged.as_deref().unwrap_or(&self.samples[self.winner]);
+        if let Some(index) = winner.index {
+            cx.emit_detail(|| Event::Winner { index });
+        }
         let verified = match &winner.verdict {
             _ if !job.has_verifiers() => None,
             Some(verdict) => Some(verdict.passed),

@@ -15,6 +15,8 @@ pub struct Sample {
     pub verdict: Option<Verdict>,
     /// What a critic said of it.
     pub critique: Option<String>,
+    /// Its number in events. None for a reply that no event announced.
+    pub index: Option<usize>,
 }
 
 /// How good a sample is by its verifiers. Fields compare in this order, and higher is better.
@@ -35,6 +37,7 @@ impl Sample {
             ballot: Ballot::default(),
             verdict: None,
             critique: None,
+            index: None,
         }
     }
 

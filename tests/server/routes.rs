@@ -2,7 +2,7 @@
 
 use axum::Json;
 use axum::response::IntoResponse;
-use serde_json::json;
+use serde_json::{Value, json};
 
 use crate::harness::{BON, Setup, events, problem, status, until};
 use crate::provider::{self, Provider, Stalls, completion, embedding};
@@ -89,6 +89,32 @@ async fn the_only_model_of_a_base_url_is_the_default() {
     server.invoke(BON, json!({"prompt": "?", "n": 1})).await;
     assert_eq!(provider.received()[1].body["model"], "lone");
     assert_eq!(status(server.get("/readyz")).await, 200);
+}
+
+#[tokio::test]
+async fn detailed_events_count_each_call_and_name_the_winner_by_its_launch_order() {
+    let provider = Provider::start(|request| match request.body["model"] == "good" {
+        true => completion("50"),
+        false => completion(""),
+    });
+    let provider = provider.await;
+    let setup = Setup::on(&provider).toml("[providers.openai]\nretries = 0");
+    let server = setup.serve().await;
+    let request = server
+        .request(BON, json!({"prompt": "?", "models": ["mute", "good"]}))
+        .header("accept", "text/event-stream")
+        .header("prefer", "detailed-events");
+    let events = events(request.send().await.unwrap()).await;
+    let seen = |event: &str, pointer: &str| -> Vec<&Value> {
+        let named = events.iter().filter(|(name, _)| name == event);
+        named
+            .filter_map(|(_, data)| data.pointer(pointer))
+            .collect()
+    };
+    assert_eq!(seen("sampling", "/model"), ["mute", "good"]);
+    assert_eq!(seen("call", "/usage/calls"), [1, 2]);
+    assert_eq!(seen("candidate", "/index"), [1]);
+    assert_eq!(seen("winner", "/index"), [1]);
 }
 
 #[tokio::test]
