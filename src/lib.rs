@@ -15,6 +15,7 @@ mod http;
 mod judge;
 mod kernel;
 mod llm;
+mod markup;
 mod mcp;
 mod offload;
 mod plugins;

@@ -24,7 +24,7 @@ pub use arithmetic::Arithmetic;
 pub use compare::{Answer, Kind};
 pub use expected::Expected;
 pub use find::document::json_in;
-pub use find::reasoning::visible;
+pub use find::reasoning::{reasoning, visible};
 pub use find::{negation::is_negated, refusal::declines};
 pub use language::is_unspaced;
 pub use reader::Reader;

@@ -18,6 +18,7 @@ mod reading;
 mod tests;
 mod text;
 
+pub use code::is_bare_code;
 pub use content::{Ballot, Content};
 pub use grade::{Gold, Grade};
 pub use merge::merge;

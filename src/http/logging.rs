@@ -67,7 +67,7 @@ pub fn log_failure<B>(response: &Response<B>, _latency: Duration, span: &Span) {
     if status < 400 || response.extensions().get::<Unlogged>().is_some() {
         return;
     }
-    // The errors that rmcp and Swagger UI make themselves have no code.
+    // The errors that rmcp makes itself have no code.
     let kind = response.extensions().get::<ErrorKind>();
     let code = kind.map(|kind| kind.code());
     tracing::info!(status, code, "request failed");

@@ -3,6 +3,8 @@
 //! `connection` accepts a request and hands it to the layers in `service`, which pass it to the
 //! router in `routes`. Each handler declares its route and its documentation in one attribute.
 
+#[macro_use]
+mod assets;
 mod body;
 mod buffering;
 mod client_stream;

@@ -53,6 +53,7 @@ pub fn router(server: Arc<Server>) -> Router {
     // The fallbacks come before the guard, so that an unknown path or method needs a key too.
     let protected = Router::from(protected_routes())
         .route(mcp::PATH, mcp::route(&server))
+        .route(playground::FORMAT_PATH, playground::format_route())
         .method_not_allowed_fallback(refusal::wrong_method)
         .fallback(not_found())
         .layer(from_fn_with_state(server.clone(), guards::authenticate));

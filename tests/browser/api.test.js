@@ -3,6 +3,7 @@
 import assert from "node:assert/strict";
 
 import { browserTest } from "./rig.js";
+import { behindPrefix, KEYED, pageWidth, PHONE } from "./steps.js";
 
 browserTest(
   "an EventSource that is left open plays only one game",
@@ -27,13 +28,12 @@ browserTest(
   },
 );
 
-const keyed = { settings: { THINKTWICE_API_KEYS: "open-sesame" } };
-
 browserTest(
   "Swagger UI tries a function out under another host name, with a key",
-  keyed,
+  { settings: KEYED },
   async ({ page, origin, calls }) => {
     await page.goto(`${origin.replace("127.0.0.1", "localhost")}/docs`);
+    await page.getByText("This server needs a key. Press Authorize and paste").waitFor();
     const operation = page.locator(".opblock", { has: page.locator('[data-path="/invoke/bon/best_of_n"]') });
     const execute = () => operation.getByRole("button", { name: "Execute" }).click();
     const reply = (status) =>
@@ -47,11 +47,32 @@ browserTest(
 
     await page.locator(".auth-wrapper").getByRole("button", { name: "Authorize" }).click();
     const dialog = page.locator(".modal-ux");
+    assert.match(await dialog.innerText(), /THINKTWICE_API_KEYS/);
     await dialog.getByRole("textbox").fill("open-sesame");
     await dialog.locator("button.authorize").click();
     await dialog.locator("button.btn-done").click();
     await execute();
     assert.match(await reply("200").innerText(), /"answer": "50"/);
     assert.equal(calls.length, 4);
+  },
+);
+
+browserTest(
+  "the reference fits a phone, and keeps a proxy's prefix",
+  { device: PHONE },
+  async ({ page, origin, context }) => {
+    const base = await behindPrefix(context, origin);
+    await page.goto(`${base}/docs`);
+    const operation = page.locator(".opblock", { has: page.locator('[data-path="/invoke/bon/best_of_n"]') });
+    await operation.locator(".opblock-summary-control").click();
+    const [response] = await Promise.all([
+      page.waitForResponse(`${base}/invoke/bon/best_of_n`),
+      operation.getByRole("button", { name: "Execute" }).click(),
+    ]);
+    assert.equal(response.status(), 200);
+    await operation.locator(".live-responses-table").waitFor();
+    assert.deepEqual([page.url().split("#")[0], await page.title()], [`${base}/docs/`, "thinktwice API reference"]);
+    assert.equal(await pageWidth(page), PHONE.viewport.width);
+    assert.ok(await page.locator("#key-help").isHidden());
   },
 );

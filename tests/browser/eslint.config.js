@@ -3,7 +3,7 @@
 import js from "@eslint/js";
 import globals from "globals";
 
-const playground = "src/http/playground/*.js";
+const pages = "src/http/**/*.js";
 const markup = ["innerHTML", "outerHTML", "insertAdjacentHTML"].map((property) => ({
   property,
   message: "Show text as text.",
@@ -13,8 +13,11 @@ export default [
   { ignores: ["target/"] },
   js.configs.recommended,
   { rules: { eqeqeq: ["error", "smart"], "no-var": "error", "prefer-const": "error" } },
-  { ignores: [playground], languageOptions: { globals: globals.node } },
-  { files: [playground], rules: { "no-restricted-properties": ["error", ...markup] } },
+  { ignores: [pages], languageOptions: { globals: globals.node } },
+  { files: [pages], rules: { "no-restricted-properties": ["error", ...markup] } },
   // The tests hand some of their functions to the page.
-  { files: [playground, "tests/browser/*.test.js"], languageOptions: { globals: globals.browser } },
+  {
+    files: [pages, "tests/browser/*.test.js", "tests/browser/steps.js"],
+    languageOptions: { globals: globals.browser },
+  },
 ];

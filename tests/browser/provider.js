@@ -12,22 +12,27 @@ export async function listen(test, handle) {
   return `http://127.0.0.1:${server.address().port}`;
 }
 
+const sendJson = (response, body) =>
+  response.writeHead(200, { "content-type": "application/json" }).end(JSON.stringify(body));
+
 /**
- * `script(body, place)` gives each reply: its text, or `{ text, then }` for a stream that after its text waits for the
- * promise `then`, and breaks off if that gives "break".
+ * `script(body, place)` gives each reply: its text, or `{ text, then }` for one that does not end before the promise
+ * `then`. A stream sends its text first, and breaks off if `then` gives "break".
  */
 export async function startProvider(test, script) {
   const calls = [];
   const origin = await listen(test, async (request, response) => {
     if (request.method !== "POST") return response.writeHead(404).end();
+    if (request.url.endsWith("/embeddings")) return sendJson(response, { data: [{ index: 0, embedding: [1, 0] }] });
     const call = { body: await json(request), wasCancelled: false };
     response.on("close", () => (call.wasCancelled = !response.writableEnded));
     const reply = script(call.body, calls.push(call) - 1);
     const { text, then } = typeof reply === "string" ? { text: reply } : reply;
     const usage = { prompt_tokens: 10, completion_tokens: 5 };
     if (!call.body.stream) {
+      await then;
       const choices = [{ index: 0, message: { role: "assistant", content: text }, finish_reason: "stop" }];
-      return response.writeHead(200, { "content-type": "application/json" }).end(JSON.stringify({ choices, usage }));
+      return sendJson(response, { choices, usage });
     }
     const send = (chunk) => response.write(`data: ${JSON.stringify(chunk)}\n\n`);
     response.writeHead(200, { "content-type": "text/event-stream" });

@@ -4,7 +4,7 @@
 import assert from "node:assert/strict";
 import { spawn } from "node:child_process";
 import { once } from "node:events";
-import { existsSync, mkdtempSync, rmSync } from "node:fs";
+import { existsSync, mkdtempSync, rmSync, writeFileSync } from "node:fs";
 import { createServer } from "node:net";
 import { tmpdir } from "node:os";
 import { delimiter, join, resolve } from "node:path";
@@ -53,8 +53,9 @@ async function freePort() {
 }
 
 /** In an empty folder and a bare environment, so that nobody's own settings or keys are used. */
-async function startServer(context, settings) {
+async function startServer(context, settings, toml) {
   const [folder, address] = [mkdtempSync(join(tmpdir(), "thinktwice-browser-")), `127.0.0.1:${await freePort()}`];
+  writeFileSync(join(folder, "thinktwice.toml"), toml);
   const env = { PATH: process.env.PATH, HOME: folder, THINKTWICE_MODEL: "scripted", ...settings };
   const server = spawn(BINARY, ["--listen", address], { cwd: folder, env, stdio: ["ignore", "ignore", "pipe"] });
   const exit = once(server, "exit");
@@ -75,11 +76,11 @@ async function startServer(context, settings) {
   return `http://${address}`;
 }
 
-/** `script` is the provider's, `settings` are the server's variables and `device` holds Playwright's page options. */
-export function browserTest(name, { script = () => "The answer is 50.", settings, device }, body) {
+/** `script` is the provider's, `settings` and `toml` are the server's, and `device` holds Playwright's page options. */
+export function browserTest(name, { script = () => "The answer is 50.", settings, toml = "", device }, body) {
   test(name, async (context) => {
     const provider = await startProvider(context, script);
-    const origin = await startServer(context, { OPENAI_BASE_URL: provider.url, ...settings });
+    const origin = await startServer(context, { OPENAI_BASE_URL: provider.url, ...settings }, toml);
     const page = await browser.newPage({ permissions: ["clipboard-read", "clipboard-write"], ...device });
     context.after(() => page.close());
     page.setDefaultTimeout(PATIENCE_MS);

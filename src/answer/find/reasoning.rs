@@ -46,6 +46,27 @@ pub fn visible(reply: &str) -> &str {
     }
 }
 
+/// What [`visible`] leaves out, without its tags.
+pub fn reasoning(reply: &str) -> String {
+    let shown = visible(reply);
+    // The reasoning may quote the visible text, so that is found by its address.
+    let start = match shown {
+        "" => reply.len(),
+        _ => shown.as_ptr().addr() - reply.as_ptr().addr(),
+    };
+    let mut pieces = Vec::new();
+    for hidden in [&reply[..start], &reply[start + shown.len()..]] {
+        let mut at = 0;
+        for tag in tags(hidden) {
+            pieces.push(control::trim(&hidden[at..tag.start]));
+            at = tag.end;
+        }
+        pieces.push(control::trim(&hidden[at..]));
+    }
+    pieces.retain(|piece| !piece.is_empty());
+    pieces.join("\n\n")
+}
+
 /// Follows the code fences and strings of a reply, to tell a real tag from one that is only text.
 struct Scanner<'a> {
     reply: &'a str,

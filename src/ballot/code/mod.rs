@@ -40,6 +40,13 @@ const ANSWER_MARKS: [&str; 6] = [
     "réponse :",
 ];
 
+/// Whether the text is a program or a query from its first word on, with no fence around it.
+pub fn is_bare_code(text: &str) -> bool {
+    !text.contains(FENCE)
+        && !text.starts_with('`')
+        && (is_program(text) || sql_start(text) == Some(0))
+}
+
 pub(super) struct Code<'a> {
     text: &'a str,
     is_sql: bool,

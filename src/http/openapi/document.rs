@@ -15,6 +15,8 @@ use crate::run::Usage;
 use crate::run::event::Turn;
 
 const KEY_SCHEME: &str = "key";
+const KEY_DESCRIPTION: &str = "One of this server's own keys, from its `THINKTWICE_API_KEYS` or \
+    `[keys]`, without the word `Bearer`. It is not a provider's key.";
 
 #[derive(utoipa::OpenApi)]
 #[openapi(
@@ -38,8 +40,9 @@ impl Declarations {
         }
         let mut api = Base::openapi().merge_from(protected).merge_from(public);
         let components = api.components.get_or_insert_default();
-        let bearer = SecurityScheme::Http(Http::new(HttpAuthScheme::Bearer));
-        components.add_security_scheme(KEY_SCHEME, bearer);
+        let mut bearer = Http::new(HttpAuthScheme::Bearer);
+        bearer.description = Some(KEY_DESCRIPTION.into());
+        components.add_security_scheme(KEY_SCHEME, SecurityScheme::Http(bearer));
         for (path, item) in &mut api.paths.paths {
             for operation in operations(item) {
                 errors::add_responses(path, operation, components);

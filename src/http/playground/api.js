@@ -9,6 +9,7 @@
  * @property {import("./form.js").Schema} input_schema
  * @property {Record<string, unknown>} [example]
  */
+/** @typedef {{ path: string, body: string }} Invocation A function's path, and its arguments as JSON. */
 /** @typedef {{ name: string, functions: Callable[] }} Plugin */
 /** @typedef {Record<string, any>} Data An event's or an output's fields, which vary with the function. */
 
@@ -18,6 +19,8 @@ let key = "";
 export function useKey(value) {
   key = value.trim();
 }
+
+export const hasKey = () => key !== "";
 
 /** A refusal, or a run that failed. */
 export class Problem extends Error {
@@ -29,6 +32,9 @@ export class Problem extends Error {
   }
 }
 
+/** @param {unknown} error */
+export const asProblem = (error) => (error instanceof Problem ? error : new Problem({ detail: String(error) }));
+
 /** @param {string} path */
 const url = (path) => new URL(`..${path}`, import.meta.url).href;
 
@@ -36,7 +42,8 @@ const url = (path) => new URL(`..${path}`, import.meta.url).href;
 async function request(path, options = {}) {
   const headers = new Headers(options.headers);
   if (key) headers.set("Authorization", `Bearer ${key}`);
-  const response = await fetch(url(path), { ...options, headers }).catch(() => {
+  // After Back, a browser would answer from its cache what the server now refuses for want of a key.
+  const response = await fetch(url(path), { ...options, headers, cache: "no-store" }).catch(() => {
     throw new Problem({ detail: "the server cannot be reached: check that it is running" });
   });
   if (response.ok) return response;
@@ -48,6 +55,9 @@ async function request(path, options = {}) {
 /** @returns {Promise<Plugin[]>} */
 export const listPlugins = async () => (await (await request("/plugins")).json()).plugins;
 
+/** @param {string} path @param {object} body @returns {Promise<any>} */
+export const post = async (path, body) => (await request(path, { method: "POST", body: JSON.stringify(body) })).json();
+
 /** Why the default model cannot answer yet, or nothing when it can. @returns {Promise<string>} */
 export const whyNotReady = () =>
   request("/readyz").then(
@@ -57,14 +67,13 @@ export const whyNotReady = () =>
 
 /**
  * Runs a function and gives its envelope. Aborting closes the connection, which cancels the run.
- * @param {string} path
- * @param {string} body
+ * @param {Invocation} invocation
  * @param {AbortSignal} signal
  * @param {(name: string, data: Data) => void} onProgress
  * @returns {Promise<Data>}
  */
-export async function invoke(path, body, signal, onProgress) {
-  const headers = { Accept: "text/event-stream", "Content-Type": "application/json" };
+export async function invoke({ path, body }, signal, onProgress) {
+  const headers = { Accept: "text/event-stream", Prefer: "detailed-events", "Content-Type": "application/json" };
   for await (const { name, data } of events(await request(path, { method: "POST", headers, body, signal }))) {
     if (name === "done") return data;
     if (name === "failed") throw new Problem(data);
@@ -89,10 +98,13 @@ async function* events(response) {
   }
 }
 
-/** The same request for a POSIX shell, with a variable in place of the key. @param {string} path @param {string} body */
-export function asCurl(path, body) {
+/** Stands for the key in a command. While the variable is not set, the shell stops and prints the message. */
+const KEY_VARIABLE = "${THINKTWICE_KEY:?first run export THINKTWICE_KEY=your-key}";
+
+/** The same request for a POSIX shell. @param {Invocation} invocation */
+export function asCurl({ path, body }) {
   const quote = (/** @type {string} */ text) => `'${text.replaceAll("'", "'\\''")}'`;
-  const authorization = key ? ['-H "Authorization: Bearer $THINKTWICE_KEY"'] : [];
+  const authorization = key ? [`-H "Authorization: Bearer ${KEY_VARIABLE}"`] : [];
   const parts = [
     `curl ${quote(url(path))}`,
     "-H 'Content-Type: application/json'",

@@ -1,16 +1,81 @@
-// Candidates, as cards that fill while the model writes. Nested functions reuse indexes, so an index names a card only
-// until that card is finished.
+// Candidates, as cards that wait, fill while the model writes, and stay in launch order. Events name a card by its
+// function and its index, which a later run of that function uses again.
 
-import { badge, element, prose } from "./dom.js";
+import { badge, element } from "./dom.js";
+import { answer, plain, prose } from "./formatted.js";
 
 /** @typedef {import("./api.js").Data} Data */
-/** @typedef {{ node: HTMLElement, head: HTMLElement, text: HTMLElement, index: number, source: string }} Card */
+
+class Card {
+  isOpen = true;
+  text = "";
+  #status = badge("waiting");
+  #body = plain("");
+  #footnote = element("small", "feedback");
+  #head;
+
+  /** @param {Data} event */
+  constructor(event) {
+    this.index = event.index;
+    this.source = event.function;
+    this.#head = element("div", "head", element("h3", "", `Candidate ${event.index + 1}`), this.#status);
+    this.node = element("article", "candidate panel", this.#head, this.#body, this.#footnote);
+    this.node.ariaBusy = "true";
+  }
+
+  /** @param {string} text */
+  extend(text) {
+    this.text += text;
+    this.#body.append(text);
+    this.#status.textContent = "writing";
+  }
+
+  /** @param {string} cause */
+  restart(cause) {
+    this.text = "";
+    this.#body.replaceChildren();
+    this.#status.textContent = "waiting";
+    this.#footnote.textContent = `Tried again: ${cause}`;
+  }
+
+  /** @param {Data} candidate */
+  finish(candidate) {
+    // A slow reader is spared some deltas, so only this text is whole.
+    this.#close(candidate.text, candidate.model);
+    if (candidate.passed != null)
+      this.#head.append(candidate.passed ? badge("passed", "good") : badge("failed", "bad"));
+    // An object is too long for a heading, and the card shows it anyway.
+    const isWorthAHeading = candidate.answer !== candidate.text && !candidate.answer?.startsWith('{"');
+    if (candidate.answer != null && isWorthAHeading) this.#head.append(answer(candidate.answer));
+    if (candidate.feedback) this.#footnote.textContent = candidate.feedback;
+  }
+
+  abandon() {
+    this.#close(this.text, "unfinished");
+  }
+
+  choose() {
+    this.node.classList.add("chosen");
+    this.#status.before(badge("chosen", "good"));
+  }
+
+  /** @param {string} text @param {string} status */
+  #close(text, status) {
+    this.isOpen = false;
+    this.text = text;
+    this.node.ariaBusy = "false";
+    this.#status.textContent = status;
+    this.#body.replaceWith(prose(text));
+  }
+}
 
 export class Candidates {
-  /** @type {Map<string, Card>} */
-  #writing = new Map();
-  /** Cards drawn together, in launch order. @type {{ node: HTMLElement, cards: Card[] }[]} */
-  #waves = [];
+  /** The latest card of each name. @type {Map<string, Card>} */
+  #cards = new Map();
+  /** The cards that are shown together at the end of the timeline. @type {{ node: HTMLElement, cards: Card[] }} */
+  #group = newGroup();
+  /** What each strategy of the run returned. @type {Card[]} */
+  #winners = [];
   #timeline;
 
   /** @param {HTMLElement} timeline */
@@ -18,72 +83,47 @@ export class Candidates {
     this.#timeline = timeline;
   }
 
-  /** @param {Data} delta */
-  extend(delta) {
-    this.#card(delta).text.append(delta.text);
-  }
-
-  /** @param {Data} retry */
-  restart(retry) {
-    this.#writing.get(keyOf(retry))?.text.replaceChildren();
-  }
-
-  /** @param {Data} candidate */
-  finish(candidate) {
-    const { node, head, text } = this.#card(candidate);
-    this.#writing.delete(keyOf(candidate));
-    node.ariaBusy = "false";
-    // A slow reader is spared some deltas, so only this text is whole.
-    text.textContent = candidate.text;
-    head.firstElementChild?.setAttribute("title", candidate.model);
-    if (candidate.passed != null) head.append(candidate.passed ? badge("passed", "good") : badge("failed", "bad"));
-    if (candidate.answer != null) head.append(element("strong", "answer", candidate.answer));
-    if (candidate.feedback) node.append(element("small", "feedback", candidate.feedback));
+  /** The card that is being written under the event's name, or else a new one. @param {Data} event */
+  cardFor(event) {
+    const known = this.#cards.get(nameOf(event));
+    if (known?.isOpen) return known;
+    const card = new Card(event);
+    this.#cards.set(nameOf(event), card);
+    this.#place(card);
+    return card;
   }
 
   /** Marks the cards whose calls failed or were cancelled. */
   abandon() {
-    for (const { node, head } of this.#writing.values()) {
-      node.ariaBusy = "false";
-      head.append(badge("unfinished"));
-    }
-    this.#writing.clear();
-  }
-
-  /** @param {unknown} winningText */
-  crown(winningText) {
-    const cards = [...this.#waves].reverse().flatMap((wave) => wave.cards);
-    const winner = cards.find((card) => card.text.textContent === winningText);
-    winner?.node.classList.add("chosen");
-    winner?.head.firstElementChild?.after(badge("chosen", "good"));
+    for (const card of this.#cards.values()) if (card.isOpen) card.abandon();
   }
 
   /** @param {Data} event */
-  #card(event) {
-    const known = this.#writing.get(keyOf(event));
-    if (known) return known;
-    const [head, text] = [element("div", "head", element("h3", "", `Candidate ${event.index + 1}`)), prose("")];
-    const node = Object.assign(element("article", "candidate panel", head, text), { ariaBusy: "true" });
-    const card = { node, head, text, index: event.index, source: event.function };
-    const wave = this.#waveFor(card);
-    const place = wave.cards.filter((other) => other.index < card.index).length;
-    wave.node.insertBefore(node, wave.cards[place]?.node ?? null);
-    wave.cards.splice(place, 0, card);
-    this.#writing.set(keyOf(event), card);
-    return card;
+  noteWinner(event) {
+    const card = this.#cards.get(nameOf(event));
+    if (card) this.#winners.push(card);
+  }
+
+  /** A run of several strategies need not return its last one's winner. @param {unknown} returnedText */
+  markChosen(returnedText) {
+    this.#winners.findLast((card) => card.text === returnedText)?.choose();
   }
 
   /** @param {Card} card */
-  #waveFor(card) {
-    const last = this.#waves.at(-1);
+  #place(card) {
     const isPeer = (/** @type {Card} */ other) => other.source === card.source && other.index !== card.index;
-    if (last?.node === this.#timeline.lastElementChild && last.cards.every(isPeer)) return last;
-    const wave = { node: element("div", "wave"), cards: /** @type {Card[]} */ ([]) };
-    this.#timeline.append(wave.node);
-    this.#waves.push(wave);
-    return wave;
+    if (this.#group.node !== this.#timeline.lastElementChild || !this.#group.cards.every(isPeer)) {
+      this.#group = newGroup();
+      this.#timeline.append(this.#group.node);
+    }
+    const { node, cards } = this.#group;
+    const place = cards.filter((other) => other.index < card.index).length;
+    node.insertBefore(card.node, cards[place]?.node ?? null);
+    cards.splice(place, 0, card);
   }
 }
 
+const newGroup = () => ({ node: element("div", "cards"), cards: [] });
+
 /** @param {Data} event */
-const keyOf = (event) => `${event.function} ${event.index}`;
+const nameOf = (event) => `${event.function} ${event.index}`;

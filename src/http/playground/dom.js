@@ -29,11 +29,27 @@ export function byId(id, kind) {
 /** @param {string} text @param {"" | "good" | "bad"} tone */
 export const badge = (text, tone = "") => element("span", `badge ${tone}`, text);
 
-/** A model's words, in their own writing direction. @param {string} text */
-export const prose = (text) => Object.assign(element("p", "prose", text), { dir: "auto" });
+/** @param {number} share From 0 to 1. It is rounded down, so that only certainty reads as 100%. */
+export const percent = (share) => `${Math.floor(share * 100 + 1e-9)}%`;
 
 /** @param {unknown} value */
 export const json = (value) => element("pre", "", JSON.stringify(value, null, 2));
 
 /** @param {string} summary @param {Child[]} children */
 export const folded = (summary, ...children) => element("details", "", element("summary", "", summary), ...children);
+
+/** @param {string} className @param {string[]} headings @param {HTMLElement[]} rows */
+export function table(className, headings, rows) {
+  const head = element("thead", "", ...headings.map((heading) => element("th", "", heading)));
+  return element("table", className, head, element("tbody", "", ...rows));
+}
+
+/** @param {string} className @param {Child[]} cells */
+export const row = (className, ...cells) => element("tr", className, ...cells.map((cell) => element("td", "", cell)));
+
+/** @param {string} label @param {() => void} onPress */
+export function button(label, onPress) {
+  const made = Object.assign(element("button", "", label), { type: "button" });
+  made.addEventListener("click", onPress);
+  return made;
+}

@@ -18,64 +18,66 @@ import { element, folded } from "./dom.js";
  * @property {Schema[]} [oneOf]
  */
 /** @typedef {HTMLInputElement | HTMLSelectElement | HTMLTextAreaElement} Control */
-/** @typedef {{ node: HTMLElement, read: () => string }} Field `read` gives JSON, or nothing for an empty field. */
+/** @typedef {{ name: string, read: () => string }} Member `read` gives JSON, or nothing when it is empty. */
+/** @typedef {Member & { node: HTMLElement, isRequired: boolean }} Field */
+/** @typedef {import("./drafts.js").Typed} Typed */
 
-/** In view even when the example leaves them out. */
-const USUAL = new Set(["prompt", "model", "strategy", "n", "k"]);
+/** In view even when they are empty. */
+const USUAL = new Set(["prompt", "model", "strategy", "profile", "n", "k"]);
 /** Strings that may be longer than this get several lines. */
 const LONGEST_NAME = 1000;
 
 let fieldsMade = 0;
 
-/** @param {Schema} schema @param {Record<string, unknown>} example @returns {Field} */
-export function argumentsForm(schema, example) {
-  const isWide = (/** @type {Field} */ { node }) => Number(node.matches(".field.wide"));
-  // Wide fields first, so that the narrow ones pair up.
-  const fields = members(schema, example).sort((one, other) => isWide(other) - isWide(one));
-  const isUsual = (/** @type {string} */ name) =>
-    name in example || USUAL.has(name) || !!schema.required?.includes(name);
-  const nodes = (/** @type {boolean} */ usual) =>
-    fields.filter(({ name }) => isUsual(name) === usual).map(({ node }) => node);
-  const rest = nodes(false);
-  const more = folded(`More arguments (${rest.length})`, element("div", "fields", ...rest));
-  // The browser cannot point at a mistake that is folded away.
-  more.addEventListener("invalid", () => (more.open = true), true);
-  const node = element("div", "", element("div", "fields", ...nodes(true)), rest.length > 0 && more);
-  return { node, read: () => readObject(fields) || "{}" };
-}
-
-/** @param {Schema} schema @param {any} values @param {boolean} isNeeded Whether the object itself must be given. */
-function members(schema, values, isNeeded = true) {
-  return Object.entries(schema.properties ?? {}).map(([name, member]) => {
-    const isRequired = isNeeded && !!schema.required?.includes(name);
-    return { name, ...(member.properties ? group : field)(name, member, values?.[name], isRequired) };
+/**
+ * A field for each property. What was typed in a field takes the place of its value.
+ * @param {Schema} schema
+ * @param {Record<string, unknown>} values
+ * @param {Typed} typed
+ * @returns {Field[]}
+ */
+export function fieldsOf(schema, values, typed) {
+  return Object.entries(schema.properties ?? {}).map(([name, property]) => {
+    const isRequired = !!schema.required?.includes(name);
+    const { control, read } = controlFor(property, values[name]);
+    Object.assign(control, { name, required: isRequired, value: typed[name] ?? control.value });
+    // Runs the control's own check on what was restored.
+    control.dispatchEvent(new Event("input"));
+    return { name, isRequired, node: labelled(control, property), read: () => control.value && read() };
   });
 }
 
-/** @param {(Field & { name: string })[]} fields */
-function readObject(fields) {
-  const given = fields.filter(({ read }) => read()).map(({ name, read }) => `${JSON.stringify(name)}: ${read()}`);
+/** No field that will be sent is folded away. @param {Field[]} fields */
+export function layOut(fields) {
+  const isUsual = (/** @type {Field} */ field) => field.isRequired || USUAL.has(field.name) || field.read() !== "";
+  const rest = fields.filter((field) => !isUsual(field));
+  const more = folded(`More arguments (${rest.length})`, grid(rest));
+  // The browser cannot point at a mistake that is folded away.
+  more.addEventListener("invalid", () => (more.open = true), true);
+  return [grid(fields.filter(isUsual)), ...(rest.length > 0 ? [more] : [])];
+}
+
+/** Wide fields come first, so that the narrow ones pair up. @param {Field[]} fields */
+function grid(fields) {
+  const nodes = fields.map(({ node }) => node);
+  const wide = nodes.filter((node) => node.matches(".wide"));
+  return element("div", "fields", ...wide, ...nodes.filter((node) => !wide.includes(node)));
+}
+
+/** @param {Member[]} members */
+export function readObject(members) {
+  const given = members.filter(({ read }) => read()).map(({ name, read }) => `${JSON.stringify(name)}: ${read()}`);
   return given.length > 0 ? `{${given.join(", ")}}` : "";
 }
 
-/** @param {string} name @param {Schema} schema @param {unknown} value @param {boolean} isRequired @returns {Field} */
-function group(name, schema, value, isRequired) {
-  const fields = members(schema, value, isRequired);
-  const inner = element("div", "fields", ...fields.map(({ node }) => node));
-  const node = element("fieldset", "wide", element("legend", "", name), hint(schema), inner);
-  return { node, read: () => readObject(fields) };
-}
-
-/** @param {string} name @param {Schema} schema @param {unknown} value @param {boolean} isRequired @returns {Field} */
-function field(name, schema, value, isRequired) {
-  const { control, read } = controlFor(schema, value);
+/** @param {Control} control @param {Schema} schema */
+function labelled(control, schema) {
   const id = `argument-${++fieldsMade}`;
-  Object.assign(control, { id, required: isRequired });
+  control.id = id;
   control.setAttribute("aria-describedby", `${id}-hint`);
-  const label = Object.assign(element("label", "", name), { htmlFor: id });
+  const label = Object.assign(element("label", "", control.name), { htmlFor: id });
   const className = control instanceof HTMLTextAreaElement ? "field wide" : "field";
-  const node = element("div", className, label, control, Object.assign(hint(schema), { id: `${id}-hint` }));
-  return { node, read: () => control.value && read() };
+  return element("div", className, label, control, Object.assign(hint(schema), { id: `${id}-hint` }));
 }
 
 /** The description and, for a list of tagged objects such as verifiers, the fields of each type. @param {Schema} schema */
@@ -124,7 +126,8 @@ function choice(choices, fallback, value) {
 /** @param {unknown} value */
 function jsonEditor(value) {
   const control = Object.assign(element("textarea", "json"), { placeholder: "JSON", spellcheck: false });
-  control.value = JSON.stringify(value, null, 2) ?? "";
+  const isFlat = Array.isArray(value) && value.every((item) => typeof item !== "object");
+  control.value = JSON.stringify(value, null, isFlat ? 0 : 2) ?? "";
   // Valid JSON has line breaks and tabs only between tokens, and a pasted tab would make a shell complete a word.
   const read = () => control.value.trim().replace(/[\n\t]\s*/g, " ");
   control.addEventListener("input", () => {

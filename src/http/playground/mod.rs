@@ -1,11 +1,19 @@
-//! The playground: one page and its assets, compiled into the binary.
+//! The playground: one page, and the route that formats replies for it.
 
-use axum::Router;
-use axum::http::header::{
-    CACHE_CONTROL, CONTENT_SECURITY_POLICY, CONTENT_TYPE, X_CONTENT_TYPE_OPTIONS,
-};
-use axum::response::{IntoResponse, Response};
-use axum::routing::{MethodRouter, get};
+use std::sync::Arc;
+
+use axum::extract::Request;
+use axum::routing::{MethodRouter, post};
+use axum::{Json, Router};
+use serde::Deserialize;
+
+use super::assets::{self, Asset};
+use super::body;
+use super::problem::Problem;
+use super::server::{Server, State};
+use crate::markup::{Node, format_answer, format_reply};
+use crate::offload::off_thread;
+use crate::run::Error;
 
 /// The page shows what models wrote, so it may load only its own files, call only this server, and
 /// turn no string into markup.
@@ -13,63 +21,56 @@ const POLICY: &str = "default-src 'none'; script-src 'self'; style-src 'self'; i
     connect-src 'self'; base-uri 'none'; form-action 'none'; frame-ancestors 'none'; \
     require-trusted-types-for 'script'; trusted-types 'none'";
 
-const HTML: &str = "text/html; charset=utf-8";
-const SVG: &str = "image/svg+xml";
-const CSS: &str = "text/css; charset=utf-8";
-const JS: &str = "text/javascript; charset=utf-8";
-
-const ASSETS: &[Asset] = &[
-    Asset::new("/", HTML, include_str!("index.html")),
-    Asset::new("/playground/icon.svg", SVG, include_str!("icon.svg")),
-    Asset::new("/playground/style.css", CSS, include_str!("style.css")),
-    Asset::new("/playground/api.js", JS, include_str!("api.js")),
-    Asset::new(
-        "/playground/candidates.js",
-        JS,
-        include_str!("candidates.js"),
-    ),
-    Asset::new("/playground/dom.js", JS, include_str!("dom.js")),
-    Asset::new("/playground/form.js", JS, include_str!("form.js")),
-    Asset::new("/playground/main.js", JS, include_str!("main.js")),
-    Asset::new("/playground/result.js", JS, include_str!("result.js")),
-    Asset::new("/playground/run.js", JS, include_str!("run.js")),
-    Asset::new("/playground/timeline.js", JS, include_str!("timeline.js")),
+const ASSETS: &[Asset] = assets![
+    "index.html",
+    "icon.svg",
+    "style.css",
+    "api.js",
+    "candidates.js",
+    "connection.js",
+    "dom.js",
+    "drafts.js",
+    "examples.js",
+    "form.js",
+    "formatted.js",
+    "lessons.js",
+    "main.js",
+    "outcome.js",
+    "request.js",
+    "result.js",
+    "run.js",
+    "stages.js",
+    "timeline.js",
+    "usage.js",
 ];
 
-struct Asset {
-    path: &'static str,
-    media_type: &'static str,
-    content: &'static str,
-}
-
-impl Asset {
-    const fn new(path: &'static str, media_type: &'static str, content: &'static str) -> Self {
-        Self {
-            path,
-            media_type,
-            content,
-        }
-    }
-
-    fn response(&self) -> Response {
-        let headers = [
-            (CONTENT_TYPE, self.media_type),
-            (CONTENT_SECURITY_POLICY, POLICY),
-            (X_CONTENT_TYPE_OPTIONS, "nosniff"),
-            // The names carry no version, so a cache could mix the modules of two releases.
-            (CACHE_CONTROL, "no-cache"),
-        ];
-        (headers, self.content).into_response()
-    }
-}
+/// Only the page calls it, so it is no part of the API or of its document.
+pub const FORMAT_PATH: &str = "/playground/format";
 
 /// `not_found` answers for a missing asset, so that a browser is not asked for a key to learn that.
-pub fn pages<S: Clone + Send + Sync + 'static>(not_found: MethodRouter<S>) -> Router<S> {
-    let mut router = Router::new()
+pub fn pages(not_found: MethodRouter<Arc<Server>>) -> Router<Arc<Server>> {
+    assets::routes("/", "/playground", ASSETS, POLICY)
         .route("/playground/", not_found.clone())
-        .route("/playground/{*missing}", not_found);
-    for asset in ASSETS {
-        router = router.route(asset.path, get(async move || asset.response()));
-    }
-    router
+        .route("/playground/{*missing}", not_found)
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "lowercase")]
+enum Text {
+    Reply(String),
+    Answer(String),
+}
+
+pub fn format_route() -> MethodRouter<Arc<Server>> {
+    post(format)
+}
+
+async fn format(server: State, mut request: Request) -> Result<Json<Vec<Node>>, Problem> {
+    let body = body::read_object(&mut request, &server.settings).await?;
+    let text = serde_json::from_value(body.into()).map_err(Error::invalid)?;
+    let nodes = off_thread(move || match text {
+        Text::Reply(reply) => format_reply(&reply),
+        Text::Answer(answer) => format_answer(&answer),
+    });
+    Ok(Json(nodes.await?))
 }

@@ -1,62 +1,84 @@
 // A run's progress events, as they come. An event with no view of its own is shown as JSON, never dropped.
 
 import { Candidates } from "./candidates.js";
-import { badge, element, folded, json, prose } from "./dom.js";
+import { badge, element, folded, json } from "./dom.js";
+import { prose } from "./formatted.js";
+import { describeStage } from "./stages.js";
+import { NOTHING_SPENT, spentBetween } from "./usage.js";
 
 /** @typedef {import("./api.js").Data} Data */
 
+/** Each of these ends a piece of work: no candidate before it is still being written. */
+const ENDINGS = new Set(["verdict", "winner", "stage", "escalation", "step"]);
+
 export class Timeline {
-  node = element("div", "timeline");
+  #loading = remark("");
+  node = element("div", "timeline", this.#loading);
   candidates = new Candidates(this.node);
-  isChat = false;
+  /** @type {import("./stages.js").Stage[]} */
+  stages = [];
+  #usageAtLastEnding = NOTHING_SPENT;
+  #isChat = false;
 
   /** @param {string} name @param {Data} data */
   add(name, data) {
+    this.#loading.textContent = name === "loading" ? `Waiting for the model: ${data.detail}` : "";
     const entry = this.#entry(name, data);
-    if (entry) this.node.append(entry);
+    if (entry) this.#append(entry);
+    if (ENDINGS.has(name)) {
+      this.candidates.abandon();
+      this.#usageAtLastEnding = data.usage;
+    }
   }
 
-  /** A tally goes above the cards it counts, which may be hundreds. @param {HTMLElement} tally */
-  #headWave(tally) {
+  /** An answer goes above the work that led to it, and a chat reads down to its end. @param {HTMLElement} result */
+  end(result) {
+    this.candidates.abandon();
+    this.#loading.remove();
+    if (this.#isChat) this.#append(result);
+    else this.node.before(result);
+  }
+
+  /** A chat follows its latest turn, unless the reader has scrolled back. @param {HTMLElement} entry */
+  #append(entry) {
     const last = this.node.lastElementChild;
-    this.node.insertBefore(tally, last?.matches(".wave") ? last : null);
+    const isFollowing = this.#isChat && last && last.getBoundingClientRect().top < innerHeight;
+    this.node.append(entry);
+    if (isFollowing) entry.scrollIntoView({ block: "nearest" });
   }
 
   /** @param {string} name @param {Data} data @returns {HTMLElement | void} */
   #entry(name, data) {
     switch (name) {
+      // The meter and the result show what these say.
       case "started":
-        return;
       case "loading":
-        return remark(`Waiting for the model: ${data.detail}`);
+      case "call":
+      case "verdict":
+        return;
+      case "sampling":
+        this.candidates.cardFor(data);
+        return;
       case "delta":
-        return this.candidates.extend(data);
-      case "candidate":
-        return this.candidates.finish(data);
+        return this.candidates.cardFor(data).extend(data.text);
       case "retry":
-        this.candidates.restart(data);
-        return remark(`Trying a call again: ${data.cause}`);
+        return this.candidates.cardFor(data).restart(data.cause);
+      case "candidate":
+        return this.candidates.cardFor(data).finish(data);
+      case "winner":
+        return this.candidates.noteWinner(data);
       case "escalation":
-        this.candidates.abandon();
         return remark(`Escalating to ${data.model}`);
       case "stage":
-        this.candidates.abandon();
-        return remark(stageEnding(data));
-      case "verdict":
-        if (data.votes?.length > 0) this.#headWave(votes(data.votes, data.answer));
-        return;
+        this.stages.push({ ...data, spent: spentBetween(this.#usageAtLastEnding, data.usage) });
+        return remark(describeStage(data));
       case "reflection":
         return note("Reflection", [], prose(data.text));
       case "critique":
         return note("Critique", data.approved ? [badge("approved", "good")] : [], prose(data.text));
       case "turn":
-        this.isChat = true;
-        return element(
-          "article",
-          `turn ${data.role === "host" ? "host" : "guesser"}`,
-          element("h3", "", data.name),
-          prose(data.text),
-        );
+        this.#isChat = true;
+        return turn(data);
       default:
         return name === "step" && "kept" in data ? thought(data) : other(name, data);
     }
@@ -70,13 +92,9 @@ const remark = (text) => element("p", "remark", text);
 const note = (title, badges, body) =>
   element("article", "note", element("div", "head", element("h3", "", title), ...badges), body);
 
-/** How a stage of a cascade ended. @param {Data} stage */
-function stageEnding({ index, models, support, chance, accepted, error }) {
-  const [name, share] = chance == null ? ["support", support] : ["chance", chance];
-  const figure = share == null ? "" : ` with ${Math.round(share * 100)}% ${name}`;
-  const ending = error ? `failed: ${error}` : `${accepted ? "decides" : "is in doubt"}${figure}`;
-  return `Stage ${index} (${models.join(", ")}) ${ending}`;
-}
+/** @param {Data} turn */
+const turn = ({ role, name, text }) =>
+  element("article", `turn ${role === "host" ? "host" : "guesser"}`, element("h3", "", name), prose(text));
 
 /** A step of a tree search. @param {Data} step */
 function thought({ depth, text, score, kept }) {
@@ -91,15 +109,4 @@ function other(name, data) {
     .map((label) => badge(label));
   if (data.error) badges.push(badge("failed", "bad"));
   return note(name, badges, folded("Details", json(data)));
-}
-
-/** @param {{ answer: string, count: number }[]} tally @param {string | null} winner */
-function votes(tally, winner) {
-  const total = tally.reduce((sum, { count }) => sum + count, 0);
-  const rows = tally.map(({ answer, count }) => {
-    const bar = Object.assign(element("progress"), { max: total, value: count, ariaHidden: "true" });
-    const share = element("small", "", `${count} of ${total}`);
-    return element("li", answer === winner ? "leading" : "", element("strong", "answer", answer), bar, share);
-  });
-  return element("article", "votes panel", element("h3", "", "Votes"), element("ol", "", ...rows));
 }
