@@ -101,7 +101,7 @@ pub fn recommend(
             "{} {} {}",
             test.headline(conclusion, recommended),
             recommended.describe(),
-            test.explain(gain, &split)
+            test.explain(conclusion, gain, &split)
         ),
         profile: recommended.profile.clone(),
         accuracy: Some(recommended.overall_accuracy()),
@@ -286,9 +286,12 @@ impl HeldOutTest<'_> {
         }
     }
 
-    /// Each setting goes by its name, since either may be the one that is recommended.
-    fn explain(&self, gain: Estimate, split: &Split) -> String {
-        let choice = self.choice.name;
+    /// It follows a sentence about the recommended setting, which need not be the choice.
+    fn explain(&self, conclusion: Conclusion, gain: Estimate, split: &Split) -> String {
+        let choice = match conclusion {
+            Conclusion::NotConfirmed => self.choice.name,
+            _ => "it",
+        };
         let rival = self.rival.name;
         let selection_size = split.selection.len();
         let held_out_size = split.held_out.len();
