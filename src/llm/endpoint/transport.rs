@@ -124,3 +124,15 @@ pub(super) fn no_room(error: Error) -> Fault {
         ..error.into()
     }
 }
+
+#[cfg(test)]
+mod tests {
+    #[tokio::test]
+    async fn an_empty_chunk_does_not_end_a_body_of_unknown_length() {
+        // Over HTTP/2 a body may end with an empty frame.
+        let chunks = ["", "one ", "two", ""].map(Ok::<_, std::io::Error>);
+        let body = reqwest::Body::wrap_stream(futures_util::stream::iter(chunks));
+        let read = super::read_capped(hyper::Response::new(body).into(), 100);
+        assert_eq!(read.await.unwrap(), "one two");
+    }
+}

@@ -1,54 +1,15 @@
+//! What is learnt from a refused parameter.
+
 use std::sync::Arc;
 
-use reqwest::header::HeaderMap;
 use serde_json::{Value, json};
 
-use super::moves::Moves;
-use super::quirks::Quirks;
-use crate::llm::codec::provider_error::ProviderError;
-use crate::llm::codec::{Request, Route, decode_extra};
-use crate::llm::{Api, Call, Chat, LimitField, Message, Prompt, Sampling};
-use crate::run::{Budget, Caller, Ctx};
-
-fn call(extra_body: Value) -> Call {
-    let sampling = Sampling {
-        temperature: Some(0.8),
-        max_tokens: Some(80),
-        seed: Some(1),
-    };
-    let extra = decode_extra(serde_json::from_value(extra_body).unwrap()).unwrap();
-    let cx = Ctx::new("test".into(), Caller::Operator, Budget::default());
-    let prompt = Prompt::new(vec![Message::user("?")]);
-    let chat = Chat::with_extra(prompt, sampling, Arc::new(extra));
-    Call {
-        token_limit: Some(80),
-        ..Call::new(&cx, chat, "model".into(), "model".into())
-    }
-}
-
-fn adapted<'a>(quirks: &Quirks, call: &'a Call) -> Request<'a> {
-    let route = Route {
-        provider: "provider".into(),
-        api: call.api,
-    };
-    let mut request = Request::new(call, route, LimitField::MaxTokens, false);
-    quirks.adapt(&mut request);
-    request
-}
+use super::{adapted, call, refusal};
+use crate::llm::endpoint::quirks::Quirks;
+use crate::llm::{Api, Call, Prompt};
 
 fn learns(quirks: &Quirks, call: &Call, error: Value) -> bool {
     quirks.learn(&adapted(quirks, call), &refusal(400, error))
-}
-
-fn refusal(status: u16, error: Value) -> ProviderError {
-    let body = json!({"error": error}).to_string();
-    ProviderError::new(status, &HeaderMap::new(), body.as_bytes())
-}
-
-fn moves_after(moves: &Moves, call: &Call, status: u16, message: &str) -> bool {
-    let mut request = adapted(&Quirks::default(), call);
-    request.route.api = moves.api_for(call);
-    moves.learn(&request, &refusal(status, json!({"message": message})))
 }
 
 #[test]
@@ -370,31 +331,6 @@ fn another_provider_s_reasoning_is_left_out_for_a_model_that_has_no_field_for_it
 }
 
 #[test]
-fn only_the_calls_that_need_the_responses_api_are_moved_and_only_if_it_is_there() {
-    const ADVICE: &str = "To use function tools, use /v1/responses.";
-    let tools = json!([{"type": "function", "function": {"name": "f"}}]);
-    let (plain, with_tools) = (call(json!({})), call(json!({"tools": tools})));
-    let unreasoning = call(json!({"tools": tools, "reasoning_effort": "none"}));
-    let moves = Moves::default();
-    let apis = || [&with_tools, &unreasoning, &plain].map(|call| moves.api_for(call));
-
-    let of_one_request = "File URLs are not supported here. Use the Responses API.";
-    assert!(!moves_after(&moves, &plain, 400, of_one_request));
-    assert!(moves_after(&moves, &with_tools, 400, ADVICE));
-    assert_eq!(apis(), [Api::Responses, Api::Chat, Api::Chat]);
-    assert!(moves_after(
-        &moves,
-        &plain,
-        404,
-        "This model is only supported in v1/responses."
-    ));
-    assert_eq!(apis(), [Api::Responses; 3]);
-    assert!(moves_after(&moves, &with_tools, 404, "Not Found"));
-    assert!(!moves_after(&moves, &with_tools, 400, ADVICE));
-    assert_eq!(apis(), [Api::Chat; 3]);
-}
-
-#[test]
 fn a_default_limit_that_is_too_high_is_lowered_and_a_caller_s_own_is_not() {
     let (quirks, mut limited) = (Quirks::default(), call(json!({})));
     limited.api = Api::Anthropic;
@@ -407,20 +343,4 @@ fn a_default_limit_that_is_too_high_is_lowered_and_a_caller_s_own_is_not() {
         8192
     );
     assert_eq!(adapted(&quirks, &limited).get("max_tokens").unwrap(), 80);
-}
-
-#[test]
-fn a_caller_cannot_have_a_model_moved_by_being_quoted() {
-    let quoted = call(json!({"stop": "use /v1/responses"}));
-    let message = "Invalid stop sequence: 'use /v1/responses'";
-    assert!(!moves_after(&Moves::default(), &quoted, 400, message));
-}
-
-#[tokio::test]
-async fn an_empty_chunk_does_not_end_a_body_of_unknown_length() {
-    // Over HTTP/2 a body may end with an empty frame.
-    let chunks = ["", "one ", "two", ""].map(Ok::<_, std::io::Error>);
-    let body = reqwest::Body::wrap_stream(futures_util::stream::iter(chunks));
-    let read = super::read_capped(hyper::Response::new(body).into(), 100);
-    assert_eq!(read.await.unwrap(), "one two");
 }
