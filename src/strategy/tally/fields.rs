@@ -1,7 +1,8 @@
 //! Objects side by side: a row for each object, and a column for each pointer that any of them has.
 //!
 //! Every question put to the table costs one pass over its cells, and never one for each pair of
-//! rows. List items are matched by position.
+//! rows. List items are matched by position: matching them by likeness is no more accurate, and
+//! makes `support` tell right from wrong less well.
 
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, HashMap, HashSet};
