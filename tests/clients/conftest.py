@@ -5,6 +5,7 @@ import re
 import subprocess
 import threading
 from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -61,27 +62,33 @@ def new_home(running_provider: Provider, tmp_path_factory: pytest.TempPathFactor
     return make
 
 
-@pytest.fixture(scope="session")
-def start_server(new_home: Callable[[], Home]) -> Iterator[Callable[..., str]]:
-    """Takes further settings, and gives the server's URL."""
-    processes = []
-
-    def start(**settings: str) -> str:
-        home = new_home()
-        log = home.folder / "log"
-        with log.open("w") as stderr:
-            command = [BINARY, "--listen", "127.0.0.1:0"]
-            process = subprocess.Popen(command, cwd=home.folder, env=home.environment | settings, stderr=stderr)
-        processes.append(process)
+@contextmanager
+def serving(home: Home) -> Iterator[str]:
+    """Runs the server in that home, and gives its URL."""
+    log = home.folder / "log"
+    with log.open("w") as stderr:
+        command = [BINARY, "--listen", "127.0.0.1:0"]
+        process = subprocess.Popen(command, cwd=home.folder, env=home.environment, stderr=stderr)
+    try:
         wait_until(lambda: "(playground" in log.read_text() or process.poll() is not None)
         listening = re.search(r"listening on (http://\S+)", log.read_text())
         assert listening, log.read_text()
-        return listening[1]
-
-    yield start
-    for process in processes:
+        yield listening[1]
+    finally:
         process.kill()
         process.wait()
+
+
+@pytest.fixture(scope="session")
+def start_server(new_home: Callable[[], Home]) -> Iterator[Callable[..., str]]:
+    """Takes further settings, and gives the server's URL."""
+    with ExitStack() as servers:
+
+        def start(**settings: str) -> str:
+            home = new_home()
+            return servers.enter_context(serving(Home(home.folder, home.environment | settings)))
+
+        yield start
 
 
 @pytest.fixture(scope="session")

@@ -8,12 +8,15 @@
 | `gated` | Streams one token, and the rest once `gate` is set |
 | `breaks` | Streams one token, then an error |
 | any other | Answers 50, as text, as JSON or as a call of a tool that it knows, whichever was asked for |
+
+A test that needs other replies sets `script`, which writes the text for each request.
 """
 
 import json
 import select
 import threading
 import time
+from collections import deque
 from collections.abc import Callable, Iterator
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from typing import Any
@@ -47,8 +50,14 @@ class Provider(ThreadingHTTPServer):
         self.asked: list[Json] = []
         self.abandoned: list[Json] = []
         self.gate = threading.Event()
+        self.script: Callable[[Json], str] | None = None
+
+    def reply_in_turn(self, *texts: str) -> None:
+        remaining = deque(texts)
+        self.script = lambda _: remaining.popleft()
 
     def reset(self) -> None:
+        self.script = None
         self.asked.clear()
         self.abandoned.clear()
         self.gate.clear()
@@ -76,7 +85,8 @@ class Handler(BaseHTTPRequestHandler):
         with self.server.lock:
             turn = len(self.server.asked)
             self.server.asked.append(request)
-        message = message_for(request, turn)
+        script = self.server.script
+        message = {"role": "assistant", "content": script(request)} if script else message_for(request, turn)
         finish = "tool_calls" if "tool_calls" in message else "stop"
         if request["model"] == "hangs":
             if select.select([self.connection], [], [], 2 * PATIENCE)[0]:
