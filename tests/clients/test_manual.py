@@ -4,7 +4,8 @@ import json
 from pathlib import Path
 
 from conftest import ROOT
-from manual import run_example
+from manual import examples, run_example
+from provider import Provider
 
 
 def test_curl(server: str, tmp_path: Path) -> None:
@@ -25,3 +26,11 @@ def test_mcp_client(server: str, tmp_path: Path) -> None:
 
 def test_agent_frameworks(server: str, tmp_path: Path) -> None:
     assert run_example("Agent frameworks", server, tmp_path) == "The answer is 50.\n" * 2
+
+
+def test_the_readmes_reply_is_what_its_samples_give(server: str, provider: Provider, tmp_path: Path) -> None:
+    _, request, shown = examples("README.md", "thinktwice")
+    # What the embedded model wrote.
+    provider.reply_in_turn("refund", "returns", "delivery", "returns", "returns")
+    output = json.loads(request.run(server, tmp_path))["output"]
+    assert json.loads(shown.code)["output"].items() <= output.items()
