@@ -25,7 +25,7 @@ pub struct Arguments {
     )]
     models: Vec<String>,
     /// The model to measure against. Its answers stand in where the file has none [default: the
-    /// dearest]
+    /// most expensive]
     #[arg(long, value_name = "MODEL", value_parser = parse_model)]
     reference: Option<String>,
     /// The highest mean cost, as a share of one call to the reference
@@ -137,8 +137,8 @@ pub async fn run(mut settings: Settings, arguments: Arguments) -> CommandResult 
         Some(file) => {
             file.save(name, &report.profile_arguments)?;
             eprintln!(
-                "\nSaved in {}. Use it with `batch --profile {name}`, or restart the server and \
-                 call router/solve with \"profile\": {name:?}.",
+                "\nSaved in {}, whatever the verdict. To use it, run `batch --profile {name}`, or \
+                 restart the server and call router/solve with \"profile\": {name:?}.",
                 file.path().display()
             );
         }

@@ -232,7 +232,7 @@ pub fn figures(report: &TuneReport) -> Table {
 }
 
 pub const LEGEND: &str = "Gains are in points, and costs are means per question. The profile's \
-                          figures are cross-validated.";
+                          figures are cross-validated, and a fold's cascade may differ from it.";
 
 /// Each row of the table, after its name.
 pub fn settings(report: &TuneReport) -> Vec<(String, &Figures)> {
