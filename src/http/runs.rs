@@ -28,7 +28,7 @@ const MAX_PAGE: u32 = 500;
 #[derive(Serialize, ToSchema)]
 pub struct RunReport {
     run_id: String,
-    /// As `plugin/function`, or `chat` or `embeddings` for a plain call on the OpenAI front.
+    /// As `plugin/function`, or `chat` or `embeddings` for a plain call under `/v1`.
     function: String,
     status: RunStatus,
     /// In RFC 3339.

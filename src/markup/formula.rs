@@ -12,10 +12,25 @@ use super::tree::{Builder, Element, Node};
 
 pub const MAX_BYTES: usize = 2000;
 /// The converter recurses once for each level of nesting, of which [`MAX_BYTES`] is the only limit.
-const STACK_BYTES: usize = 128 << 20;
+pub const STACK_BYTES: usize = 128 << 20;
 
 /// Commands that models write and the converter lacks.
-const MACROS: [(&str, &str); 3] = [("boxed", "{#1}"), ("fbox", r"\text{#1}"), ("euro", "€")];
+const MACROS: [(&str, &str); 4] = [
+    ("boxed", "{#1}"),
+    ("euro", "€"),
+    ("dotsb", r"\cdots"),
+    ("dotsm", r"\cdots"),
+];
+/// What models write, and what the converter must be given for it.
+const RESPELLINGS: [(&str, &str); 6] = [
+    (r"\mbox{", r"\text{"),
+    (r"\fbox{", r"\text{"),
+    (r"\textnormal{", r"\text{"),
+    ("{eqnarray", "{align"),
+    // A model that writes `%` means per cent, and not the start of a comment.
+    (r"\%", "%"),
+    ("%", r"\%"),
+];
 
 static CONVERTER: LazyLock<Option<LatexToMathML>> = LazyLock::new(|| {
     let macros = MACROS.map(|(name, definition)| (name.into(), definition.into()));
@@ -26,24 +41,19 @@ static CONVERTER: LazyLock<Option<LatexToMathML>> = LazyLock::new(|| {
     LatexToMathML::new(config).ok()
 });
 
-/// None when it is not LaTeX that can be shown.
+/// None when it is not LaTeX that can be shown. It needs a stack of [`STACK_BYTES`].
 pub fn format(latex: &str, display: Display) -> Option<Node> {
     if latex.len() > MAX_BYTES {
         return None;
     }
-    // A model that writes `%` means per cent, and not the start of a comment.
-    let latex = latex.replace(r"\%", "%").replace('%', r"\%");
-    let mathml = std::thread::scope(|scope| {
-        let thread = std::thread::Builder::new().stack_size(STACK_BYTES);
-        let conversion = thread.spawn_scoped(scope, || to_mathml(&latex, display));
-        conversion.ok()?.join().ok()?
-    });
-    read_xml(&mathml?)
-}
-
-fn to_mathml(latex: &str, display: Display) -> Option<String> {
-    let converted = CONVERTER.as_ref()?.convert_with_local_state(latex, display);
-    Some(converted.ok()?.mathml)
+    let mut latex = latex.to_owned();
+    for (written, meant) in RESPELLINGS {
+        latex = latex.replace(written, meant);
+    }
+    let converted = CONVERTER
+        .as_ref()?
+        .convert_with_local_state(&latex, display);
+    read_xml(&converted.ok()?.mathml)
 }
 
 fn read_xml(xml: &str) -> Option<Node> {

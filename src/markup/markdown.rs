@@ -38,7 +38,7 @@ fn element_for(tag: Tag, parent: Option<&str>) -> Element {
         // A reply's headings rank below the page's own.
         Tag::Heading { .. } => Element::new("h4"),
         Tag::BlockQuote(_) => Element::new("blockquote"),
-        Tag::CodeBlock(_) | Tag::HtmlBlock => Element::new("pre"),
+        Tag::CodeBlock(_) => Element::new("pre"),
         Tag::List(Some(start)) => Element::new("ol").with("start", start),
         Tag::List(None) => Element::new("ul"),
         Tag::Item => Element::new("li"),

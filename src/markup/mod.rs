@@ -9,17 +9,38 @@ mod markdown;
 #[cfg(test)]
 mod tests;
 mod tree;
-
-use serde::de::IgnoredAny;
+mod unfenced;
 
 pub use self::tree::Node;
+use self::unfenced::Piece;
 use crate::answer::{reasoning, visible};
-use crate::ballot::is_bare_code;
 
 const MAX_FORMATTED_BYTES: usize = 128 << 10;
 
 /// A whole reply, with its reasoning folded away above it.
 pub fn format_reply(reply: &str) -> Vec<Node> {
+    with_a_deep_stack(reply, reply_to_nodes)
+}
+
+/// A final answer or a vote. It may be LaTeX with no delimiters, and `1.` or `#2` is no list or
+/// heading there.
+pub fn format_answer(answer: &str) -> Vec<Node> {
+    with_a_deep_stack(answer, answer_to_nodes)
+}
+
+fn with_a_deep_stack(text: &str, to_nodes: fn(&str) -> Vec<Node>) -> Vec<Node> {
+    let nodes = std::thread::scope(|scope| {
+        let thread = std::thread::Builder::new().stack_size(formula::STACK_BYTES);
+        thread
+            .spawn_scoped(scope, || to_nodes(text))
+            .ok()?
+            .join()
+            .ok()
+    });
+    nodes.unwrap_or_else(|| as_written(text))
+}
+
+fn reply_to_nodes(reply: &str) -> Vec<Node> {
     let mut nodes = Vec::new();
     let reasoning = reasoning(reply);
     if !reasoning.is_empty() {
@@ -31,10 +52,8 @@ pub fn format_reply(reply: &str) -> Vec<Node> {
     nodes
 }
 
-/// A final answer or a vote. It may be LaTeX with no delimiters, and `1.` or `#2` is no list or
-/// heading there.
-pub fn format_answer(answer: &str) -> Vec<Node> {
-    if answer.contains('\n') || is_code(answer) {
+fn answer_to_nodes(answer: &str) -> Vec<Node> {
+    if answer.contains('\n') || unfenced::is_code(answer) {
         return format_text(answer);
     }
     if delimiters::is_bare_formula(answer)
@@ -49,16 +68,19 @@ pub fn format_answer(answer: &str) -> Vec<Node> {
 }
 
 fn format_text(text: &str) -> Vec<Node> {
-    if text.len() <= MAX_FORMATTED_BYTES
-        && !is_code(text)
-        && let Some(nodes) = markdown::format(text)
-    {
-        return nodes;
+    if text.len() > MAX_FORMATTED_BYTES {
+        return as_written(text);
     }
-    vec![Node::with_text("pre", text)]
+    let mut nodes = Vec::new();
+    for piece in unfenced::split(text) {
+        nodes.extend(match piece {
+            Piece::Prose(prose) => markdown::format(prose).unwrap_or_else(|| as_written(prose)),
+            Piece::Code(code) => as_written(code),
+        });
+    }
+    nodes
 }
 
-fn is_code(text: &str) -> bool {
-    let is_json = text.starts_with(['{', '[']) && serde_json::from_str::<IgnoredAny>(text).is_ok();
-    is_json || is_bare_code(text)
+fn as_written(text: &str) -> Vec<Node> {
+    vec![Node::with_text("pre", text)]
 }

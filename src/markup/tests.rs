@@ -43,6 +43,15 @@ fn markdown_is_formatted_and_code_keeps_its_lines() {
                 "p[So:]pre[echo $a*b \\(\n  $c\n]",
             ),
             ("def f(x):\n    return x", "pre[def f(x):\n    return x]"),
+            (
+                "Try:\ndef f(x):\n    y = x\n\n    return y\n\nIt is **short**.",
+                "p[Try:]pre[def f(x):\n    y = x\n\n    return y]p[It is strong[short].]",
+            ),
+            ("Here.\n\n{\n  \"a\": 1\n}", "p[Here.]pre[{\n  \"a\": 1\n}]"),
+            (
+                "<answer>\n**Step 1**Go\n</answer>",
+                "p[<answer>br[]strong[Step 1]Gobr[]</answer>]",
+            ),
             ("SELECT a*b*c FROM t", "pre[SELECT a*b*c FROM t]"),
             ("{\n  \"a\": \"*b*\"\n}", "pre[{\n  \"a\": \"*b*\"\n}]"),
         ],
@@ -59,6 +68,16 @@ fn formulas_are_found_however_they_are_delimited() {
                 "p[So math[x1<y1], and math[z].]",
             ),
             ("\\[\na\n+ b\n\\]", "p[math[a+b]]"),
+            (
+                "So\n\\begin{align*}\na &= b \\\\\n&= c\n\\end{align*}",
+                "p[Sobr[]math[a=b=c]]",
+            ),
+            ("> \\[\n> x=1\n> \\]", "blockquote[p[math[x=1]]]"),
+            (r"$ \mbox{a} $", "p[math[a]]"),
+            (
+                "|a|b|\n|-|-|\n|$|x|$|3|",
+                "table[thead[th[a]th[b]]tr[td[math[|x|]]td[3]]]",
+            ),
             (r"$$\frac{1}{2}$$", "p[math[12]]"),
             (r"It is \boxed{\frac{1}{2}}.", "p[It is math[12].]"),
             (r"$\$5$ is \(50% = 1\)", "p[math[$5] is math[50%=1]]"),
@@ -68,12 +87,15 @@ fn formulas_are_found_however_they_are_delimited() {
 }
 
 #[test]
-fn money_and_products_stay_as_they_were_written() {
+fn money_products_and_names_stay_as_they_were_written() {
     for text in [
         "From $5-$10, or $3 and $4",
         "Soit 5$, 6$ ou 7 $",
         "2*3*4 and (a+b)*c*d",
         "2**3**2",
+        "__init__ of a[i](x)",
+        "[Answer]: 42",
+        "a < b > c",
         "$",
     ] {
         check(format_reply, &[(text, &format!("p[{text}]"))]);
@@ -103,11 +125,11 @@ fn html_stays_text_and_only_web_links_are_kept() {
             ("A <img src=x> <b>b</b>", "p[A <img src=x> <b>b</b>]"),
             (
                 "<script>\nalert(1)\n</script>",
-                "pre[<script>\nalert(1)\n</script>]",
+                "p[<script>br[]alert(1)br[]</script>]",
             ),
             (
                 "[a](javascript:alert(1)) [b](/runs) ![c](https://example.com/c.png)",
-                "p[span[a] span[b] a[c]]",
+                "p[[a](javascript:alert(1)) [b](/runs) a[c]]",
             ),
             (r"\(\text{<b>}\)", "p[math[<b>]]"),
         ],
@@ -123,6 +145,7 @@ fn an_answer_may_be_bare_latex_and_is_never_a_list() {
             (r"about \(x\)", "about math[x]"),
             ("**Paris**", "strong[Paris]"),
             ("1.", "1."),
+            ("x^10 + 1", "x^10 + 1"),
             ("- 5", "- 5"),
             ("in_stock_now", "in_stock_now"),
             ("SELECT 1 FROM t", "pre[SELECT 1 FROM t]"),

@@ -90,10 +90,12 @@ impl Event {
     /// The text that best sums the event up for a person.
     pub fn summary(&self) -> Option<&str> {
         match self {
-            Self::Started { .. } | Self::Winner { .. } | Self::Stage(_) => None,
+            Self::Started { .. }
+            | Self::Sampling { .. }
+            | Self::Call { .. }
+            | Self::Winner { .. }
+            | Self::Stage(_) => None,
             Self::Loading { detail: text }
-            | Self::Sampling { model: text, .. }
-            | Self::Call { model: text }
             | Self::Delta { text, .. }
             | Self::Retry { cause: text, .. }
             | Self::Reflection { text, .. }

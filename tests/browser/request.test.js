@@ -56,7 +56,7 @@ browserTest("what was typed outlasts a reload and a change of function", {}, asy
 
   await field(page, "Function").selectOption("games/riddle");
   assert.deepEqual((await sent(page)).budget, { max_calls: 2 });
-  await follow(page, "Classify a ticket");
+  await field(page, "Function").selectOption("router/solve");
   assert.equal(await field(page, "prompt").inputValue(), "Où est mon colis ?");
   await press(page, "Reset");
   const restored = await sent(page);

@@ -89,6 +89,20 @@ browserTest(
   },
 );
 
+const longId = () => '{"id": 12345678901234567891}';
+
+browserTest(
+  "a long number is not rounded, and a lone sample is not called checked",
+  { script: longId },
+  async ({ page, origin }) => {
+    await page.goto(`${origin}/#extract`);
+    await field(page, "n").fill("1");
+    await run(page);
+    assert.deepEqual(await texts(page, ".field-votes td"), ["/id", "12345678901234567891", "100%", ""]);
+    assert.match(await page.locator(".review").innerText(), /^Not checked/);
+  },
+);
+
 const cascade = {
   script: ({ model }, place) => `The answer is ${model === "large" ? 50 : place}.`,
   toml: `
@@ -110,7 +124,7 @@ browserTest("a cascade's stages are listed, each with its own cost", cascade, as
   await field(page, "stages").fill('[{"model": "small", "n": 2}, {"model": "large"}]');
   await run(page);
   assert.deepEqual(await texts(page, ".stages td"), [
-    ...["0 (small)", "is in doubt, with 50% support", "2 calls, 30 tokens", "$0.003"],
+    ...["0 (small)", "is not accepted, with 50% support", "2 calls, 30 tokens", "$0.003"],
     ...["1 (large)", "decides, with 100% support", "1 call, 15 tokens", "$0.015"],
   ]);
   assert.deepEqual(await texts(page, "#cost, .chosen h3, .review"), [
@@ -135,17 +149,22 @@ browserTest("lessons are listed in pages, and each can be forgotten", embedder, 
   for (const lesson of ["Old", "<b>Wrong</b>", "New"])
     await fetch(`${origin}/invoke/memory/add`, { method: "POST", body: JSON.stringify({ lesson, namespace: "team" }) });
   await page.goto(`${origin}/#lessons`);
-  await run(page);
   await page.getByText("No lessons here").waitFor();
   await field(page, "namespace").fill("team");
   await page.getByText("More arguments").click();
   await field(page, "limit").fill("2");
   await run(page);
   await page.getByRole("listitem").filter({ hasText: "Wrong" }).getByRole("button", { name: "Forget" }).click();
-  await page.getByText("forgotten").waitFor();
+  await page.getByRole("button", { name: "Undo" }).waitFor();
   await press(page, "Show more");
   await page.getByText("Show more").waitFor({ state: "hidden" });
   assert.deepEqual(await texts(page, ".lessons .prose"), ["New", "<b>Wrong</b>", "Old"]);
   await run(page);
   assert.deepEqual(await texts(page, ".lessons .prose"), ["New", "Old"]);
+  await page.getByRole("button", { name: "Forget" }).last().press("Enter");
+  await page.getByRole("button", { name: "Undo" }).waitFor();
+  await page.keyboard.press("Enter");
+  await page.getByRole("button", { name: "Undo" }).waitFor({ state: "detached" });
+  await run(page);
+  assert.deepEqual(await texts(page, ".lessons .prose"), ["Old", "New"]);
 });

@@ -15,9 +15,10 @@ function hold() {
 }
 
 const isInView = (locator) =>
-  locator.evaluate(
-    (node) => node.getBoundingClientRect().top >= 0 && node.getBoundingClientRect().bottom <= innerHeight,
-  );
+  locator.evaluate((node) => {
+    const { top, bottom } = node.getBoundingClientRect();
+    return top >= 0 && bottom <= innerHeight;
+  });
 
 const lastSample = hold();
 const threeToOne = (_, place) =>
@@ -96,7 +97,7 @@ browserTest("a game reads as a chat on a phone", { script: game, device: PHONE }
 });
 
 const lastTurn = hold();
-const longGame = (_, place) => ({ text: "Is it a cloud?\nOr the sea?", then: place === 9 && lastTurn.promise });
+const longGame = (_, place) => ({ text: "Is it $$a$$ or $$b$$?", then: place === 9 && lastTurn.promise });
 
 browserTest(
   "the latest turn of a long game stays in view, and then the score",
@@ -107,11 +108,11 @@ browserTest(
     await follow(page, "Play the game");
     await run(page, "Running");
     await page.locator(".turn").nth(8).waitFor();
-    assert.ok(await isInView(page.locator(".turn").nth(8)));
+    await until("the latest turn is in view", () => isInView(page.locator(".turn").nth(8)));
     lastTurn.release();
     await reach(page, "Done");
     assert.equal(await page.locator(".turn").count(), 10);
-    assert.ok(await isInView(page.getByText("score 0")));
+    await until("the score is in view", () => isInView(page.getByText("score 0")));
     assert.ok(!(await isInView(page.locator(".turn").first())));
   },
 );

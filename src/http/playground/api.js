@@ -93,9 +93,20 @@ async function* events(response) {
     unfinished = lines.pop() ?? "";
     for (const line of lines) {
       if (line.startsWith("event:")) name = line.slice("event:".length).trim();
-      if (line.startsWith("data:")) yield { name, data: JSON.parse(line.slice("data:".length)) };
+      if (line.startsWith("data:")) yield { name, data: JSON.parse(line.slice("data:".length), keepLongIntegers) };
     }
   }
+}
+
+/**
+ * A long id in an extracted object must not be rounded. Older browsers give no `context`.
+ * @param {string} _key
+ * @param {unknown} value
+ * @param {{ source?: string }} [context]
+ */
+function keepLongIntegers(_key, value, context) {
+  const isRounded = !Number.isSafeInteger(value) && /^-?\d+$/.test(context?.source ?? "");
+  return isRounded ? Reflect.get(JSON, "rawJSON")(context?.source) : value;
 }
 
 /** Stands for the key in a command. While the variable is not set, the shell stops and prints the message. */

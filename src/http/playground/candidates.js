@@ -13,6 +13,7 @@ class Card {
   #body = plain("");
   #footnote = element("small", "feedback");
   #head;
+  #frame = 0;
 
   /** @param {Data} event */
   constructor(event) {
@@ -27,6 +28,7 @@ class Card {
   extend(text) {
     this.text += text;
     this.#body.append(text);
+    this.#scrollToEnd();
     this.#status.textContent = "writing";
   }
 
@@ -57,6 +59,12 @@ class Card {
   choose() {
     this.node.classList.add("chosen");
     this.#status.before(badge("chosen", "good"));
+  }
+
+  /** Once a frame at most, since it makes the browser lay the page out. */
+  #scrollToEnd() {
+    cancelAnimationFrame(this.#frame);
+    this.#frame = requestAnimationFrame(() => (this.#body.scrollTop = this.#body.scrollHeight));
   }
 
   /** @param {string} text @param {string} status */

@@ -3,7 +3,6 @@
 import { asProblem, listPlugins, useKey, whyNotReady } from "./api.js";
 import { byId } from "./dom.js";
 import { offer } from "./request.js";
-import { clearRun } from "./run.js";
 
 const POLL_MS = 1500;
 
@@ -18,9 +17,9 @@ let isPolling = false;
 export async function connect() {
   failure.textContent = "";
   try {
-    offer(await listPlugins());
-    clearRun();
+    const plugins = await listPlugins();
     [unlock.hidden, workbench.hidden] = [true, false];
+    offer(plugins);
     if (keyField.value) byId("function", HTMLElement).focus();
     keyField.value = "";
   } catch (error) {

@@ -32,6 +32,9 @@ export const badge = (text, tone = "") => element("span", `badge ${tone}`, text)
 /** @param {number} share From 0 to 1. It is rounded down, so that only certainty reads as 100%. */
 export const percent = (share) => `${Math.floor(share * 100 + 1e-9)}%`;
 
+/** The server's descriptions and warnings mark names with backticks. @param {string} text */
+export const withCode = (text) => text.split("`").map((part, place) => (place % 2 ? element("code", "", part) : part));
+
 /** @param {unknown} value */
 export const json = (value) => element("pre", "", JSON.stringify(value, null, 2));
 

@@ -1,10 +1,12 @@
-// The tabs that the page opens on. The first argument of each is its subject, such as the prompt.
+// The tabs that the page opens on.
 
 /**
  * @typedef {object} Example
  * @property {string} id
  * @property {string} title
  * @property {string} function
+ * @property {string} [subject] The argument that a function must take for the example to suit it.
+ * @property {boolean} [runsAtOnce] For one that calls no model.
  * @property {Record<string, unknown>} arguments
  */
 
@@ -31,21 +33,37 @@ export const EXAMPLES = [
     id: "classify",
     title: "Classify a ticket",
     function: "bon/best_of_n",
+    subject: "prompt",
     arguments: { prompt: TICKET, labels: ["delivery", "billing", "account"], n: 5, review_below: 0.7 },
   },
   {
     id: "extract",
     title: "Extract an invoice",
     function: "bon/best_of_n",
+    subject: "prompt",
     arguments: { prompt: INVOICE, answer_kind: "json", n: 3, review_below: 0.7 },
   },
-  { id: "solve", title: "Solve a problem", function: "router/solve", arguments: { prompt: PROBLEM } },
+  {
+    id: "solve",
+    title: "Solve a problem",
+    function: "router/solve",
+    subject: "prompt",
+    arguments: { prompt: PROBLEM },
+  },
   {
     id: "play",
     title: "Play the game",
     function: "games/riddle",
+    subject: "word",
     arguments: { word: "lighthouse", language: "en", difficulty: "easy", max_turns: 10 },
   },
-  { id: "lessons", title: "Lessons", function: "memory/list", arguments: { namespace: "default" } },
+  {
+    id: "lessons",
+    title: "Lessons",
+    function: "memory/list",
+    subject: "cursor",
+    runsAtOnce: true,
+    arguments: { namespace: "default" },
+  },
   ANY_FUNCTION,
 ];

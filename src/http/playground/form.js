@@ -1,7 +1,7 @@
 // A form made from a function's input schema. An empty field is not sent, so the server's defaults apply. Values are
 // read as JSON text, never as JavaScript numbers, which would round a 64-bit seed.
 
-import { element, folded } from "./dom.js";
+import { element, folded, withCode } from "./dom.js";
 
 /**
  * @typedef {object} Schema
@@ -88,9 +88,6 @@ function hint(schema) {
   const text = `${schema.description ?? ""}${types.length > 0 ? ` Each has a \`type\`: ${types.join(", ")}.` : ""}`;
   return element("small", "", ...withCode(text));
 }
-
-/** Descriptions mark names with backticks. @param {string} text */
-export const withCode = (text) => text.split("`").map((part, place) => (place % 2 ? element("code", "", part) : part));
 
 /** @param {Schema} schema @param {unknown} value @returns {{ control: Control, read: () => string }} */
 function controlFor(schema, value) {

@@ -15,27 +15,29 @@ export function lessonsView(output, { path, body }) {
   const failure = Object.assign(element("p", "bad"), { role: "alert" });
   let cursor = output.next;
 
-  /** A button that does `work`, and can be pressed again if that fails. @param {string} label @param {() => Promise<void>} work */
+  /** A button that does `work` and says why if that fails. @param {string} label @param {() => Promise<void>} work */
   function action(label, work) {
     const made = button(label, async () => {
-      made.disabled = true;
+      // A button that is really disabled would lose the keyboard's focus.
+      if (made.ariaDisabled === "true") return;
+      made.ariaDisabled = "true";
       failure.textContent = "";
       await work().catch((error) => (failure.textContent = asProblem(error).message));
-      made.disabled = false;
+      made.ariaDisabled = "false";
     });
     return made;
   }
 
   /** @param {Data} lesson */
   function item({ id, lesson, score }) {
+    const { namespace } = request;
     const text = plain(lesson);
-    const forget = action("Forget", async () => {
-      await post("/invoke/memory/forget", { id, namespace: request.namespace });
-      // The text stays in view, so that a slip can be mended by adding it again.
-      text.classList.add("forgotten");
-      forget.replaceWith(badge("forgotten"));
+    const toggle = action("Forget", async () => {
+      if (text.matches(".forgotten")) await post("/invoke/memory/add", { lesson, namespace });
+      else await post("/invoke/memory/forget", { id, namespace });
+      toggle.textContent = text.classList.toggle("forgotten") ? "Undo" : "Forget";
     });
-    return element("li", "", text, score != null && badge(`score ${score.toFixed(2)}`), forget);
+    return element("li", "", text, score != null && badge(`score ${score.toFixed(2)}`), toggle);
   }
 
   /** @param {Data} page */

@@ -3,8 +3,8 @@
 import { asCurl, hasKey } from "./api.js";
 import { askForKey, connect, pollReadiness } from "./connection.js";
 import { byId } from "./dom.js";
-import { readRequest } from "./request.js";
-import { watchRun } from "./run.js";
+import { onExampleOpened, readRequest } from "./request.js";
+import { clearRun, watchRun } from "./run.js";
 
 const request = byId("request", HTMLFormElement);
 const startButton = byId("start", HTMLButtonElement);
@@ -23,7 +23,8 @@ async function start() {
   [startButton.disabled, stopButton.hidden] = [true, false];
   // On a phone the run is below the form.
   runPanel.focus({ preventScroll: true });
-  runPanel.scrollIntoView({ block: "nearest" });
+  const { top } = runPanel.getBoundingClientRect();
+  if (top < 0 || top > innerHeight / 2) runPanel.scrollIntoView();
   const problem = await watchRun(readRequest(), running.signal, pollReadiness);
   running = undefined;
   if (document.activeElement === stopButton) runPanel.focus({ preventScroll: true });
@@ -47,6 +48,11 @@ async function copyAsCurl() {
   }
 }
 
+onExampleOpened((example) => {
+  if (running) return;
+  clearRun();
+  if (example.runsAtOnce) request.requestSubmit();
+});
 request.addEventListener("submit", (event) => {
   event.preventDefault();
   start();

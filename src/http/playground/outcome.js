@@ -24,8 +24,12 @@ export function outcomeView(outcome) {
 
 /** @param {Data} outcome */
 function review(outcome) {
-  if (!outcome.needs_review) return element("p", "review", element("b", "", "Not flagged for review."));
-  return element("p", "review needed", element("b", "", "Needs review: "), reasonToReview(outcome));
+  if (outcome.needs_review)
+    return element("p", "review needed", element("b", "", "Needs review: "), reasonToReview(outcome));
+  const isBacked =
+    outcome.verified || outcome.chance != null || (outcome.support != null && outcome.candidates.length > 1);
+  if (isBacked) return element("p", "review backed", element("b", "", "Not flagged for review."));
+  return element("p", "review", element("b", "", "Not checked: "), "no other sample and no verifier backs it.");
 }
 
 /** @param {Data} outcome */
@@ -85,7 +89,9 @@ function votesView(votes, winner) {
   const rows = votes.map((vote) => {
     const bar = Object.assign(element("progress"), { max: total, value: vote.count, ariaHidden: "true" });
     const share = element("small", "", `${vote.count} of ${total}`);
-    return element("li", vote.answer === winner ? "leading" : "", answer(vote.answer), bar, share);
+    // Code and sentences have votes, but no `answer`.
+    const isLeading = winner == null ? 2 * vote.count > total : vote.answer === winner;
+    return element("li", isLeading ? "leading" : "", answer(vote.answer), bar, share);
   });
   return element("div", "votes", element("h3", "", "Votes"), element("ol", "", ...rows));
 }

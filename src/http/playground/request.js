@@ -1,10 +1,10 @@
 // The request that is being written: an example's tab, a function, its arguments and the budget. Each tab keeps what
 // was typed in it when its function changes, and all tabs share one budget.
 
-import { byId, element } from "./dom.js";
+import { byId, element, withCode } from "./dom.js";
 import { draftOf, updateDraft } from "./drafts.js";
 import { ANY_FUNCTION, EXAMPLES } from "./examples.js";
-import { fieldsOf, layOut, readObject, withCode } from "./form.js";
+import { fieldsOf, layOut, readObject } from "./form.js";
 
 /** @typedef {import("./api.js").Callable} Callable */
 /** @typedef {import("./examples.js").Example} Example */
@@ -19,6 +19,8 @@ const budgetArea = byId("budget", HTMLElement);
 /** @type {Map<string, Callable>} */
 const functions = new Map();
 let example = EXAMPLES[0];
+/** @type {(example: Example) => void} */
+let announce = () => {};
 /** @type {import("./form.js").Field[]} */
 let argumentFields = [];
 /** @type {import("./form.js").Field[]} */
@@ -31,6 +33,11 @@ export function offer(plugins) {
   picker.replaceChildren(...Array.from(functions.keys(), (id) => new Option(id)));
   tabs.replaceChildren(...EXAMPLES.map(({ id, title }) => Object.assign(element("a", "", title), { href: `#${id}` })));
   followLink();
+}
+
+/** @param {(example: Example) => void} listener Called when a link has been followed. */
+export function onExampleOpened(listener) {
+  announce = listener;
 }
 
 /** @returns {import("./api.js").Invocation} */
@@ -50,16 +57,19 @@ function followLink() {
   if (functions.size === 0) return;
   const name = location.hash.slice(1);
   example = functions.has(name) ? ANY_FUNCTION : (EXAMPLES.find(({ id }) => id === name) ?? EXAMPLES[0]);
-  picker.value = [name, draftOf(example.id).function].find((id) => id && functions.has(id)) ?? example.function;
+  const last = draftOf(example.id).function ?? "";
+  if (functions.has(name)) picker.value = name;
+  else picker.value = suits(functions.get(last)) ? last : example.function;
   show();
+  announce(example);
 }
 
+/** @param {Callable | undefined} callable */
+const suits = (callable) =>
+  !!callable && (!example.subject || example.subject in (callable.input_schema.properties ?? {}));
+
 function changeFunction() {
-  const [subject] = Object.keys(example.arguments);
-  if (!subject || !chosenFunction().input_schema.properties?.[subject]) {
-    example = ANY_FUNCTION;
-    history.replaceState(null, "", `#${picker.value}`);
-  }
+  if (example === ANY_FUNCTION) history.replaceState(null, "", `#${picker.value}`);
   show();
 }
 
@@ -77,8 +87,12 @@ function show() {
 }
 
 /** A function's own example is about another question, so a tab takes only what it must from it. @param {Callable} chosen */
-function startingValues({ example: own = {}, input_schema: { required = [] } }) {
-  if (example === ANY_FUNCTION) return own;
+function startingValues(chosen) {
+  const {
+    example: own = {},
+    input_schema: { required = [] },
+  } = chosen;
+  if (example === ANY_FUNCTION || !suits(chosen)) return own;
   return { ...Object.fromEntries(required.map((name) => [name, own[name]])), ...example.arguments };
 }
 
@@ -99,3 +113,8 @@ budgetArea.addEventListener("input", (event) => remember(BUDGET, event));
 picker.addEventListener("change", changeFunction);
 byId("restore", HTMLElement).addEventListener("click", reset);
 addEventListener("hashchange", followLink);
+// The open tab's own link changes no address.
+tabs.addEventListener(
+  "click",
+  ({ target }) => target instanceof HTMLAnchorElement && target.hash === location.hash && followLink(),
+);

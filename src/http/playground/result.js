@@ -1,6 +1,6 @@
 // How a run ended. The view follows the output's shape, not the function's name, and any other shape is shown as JSON.
 
-import { badge, element, folded, json } from "./dom.js";
+import { badge, element, folded, json, withCode } from "./dom.js";
 import { plain } from "./formatted.js";
 import { lessonsView } from "./lessons.js";
 import { outcomeView } from "./outcome.js";
@@ -22,8 +22,8 @@ export function resultView(envelope, invocation, stages) {
     "article",
     "result panel",
     ...view,
-    stages.length > 0 && stagesView(stages),
-    ...warnings.map((text) => element("p", "notice", text)),
+    outcomeOf(output)?.stage != null && stages.length > 0 && stagesView(stages),
+    ...warnings.map((text) => element("p", "notice", ...withCode(text))),
     folded("Full response", json(envelope)),
   );
 }

@@ -11,7 +11,7 @@ const nameOf = ({ index, models }) => `${index} (${models.join(", ")})`;
 /** @param {Stage} stage */
 function endingOf({ support, chance, accepted, error }) {
   if (error) return `failed: ${error}`;
-  const ending = accepted ? "decides" : "is in doubt";
+  const ending = accepted ? "decides" : "is not accepted";
   if (chance != null) return `${ending}, with ${percent(chance)} chance`;
   return support == null ? ending : `${ending}, with ${percent(support)} support`;
 }

@@ -12,8 +12,8 @@ import { NOTHING_SPENT, spentBetween } from "./usage.js";
 const ENDINGS = new Set(["verdict", "winner", "stage", "escalation", "step"]);
 
 export class Timeline {
-  #loading = remark("");
-  node = element("div", "timeline", this.#loading);
+  #status = remark("");
+  node = element("div", "timeline", this.#status);
   candidates = new Candidates(this.node);
   /** @type {import("./stages.js").Stage[]} */
   stages = [];
@@ -22,9 +22,10 @@ export class Timeline {
 
   /** @param {string} name @param {Data} data */
   add(name, data) {
-    this.#loading.textContent = name === "loading" ? `Waiting for the model: ${data.detail}` : "";
     const entry = this.#entry(name, data);
-    if (entry) this.#append(entry);
+    if (entry) this.node.append(entry);
+    const waiting = this.node.lastElementChild === this.#status ? "Waiting for the model" : "";
+    this.#status.textContent = name === "loading" ? `Waiting for the model: ${data.detail}` : waiting;
     if (ENDINGS.has(name)) {
       this.candidates.abandon();
       this.#usageAtLastEnding = data.usage;
@@ -34,17 +35,9 @@ export class Timeline {
   /** An answer goes above the work that led to it, and a chat reads down to its end. @param {HTMLElement} result */
   end(result) {
     this.candidates.abandon();
-    this.#loading.remove();
-    if (this.#isChat) this.#append(result);
+    this.#status.remove();
+    if (this.#isChat) this.node.append(result);
     else this.node.before(result);
-  }
-
-  /** A chat follows its latest turn, unless the reader has scrolled back. @param {HTMLElement} entry */
-  #append(entry) {
-    const last = this.node.lastElementChild;
-    const isFollowing = this.#isChat && last && last.getBoundingClientRect().top < innerHeight;
-    this.node.append(entry);
-    if (isFollowing) entry.scrollIntoView({ block: "nearest" });
   }
 
   /** @param {string} name @param {Data} data @returns {HTMLElement | void} */
@@ -77,12 +70,24 @@ export class Timeline {
       case "critique":
         return note("Critique", data.approved ? [badge("approved", "good")] : [], prose(data.text));
       case "turn":
+        if (!this.#isChat) followEnd(this.node);
         this.#isChat = true;
         return turn(data);
       default:
         return name === "step" && "kept" in data ? thought(data) : other(name, data);
     }
   }
+}
+
+/** Keeps the end of a chat in view as it grows, unless the reader has scrolled back. @param {HTMLElement} chat */
+function followEnd(chat) {
+  let lastHeight = 0;
+  new ResizeObserver(() => {
+    const { top, height } = chat.getBoundingClientRect();
+    const wasEndInView = top + lastHeight <= innerHeight;
+    lastHeight = height;
+    if (wasEndInView) chat.lastElementChild?.scrollIntoView({ block: "nearest" });
+  }).observe(chat);
 }
 
 /** @param {string} text */

@@ -53,7 +53,11 @@ pub fn own_lines(reply: &Completion, own_name: &str, other_name: &str) -> String
         .min();
 
     let end = next_speaker.unwrap_or(kept.len());
-    let mut text = kept[start..end].trim_start_matches(['*', ' ']);
+    let mut text = &kept[start..end];
+    if leading_label.is_some() {
+        // These close a label in bold.
+        text = text.trim_start_matches('*');
+    }
     if next_speaker.is_some() {
         text = text.trim_end_matches(['*', '-', ' ', '\n', '\r']);
     } else if is_cut_off {

@@ -197,7 +197,7 @@ async fn a_guesser_that_speaks_for_the_host_is_cut_short() {
         "\nHost:",
     ] {
         let rig = Rig::new(Scripted::saying([
-            "Je miaule.",
+            "**Énigme :** Je miaule.",
             &format!("**Laurent Jalabert :** Un chien ?{handover} Non, un chat !"),
         ]));
         let output = rig
@@ -207,6 +207,7 @@ async fn a_guesser_that_speaks_for_the_host_is_cut_short() {
             (&output["won"], &output["transcript"][1]["text"]),
             (&json!(false), &json!("Un chien ?"))
         );
+        assert_eq!(output["transcript"][0]["text"], "**Énigme :** Je miaule.");
     }
 }
 
