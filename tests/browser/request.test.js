@@ -15,8 +15,8 @@ browserTest("the page opens on a ticket, and each example runs", {}, async ({ pa
   await page.goto(origin);
   assert.match(await field(page, "prompt").inputValue(), /support ticket/);
   const examples = [
-    ["Extract an invoice", /Facture/],
-    ["Solve a problem", /litres/],
+    ["Extract an invoice", /facture/],
+    ["Solve a problem", /jacket/],
     ["Play the game", /lighthouse/],
     ["Classify a ticket", /"labels"/],
   ];

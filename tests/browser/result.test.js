@@ -81,10 +81,10 @@ browserTest(
     await follow(page, "Extract an invoice");
     await field(page, "answer_kind").waitFor();
     await run(page);
-    assert.deepEqual(await texts(page, ".field-votes .disputed td"), ["/amount_due", "332", "66%", "432 × 1"]);
+    assert.deepEqual(await texts(page, ".field-votes .disputed td"), ["/amount_due", "332", "75%", "432 × 1"]);
     assert.deepEqual(await texts(page, ".field-votes td:first-child"), ["/amount_due", "/supplier"]);
     assert.match(await page.locator(".review").innerText(), /^Needs review/);
-    assert.deepEqual(await texts(page, ".figures b"), ["66%", "–", "completed"]);
+    assert.deepEqual(await texts(page, ".figures b"), ["75%", "–", "completed"]);
     assert.equal(await pageWidth(page), PHONE.viewport.width);
   },
 );

@@ -14,15 +14,16 @@ const TICKET = `Classify this support ticket. Reply with the label alone.
 
 My parcel came three days late, and now I see that I paid for express shipping. I want that money back.`;
 
-const INVOICE = `Extract supplier, number, due_date (YYYY-MM-DD) and amount_due (a number). Reply with JSON alone.
+// It has two dates, so samples may well disagree about one field.
+const INVOICE = `Reply with JSON alone, with the keys "supplier", "number", "date" (YYYY-MM-DD) and "total".
 
-ATELIER DU PORT - Facture F-2041 du 03/04/2026
-2 étagères en chêne à 180,00 : 360,00 HT
-TVA 20 % : 72,00. Total TTC : 432,00 EUR
-Acompte versé : 100,00. Payable sous 30 jours.`;
+ATELIER DU PORT, facture F-2041
+Commande : 2 avril 2026
+Livraison : 14 avril 2026
+2 étagères : 360,00 HT, TVA 72,00
+Total TTC : 432,00 EUR`;
 
-const PROBLEM = `A tank holds 240 litres. One pipe fills it in 12 minutes, and a leak empties it in 20. \
-How many minutes does it take to fill the empty tank while it leaks?`;
+const PROBLEM = "A jacket costs $80. It is 25% off, and then $6 is added for shipping. What is the total? Be brief.";
 
 /** Starts from each function's own example. @type {Example} */
 export const ANY_FUNCTION = { id: "any", title: "Any function", function: "bon/best_of_n", arguments: {} };
@@ -41,7 +42,7 @@ export const EXAMPLES = [
     title: "Extract an invoice",
     function: "bon/best_of_n",
     subject: "prompt",
-    arguments: { prompt: INVOICE, answer_kind: "json", n: 3, review_below: 0.7 },
+    arguments: { prompt: INVOICE, answer_kind: "json", n: 4, review_below: 0.8 },
   },
   {
     id: "solve",

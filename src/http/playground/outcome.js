@@ -77,7 +77,8 @@ function fieldsView(fields) {
   const byDoubt = Object.entries(fields).sort(([, one], [, other]) => one.support - other.support);
   const rows = byDoubt.map(([pointer, { value, support, alternatives }]) => {
     const others = alternatives.map((/** @type {Data} */ other) => `${JSON.stringify(other.value)} × ${other.count}`);
-    const cells = [element("code", "", pointer), JSON.stringify(value), percent(support), others.join("\n")];
+    const disputedBy = others.join("\n") || (support < 1 && "samples that lack it");
+    const cells = [element("code", "", pointer), JSON.stringify(value), percent(support), disputedBy];
     return row(support < 1 ? "disputed" : "", ...cells);
   });
   return table("field-votes", ["Field", "Value", "Support", "Disputed by"], rows);

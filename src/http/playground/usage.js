@@ -15,8 +15,10 @@ export const tokensOf = (usage, prefix = approximately(usage)) =>
   prefix + (usage.prompt_tokens + usage.completion_tokens).toLocaleString("en");
 
 /** @param {Usage} usage @param {string} prefix */
-export const costOf = (usage, prefix = approximately(usage)) =>
-  usage.cost_usd == null ? "no price" : prefix + dollars.format(usage.cost_usd);
+export function costOf(usage, prefix = approximately(usage)) {
+  if (usage.cost_usd != null) return prefix + dollars.format(usage.cost_usd);
+  return usage.prompt_tokens > 0 ? "no price" : "–";
+}
 
 /** @param {Usage} usage */
 const approximately = (usage) => (usage.estimated ? "≈ " : "");
