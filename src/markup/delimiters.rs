@@ -1,29 +1,13 @@
-//! Rewrites a model's text so that Markdown reads it as it was meant.
+//! Finds where a formula begins and ends.
 //!
-//! Markdown knows formulas only between dollar signs, and models also write `\(x\)`, `\[x\]`, a bare
-//! `\boxed{x}` and bare environments. It would take `$5-$10` for a formula, `2*3*4` for italics,
-//! `__init__` for bold, `a[i](x)` for a link and `[1]: Hugo` for a link's definition.
-
-use std::ops::Range;
-
-use pulldown_cmark::{Event, Parser, Tag};
-
-use super::formula::MAX_BYTES;
+//! Markdown knows formulas only between dollar signs. Models also write `\(x\)`, `\[x\]`, a bare
+//! `\boxed{x}` and bare environments, and they write prices such as `$5-$10`.
 
 /// How a formula opens and closes, and the signs that Markdown wants around it.
 const DELIMITERS: [(&str, &str, &str); 3] = [
     ("$$", "$$", "$$"),
     (r"\[", r"\]", "$$"),
     (r"\(", r"\)", "$"),
-];
-
-/// Signs that are only text in a reply. Without `<`, Markdown finds no HTML.
-const ESCAPES: [(&str, &str); 5] = [
-    ("$", r"\$"),
-    ("<", r"\<"),
-    ("__", r"\_\_"),
-    ("](", r"]\("),
-    ("]:", r"]\:"),
 ];
 
 /// Whether the text is LaTeX with no delimiters, such as `\frac{1}{2}`. As LaTeX, a plain `x^10`
@@ -33,76 +17,7 @@ pub fn is_bare_formula(text: &str) -> bool {
     !has_delimiters && (text.contains('\\') || text.contains("^{"))
 }
 
-pub fn normalise(text: &str) -> String {
-    let mut output = String::with_capacity(text.len());
-    let mut at = 0;
-    for verbatim in verbatim_ranges(text) {
-        normalise_prose(&text[at..verbatim.start], &mut output);
-        at = verbatim.end;
-        output.push_str(&text[verbatim]);
-    }
-    normalise_prose(&text[at..], &mut output);
-    output
-}
-
-/// Where the code is, which is shown as it was written.
-fn verbatim_ranges(text: &str) -> impl Iterator<Item = Range<usize>> {
-    let events = Parser::new(text).into_offset_iter();
-    events.filter_map(|(event, range)| match event {
-        Event::Code(_) | Event::Start(Tag::CodeBlock(_)) => Some(range),
-        _ => None,
-    })
-}
-
-fn normalise_prose(mut rest: &str, output: &mut String) {
-    while let Some(start) = rest.find(['\\', '$', '*', '<', '_', ']']) {
-        output.push_str(&rest[..start]);
-        rest = &rest[start..];
-        let ahead = &rest[..rest.floor_char_boundary(MAX_BYTES)];
-        let used = match Formula::starting(ahead, output) {
-            Some(formula) => formula.write(output),
-            None => write_signs(ahead, output),
-        };
-        rest = &rest[used..];
-    }
-    output.push_str(rest);
-}
-
-/// Writes the signs that `text` starts with, which open no formula. Returns how many bytes they are.
-fn write_signs(text: &str, output: &mut String) -> usize {
-    if let Some(escaped) = text.strip_prefix('\\') {
-        let length = 1 + escaped.chars().next().map_or(0, char::len_utf8);
-        output.push_str(&text[..length]);
-        return length;
-    }
-    if text.starts_with('*') {
-        return write_stars(text, output);
-    }
-    let is_web_link = text.starts_with("](http");
-    for (signs, escaped) in ESCAPES {
-        if text.starts_with(signs) && !is_web_link {
-            output.push_str(escaped);
-            return signs.len();
-        }
-    }
-    output.push_str(&text[..1]);
-    1
-}
-
-fn write_stars(text: &str, output: &mut String) -> usize {
-    let after = text.trim_start_matches('*');
-    let stars = text.len() - after.len();
-    // Two stars before a word are more likely to be bold than a power.
-    let opens_operand = |next: char| {
-        next == '(' || next.is_ascii_digit() || (stars == 1 && next.is_ascii_alphabetic())
-    };
-    let ends_operand = |last: char| last.is_ascii_alphanumeric() || last == ')' || last == ']';
-    let is_arithmetic = output.ends_with(ends_operand) && after.starts_with(opens_operand);
-    output.push_str(&if is_arithmetic { r"\*" } else { "*" }.repeat(stars));
-    stars
-}
-
-struct Formula<'a> {
+pub struct Formula<'a> {
     latex: &'a str,
     /// What Markdown wants around it.
     signs: &'static str,
@@ -112,7 +27,7 @@ struct Formula<'a> {
 
 impl<'a> Formula<'a> {
     /// The formula that `text` starts with, if any. `before` is all that precedes it.
-    fn starting(text: &'a str, before: &str) -> Option<Self> {
+    pub fn starting(text: &'a str, before: &str) -> Option<Self> {
         for (opening, closing, signs) in DELIMITERS {
             if let Some(inside) = text.strip_prefix(opening) {
                 let (latex, _) = inside.split_once(closing)?;
@@ -176,7 +91,7 @@ impl<'a> Formula<'a> {
     }
 
     /// Returns its length in the reply. It goes on one line, or a line of it could start a list.
-    fn write(&self, output: &mut String) -> usize {
+    pub fn write(&self, output: &mut String) -> usize {
         let line = output[output.rfind('\n').unwrap_or(0)..].trim_start();
         let mut latex = match line.starts_with('>') {
             true => self.latex.replace("\n>", " "),

@@ -2,8 +2,8 @@
 
 use pulldown_cmark::{Event, Options, Parser, Tag};
 
-use super::delimiters;
 use super::formula::{self, Display};
+use super::normalise::normalise;
 use super::tree::{Builder, Element, Node};
 
 const OPTIONS: Options = Options::ENABLE_TABLES
@@ -12,7 +12,7 @@ const OPTIONS: Options = Options::ENABLE_TABLES
 
 /// None when it is nested too deeply.
 pub fn format(text: &str) -> Option<Vec<Node>> {
-    let text = delimiters::normalise(text);
+    let text = normalise(text);
     let mut tree = Builder::default();
     for event in Parser::new_ext(&text, OPTIONS) {
         match event {

@@ -6,6 +6,7 @@
 mod delimiters;
 mod formula;
 mod markdown;
+mod normalise;
 #[cfg(test)]
 mod tests;
 mod tree;
