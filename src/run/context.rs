@@ -282,6 +282,7 @@ impl Ctx {
             listener.send(StampedEvent {
                 event: Event::Started { run_id },
                 function: self.run.function.clone(),
+                invocation: None,
                 usage: None,
             });
         }
@@ -291,11 +292,7 @@ impl Ctx {
     pub fn emit(&self, event: impl FnOnce() -> Event) {
         if let Some(listener) = self.run.listener.get() {
             self.announce_start();
-            listener.send(StampedEvent {
-                event: event(),
-                function: self.function().clone(),
-                usage: Some(self.usage()),
-            });
+            listener.send(self.stamp(event(), Some(self.usage())));
         }
     }
 
@@ -313,11 +310,17 @@ impl Ctx {
             && listener.is_keeping_up()
         {
             let text = text.to_owned();
-            listener.send(StampedEvent {
-                event: Event::Delta { index, text },
-                function: self.function().clone(),
-                usage: None,
-            });
+            listener.send(self.stamp(Event::Delta { index, text }, None));
+        }
+    }
+
+    fn stamp(&self, event: Event, usage: Option<Usage>) -> StampedEvent {
+        let wants_details = self.has_listener_for(Interest::Details);
+        StampedEvent {
+            event,
+            function: self.function().clone(),
+            invocation: wants_details.then_some(self.invocation()),
+            usage,
         }
     }
 }

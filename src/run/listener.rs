@@ -27,6 +27,8 @@ pub enum Interest {
 pub struct StampedEvent {
     pub event: Event,
     pub function: Arc<str>,
+    /// Tells apart the invocations of one function. Only for a listener that wants details.
+    pub invocation: Option<u32>,
     /// None for `started` and `delta`.
     pub usage: Option<Usage>,
 }
@@ -38,6 +40,9 @@ impl StampedEvent {
         if let Some(fields) = data.as_object_mut() {
             // An agent's step has a `function` of its own: the one that the model called.
             fields.entry("function").or_insert(json!(self.function));
+            if let Some(invocation) = self.invocation {
+                fields.insert("invocation".into(), json!(invocation));
+            }
             if let Some(usage) = &self.usage {
                 fields.insert("usage".into(), json!(usage));
             }

@@ -17,7 +17,8 @@ const sendJson = (response, body) =>
 
 /**
  * `script(body, place)` gives each reply: its text, or `{ text, then }` for one that does not end before the promise
- * `then`. A stream sends its text first, and breaks off if `then` gives "break".
+ * `then`. A stream sends its text first, and breaks off if `then` gives "break". A reply that is not streamed may have
+ * `tool_calls`.
  */
 export async function startProvider(test, script) {
   const calls = [];
@@ -27,11 +28,11 @@ export async function startProvider(test, script) {
     const call = { body: await json(request), wasCancelled: false };
     response.on("close", () => (call.wasCancelled = !response.writableEnded));
     const reply = script(call.body, calls.push(call) - 1);
-    const { text, then } = typeof reply === "string" ? { text: reply } : reply;
+    const { text, then, tool_calls } = typeof reply === "string" ? { text: reply } : reply;
     const usage = { prompt_tokens: 10, completion_tokens: 5 };
     if (!call.body.stream) {
       await then;
-      const choices = [{ index: 0, message: { role: "assistant", content: text }, finish_reason: "stop" }];
+      const choices = [{ index: 0, message: { role: "assistant", content: text, tool_calls }, finish_reason: "stop" }];
       return sendJson(response, { choices, usage });
     }
     const send = (chunk) => response.write(`data: ${JSON.stringify(chunk)}\n\n`);

@@ -66,6 +66,33 @@ browserTest(
   },
 );
 
+const slowTool = hold();
+
+function twoToolsAtOnce({ tools, messages }, place) {
+  const call = (prompt) => ({
+    id: prompt,
+    type: "function",
+    function: { name: "bon__best_of_n", arguments: JSON.stringify({ prompt, n: 2 }) },
+  });
+  if (place === 0) return { text: "", tool_calls: [call("Slow"), call("Fast")] };
+  if (tools) return "The answer is 3.";
+  return messages.at(-1).content === "Slow" ? { text: "The answer is 1.", then: slowTool.promise } : "The answer is 2.";
+}
+
+browserTest(
+  "an agent's tools that run at once keep their own cards",
+  { script: twoToolsAtOnce },
+  async ({ page, origin }) => {
+    await page.goto(`${origin}/#router/agent`);
+    await run(page, "Running");
+    await page.locator(".note").waitFor();
+    assert.equal(await page.locator("[aria-busy=true]").count(), 2);
+    slowTool.release();
+    await reach(page, "Done");
+    assert.deepEqual(await texts(page, ".candidate .answer"), ["1", "1", "2", "2", "3"]);
+  },
+);
+
 const falseStart = hold();
 const flaky = (_, place) =>
   place === 0 ? { text: "A false start", then: falseStart.promise } : { text: "Afresh", then: NEVER };

@@ -69,6 +69,13 @@ fn add_stamp(name: &str, data: &mut Value) {
         "description": "The function that sent the event, as `plugin/function`.",
     });
     add_field(data, "function", function);
+    if name != "started" {
+        data["properties"]["invocation"] = json!({
+            "type": "integer",
+            "description": "With `Prefer: detailed-events`: tells apart the functions that a run \
+                            calls, even two calls of one function at once.",
+        });
+    }
     if !WITHOUT_USAGE.contains(&name) {
         let mut usage = reference("Usage");
         usage["description"] = "What the run has spent so far.".into();

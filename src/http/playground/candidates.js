@@ -1,5 +1,5 @@
-// Candidates, as cards that wait, fill while the model writes, and stay in launch order. Events name a card by its
-// function and its index, which a later run of that function uses again.
+// Candidates, as cards that wait, fill while the model writes, and stay in launch order. An agent's tools can run at
+// the same time, so each invocation has a group of cards of its own.
 
 import { badge, element } from "./dom.js";
 import { answer, plain, prose } from "./formatted.js";
@@ -18,7 +18,7 @@ class Card {
   /** @param {Data} event */
   constructor(event) {
     this.index = event.index;
-    this.source = event.function;
+    this.invocation = event.invocation;
     this.#head = element("div", "head", element("h3", "", `Candidate ${event.index + 1}`), this.#status);
     this.node = element("article", "candidate panel", this.#head, this.#body, this.#footnote);
     this.node.ariaBusy = "true";
@@ -78,10 +78,10 @@ class Card {
 }
 
 export class Candidates {
-  /** The latest card of each name. @type {Map<string, Card>} */
+  /** By invocation and index. @type {Map<string, Card>} */
   #cards = new Map();
-  /** The cards that are shown together at the end of the timeline. @type {{ node: HTMLElement, cards: Card[] }} */
-  #group = newGroup();
+  /** Where each invocation's next card goes. @type {Map<number, HTMLElement>} */
+  #groups = new Map();
   /** What each strategy of the run returned. @type {Card[]} */
   #winners = [];
   #timeline;
@@ -91,25 +91,34 @@ export class Candidates {
     this.#timeline = timeline;
   }
 
-  /** The card that is being written under the event's name, or else a new one. @param {Data} event */
+  /** The card that the event is about, which is made if it is new. @param {Data} event */
   cardFor(event) {
     const known = this.#cards.get(nameOf(event));
-    if (known?.isOpen) return known;
+    if (known) return known;
     const card = new Card(event);
+    const group = this.#groupFor(card.invocation);
+    const later = [...this.#cards.values()].filter(
+      (other) => other.node.parentNode === group && other.index > card.index,
+    );
+    group.insertBefore(card.node, group.children[group.childElementCount - later.length] ?? null);
     this.#cards.set(nameOf(event), card);
-    this.#place(card);
     return card;
   }
 
-  /** Marks the cards whose calls failed or were cancelled. */
-  abandon() {
-    for (const card of this.#cards.values()) if (card.isOpen) card.abandon();
+  /** The invocation's next card goes below what has been shown since its last. @param {number} invocation */
+  endGroup(invocation) {
+    this.#groups.delete(invocation);
+  }
+
+  /** Marks the cards whose calls failed or were cancelled. @param {number} [invocation] By default, all. */
+  abandon(invocation) {
+    for (const card of this.#cards.values())
+      if (card.isOpen && (invocation === undefined || card.invocation === invocation)) card.abandon();
   }
 
   /** @param {Data} event */
   noteWinner(event) {
-    const card = this.#cards.get(nameOf(event));
-    if (card) this.#winners.push(card);
+    this.#winners.push(this.cardFor(event));
   }
 
   /** A run of several strategies need not return its last one's winner. @param {unknown} returnedText */
@@ -117,21 +126,13 @@ export class Candidates {
     this.#winners.findLast((card) => card.text === returnedText)?.choose();
   }
 
-  /** @param {Card} card */
-  #place(card) {
-    const isPeer = (/** @type {Card} */ other) => other.source === card.source && other.index !== card.index;
-    if (this.#group.node !== this.#timeline.lastElementChild || !this.#group.cards.every(isPeer)) {
-      this.#group = newGroup();
-      this.#timeline.append(this.#group.node);
-    }
-    const { node, cards } = this.#group;
-    const place = cards.filter((other) => other.index < card.index).length;
-    node.insertBefore(card.node, cards[place]?.node ?? null);
-    cards.splice(place, 0, card);
+  /** @param {number} invocation */
+  #groupFor(invocation) {
+    const group = this.#groups.get(invocation) ?? this.#timeline.appendChild(element("div", "cards"));
+    this.#groups.set(invocation, group);
+    return group;
   }
 }
 
-const newGroup = () => ({ node: element("div", "cards"), cards: [] });
-
 /** @param {Data} event */
-const nameOf = (event) => `${event.function} ${event.index}`;
+const nameOf = (event) => `${event.invocation} ${event.index}`;

@@ -8,7 +8,7 @@ import { NOTHING_SPENT, spentBetween } from "./usage.js";
 
 /** @typedef {import("./api.js").Data} Data */
 
-/** Each of these ends a piece of work: no candidate before it is still being written. */
+/** Each of these ends a piece of work: no candidate of its invocation is still being written. */
 const ENDINGS = new Set(["verdict", "winner", "stage", "escalation", "step"]);
 
 export class Timeline {
@@ -23,11 +23,14 @@ export class Timeline {
   /** @param {string} name @param {Data} data */
   add(name, data) {
     const entry = this.#entry(name, data);
-    if (entry) this.node.append(entry);
+    if (entry) {
+      this.node.append(entry);
+      this.candidates.endGroup(data.invocation);
+    }
     const waiting = this.node.lastElementChild === this.#status ? "Waiting for the model" : "";
     this.#status.textContent = name === "loading" ? `Waiting for the model: ${data.detail}` : waiting;
     if (ENDINGS.has(name)) {
-      this.candidates.abandon();
+      this.candidates.abandon(data.invocation);
       this.#usageAtLastEnding = data.usage;
     }
   }
