@@ -3,6 +3,7 @@
 
 use std::num::NonZero;
 use std::sync::LazyLock;
+use std::{io, thread};
 
 use crate::run::{Error, Result};
 use crate::turns::Turns;
@@ -12,7 +13,7 @@ static CORES: LazyLock<Turns> = LazyLock::new(|| {
     if cfg!(test) {
         return Turns::new(usize::MAX);
     }
-    Turns::new(std::thread::available_parallelism().map_or(1, NonZero::get))
+    Turns::new(thread::available_parallelism().map_or(1, NonZero::get))
 });
 
 /// Text up to this size is examined in microseconds, which is less than a change of thread costs.
@@ -42,4 +43,16 @@ pub async fn off_thread<T: Send + 'static>(work: impl FnOnce() -> T + Send + 'st
         work()
     });
     job.await.map_err(Error::internal)
+}
+
+/// Waits for `work` on a thread whose stack has that size, for libraries that recurse deeply. The
+/// outer error is a thread that could not start, and the inner one is its unwinding.
+pub fn with_stack<T: Send>(
+    bytes: usize,
+    work: impl FnOnce() -> T + Send,
+) -> io::Result<thread::Result<T>> {
+    thread::scope(|scope| {
+        let worker = thread::Builder::new().stack_size(bytes);
+        Ok(worker.spawn_scoped(scope, work)?.join())
+    })
 }

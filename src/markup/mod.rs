@@ -15,6 +15,7 @@ mod unfenced;
 pub use self::tree::Node;
 use self::unfenced::Piece;
 use crate::answer::{reasoning, visible};
+use crate::offload::with_stack;
 
 const MAX_FORMATTED_BYTES: usize = 128 << 10;
 
@@ -30,15 +31,10 @@ pub fn format_answer(answer: &str) -> Vec<Node> {
 }
 
 fn with_a_deep_stack(text: &str, to_nodes: fn(&str) -> Vec<Node>) -> Vec<Node> {
-    let nodes = std::thread::scope(|scope| {
-        let thread = std::thread::Builder::new().stack_size(formula::STACK_BYTES);
-        thread
-            .spawn_scoped(scope, || to_nodes(text))
-            .ok()?
-            .join()
-            .ok()
-    });
-    nodes.unwrap_or_else(|| as_written(text))
+    match with_stack(formula::STACK_BYTES, || to_nodes(text)) {
+        Ok(Ok(nodes)) => nodes,
+        _ => as_written(text),
+    }
 }
 
 fn reply_to_nodes(reply: &str) -> Vec<Node> {

@@ -4,7 +4,6 @@
 use std::cell::Cell;
 use std::io;
 use std::panic::resume_unwind;
-use std::thread;
 use std::time::{Duration, Instant};
 
 use jsonschema::{Keyword, PatternOptions, ValidationError, Validator};
@@ -13,6 +12,7 @@ use serde_json::Value;
 use super::verdict::Verdict;
 use super::violation::{SecretBounds, describe};
 use crate::answer::json_in;
+use crate::offload::with_stack;
 
 const MAX_SCHEMA_BYTES: usize = 256 << 10;
 const MAX_VIOLATIONS: usize = 5;
@@ -142,17 +142,6 @@ fn compile(schema: &Value) -> Result<Validator, SchemaError> {
         })
         .build(schema)
         .map_err(|error| SchemaError::Unusable(describe(&error, &SecretBounds::default())))
-}
-
-/// Runs `work` on a thread whose stack has that size. The inner error is its unwinding.
-fn with_stack<T: Send>(
-    bytes: usize,
-    work: impl FnOnce() -> T + Send,
-) -> io::Result<thread::Result<T>> {
-    thread::scope(|scope| {
-        let worker = thread::Builder::new().stack_size(bytes);
-        Ok(worker.spawn_scoped(scope, work)?.join())
-    })
 }
 
 /// Every object in `json`, at any depth.

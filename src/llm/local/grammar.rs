@@ -11,6 +11,7 @@ use super::call_syntax::Style;
 use super::error::{LocalError, first_line};
 use super::generation::Function;
 use super::token_table::TokenTable;
+use crate::offload::with_stack;
 use crate::run::excerpt;
 
 /// llguidance recurses once for each level of a schema or a pattern, up to its own limits.
@@ -120,10 +121,7 @@ fn compile(
         factory.quiet().limits_mut().verbose_errors = false;
         factory.create_parser(grammar)
     };
-    let parser = std::thread::scope(|scope| {
-        let compiler = std::thread::Builder::new().stack_size(STACK_BYTES);
-        compiler.spawn_scoped(scope, build).ok()?.join().ok()
-    });
+    let parser = with_stack(STACK_BYTES, build).ok().and_then(Result::ok);
     let cause = match parser {
         Some(Ok(parser)) => return Ok(Matcher::new(Ok(parser))),
         Some(Err(cause)) => summary(&cause.to_string()),
